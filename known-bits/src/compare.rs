@@ -1,0 +1,78 @@
+//! Comparisons, whose results are one bit wide, and the operations that choose between two values.
+
+use crate::Facts;
+
+fn decided(always: bool, never: bool) -> Facts {
+    Facts::from_masks(1, never.into(), always.into())
+}
+
+impl Facts {
+    /// Whether the two are equal.
+    #[must_use]
+    pub fn equals(self, other: Self) -> Self {
+        decided(self == other && self.as_constant().is_some(), self.meet(other).is_none())
+    }
+
+    /// Whether `self` is less than `other`, unsigned.
+    #[must_use]
+    pub fn ult(self, other: Self) -> Self {
+        self.same_width(other);
+        decided(self.unsigned_max() < other.unsigned_min(), self.unsigned_min() >= other.unsigned_max())
+    }
+
+    /// Whether `self` is less than `other`, signed.
+    #[must_use]
+    pub fn slt(self, other: Self) -> Self {
+        self.same_width(other);
+        decided(self.signed_max() < other.signed_min(), self.signed_min() >= other.signed_max())
+    }
+
+    /// `if_true` where the one-bit `condition` is set, else `if_false`.
+    pub fn select(condition: Self, if_true: Self, if_false: Self) -> Self {
+        match condition.as_constant() {
+            Some(0) => if_false,
+            Some(_) => if_true,
+            None => if_true.join(if_false),
+        }
+    }
+
+    /// The lesser, unsigned.
+    #[must_use]
+    pub fn umin(self, other: Self) -> Self {
+        if self.unsigned_max() <= other.unsigned_min() {
+            return self;
+        }
+        if other.unsigned_max() <= self.unsigned_min() {
+            return other;
+        }
+        let least = self.unsigned_min().min(other.unsigned_min());
+        let greatest = self.unsigned_max().min(other.unsigned_max());
+        self.join(other).refine(Self::between(self.width(), least, greatest))
+    }
+
+    /// The greater, unsigned.
+    #[must_use]
+    pub fn umax(self, other: Self) -> Self {
+        !(!self).umin(!other)
+    }
+
+    /// The lesser, signed.
+    #[must_use]
+    pub fn smin(self, other: Self) -> Self {
+        if self.signed_max() <= other.signed_min() {
+            return self;
+        }
+        if other.signed_max() <= self.signed_min() {
+            return other;
+        }
+        // Flipping the sign bit turns signed order into unsigned order.
+        let sign = Self::constant(self.width(), 1 << (self.width() - 1));
+        self.join(other).refine((self ^ sign).umin(other ^ sign) ^ sign)
+    }
+
+    /// The greater, signed.
+    #[must_use]
+    pub fn smax(self, other: Self) -> Self {
+        !(!self).smin(!other)
+    }
+}

@@ -1,0 +1,27 @@
+//! Counting and reordering bits. A count has the width of its operand.
+
+use crate::Facts;
+use crate::word::MAX_WIDTH;
+
+impl Facts {
+    /// The number of set bits.
+    #[must_use]
+    pub fn count_ones(self) -> Self {
+        let count = |value: u128| value.count_ones().into();
+        Self::between(self.width(), count(self.unsigned_min()), count(self.unsigned_max()))
+    }
+
+    /// The number of zeros above the highest set bit.
+    #[must_use]
+    pub fn count_leading_zeros(self) -> Self {
+        let count = |value: u128| (value.leading_zeros() - (MAX_WIDTH - self.width())).into();
+        Self::between(self.width(), count(self.unsigned_max()), count(self.unsigned_min()))
+    }
+
+    /// The bits in the opposite order.
+    #[must_use]
+    pub fn reverse_bits(self) -> Self {
+        let reverse = |bits: u128| bits.reverse_bits() >> (MAX_WIDTH - self.width());
+        Self::from_masks(self.width(), reverse(self.zeros()), reverse(self.ones()))
+    }
+}

@@ -1,0 +1,32 @@
+//! What is known about an integer of 1 to 128 bits, and how operations carry that knowledge along.
+//!
+//! A [`Facts`] stands for a set of integers. Each operation on it returns a set that holds every result the
+//! operation can give for members of its operands.
+//!
+//! ```
+//! use ptx_opt_known_bits::Facts;
+//!
+//! let nibble = Facts::unknown(4).zext(8);
+//! let offset = nibble.shl(Facts::constant(8, 2)) + Facts::constant(8, 1);
+//! assert_eq!(offset.to_string(), "00????01");
+//! ```
+//!
+//! Arithmetic wraps. Both operands of a binary operation have the same width, except a shift's amount.
+
+#![warn(missing_docs)]
+
+mod add;
+mod compare;
+mod count;
+mod divide;
+mod facts;
+mod logic;
+mod multiply;
+mod resize;
+mod shift;
+#[cfg(feature = "testing")]
+#[doc(hidden)]
+pub mod testing;
+pub mod word;
+
+pub use facts::Facts;
