@@ -1,0 +1,161 @@
+//! The running cost of a plan, with each shared instruction counted once, and edits that can be undone.
+
+use super::plan::{Cost, Item, Plan, Replacement, Source};
+use crate::{Def, Read, Site, Target};
+
+/// How many dead items may be brought back to reuse one value.
+const MAX_REVIVED: usize = 16;
+
+/// An edit. Applying it gives the edit that undoes it.
+pub(super) enum Edit<I> {
+    Redirect(Site, Read, Option<Source>),
+    Replace(Def, Option<Replacement<I>>),
+}
+
+/// Counts the references to each item. An item's cost is in the total exactly while it has any.
+pub(super) struct Ledger<'f, T: Target, I> {
+    pub plan: Plan<'f, T, I>,
+    references: Vec<u32>,
+    total: Cost,
+    undo: Vec<Edit<I>>,
+    /// Items whose counts have been changed so far.
+    steps: usize,
+    gained: Vec<Item>,
+    lost: Vec<Item>,
+}
+
+/// A state to compare with, or to return to.
+#[derive(Clone, Copy)]
+pub(super) struct Checkpoint {
+    edits: usize,
+    pub total: Cost,
+}
+
+impl<'f, T: Target, I> Ledger<'f, T, I> {
+    pub fn new(plan: Plan<'f, T, I>) -> Self {
+        let (references, gained) = (vec![0; plan.item_count()], plan.roots().map(Item::Site).collect());
+        let mut ledger = Self {
+            plan,
+            references,
+            total: Cost::default(),
+            undo: Vec::new(),
+            steps: 0,
+            gained,
+            lost: Vec::new(),
+        };
+        ledger.settle();
+        ledger
+    }
+
+    pub fn references(&self, item: Item) -> u32 {
+        self.references[self.plan.index(item)]
+    }
+
+    pub fn is_needed(&self, item: Item) -> bool {
+        self.references(item) > 0
+    }
+
+    pub fn steps(&self) -> usize {
+        self.steps
+    }
+
+    pub fn checkpoint(&self) -> Checkpoint {
+        Checkpoint { edits: self.undo.len(), total: self.total }
+    }
+
+    pub fn apply(&mut self, edit: Edit<I>) {
+        let inverse = self.perform(edit);
+        self.undo.push(inverse);
+    }
+
+    pub fn roll_back(&mut self, checkpoint: Checkpoint) {
+        while self.undo.len() > checkpoint.edits {
+            let inverse = self.undo.pop().expect("the log is not empty");
+            self.perform(inverse);
+        }
+    }
+
+    /// Keeps the edits since the checkpoint if they lowered the cost, and says whether they did.
+    pub fn keep_if_cheaper(&mut self, checkpoint: Checkpoint) -> bool {
+        let cheaper = self.total < checkpoint.total;
+        if cheaper {
+            self.undo.truncate(checkpoint.edits)
+        } else {
+            self.roll_back(checkpoint)
+        }
+        cheaper
+    }
+
+    /// What reading from `source` would add to the total; `None` if it would revive too much.
+    pub fn price(&self, source: Source) -> Option<Cost> {
+        let Some(item) = Item::of(source).filter(|&item| !self.is_needed(item)) else {
+            return Some(Cost::default());
+        };
+        let (mut pending, mut revived) = (vec![item], Vec::new());
+        while let Some(item) = pending.pop() {
+            if !self.is_needed(item) && !revived.contains(&item) {
+                revived.push(item);
+                self.plan.push_needs(item, &mut pending);
+                if revived.len() + pending.len() > MAX_REVIVED {
+                    return None;
+                }
+            }
+        }
+        Some(revived.into_iter().fold(Cost::default(), |sum, item| sum.plus(1, self.plan.cost(item))))
+    }
+
+    fn perform(&mut self, edit: Edit<I>) -> Edit<I> {
+        let inverse = match edit {
+            Edit::Redirect(site, read, source) => {
+                let old = self.plan.source(read);
+                let previous = match source {
+                    Some(source) => self.plan.redirected.insert(read, source),
+                    None => self.plan.redirected.remove(&read),
+                };
+                if self.is_needed(Item::Site(site)) {
+                    self.lost.extend(Item::of(old));
+                    self.gained.extend(Item::of(self.plan.source(read)));
+                }
+                Edit::Redirect(site, read, previous)
+            }
+            Edit::Replace(def, replacement) => {
+                let (item, needed) = (Item::Def(def), self.is_needed(Item::Def(def)));
+                if needed {
+                    self.total = self.total.plus(-1, self.plan.cost(item));
+                    self.plan.push_needs(item, &mut self.lost);
+                }
+                let previous = match replacement {
+                    Some(replacement) => self.plan.replacements.insert(def, replacement),
+                    None => self.plan.replacements.remove(&def),
+                };
+                if needed {
+                    self.total = self.total.plus(1, self.plan.cost(item));
+                    self.plan.push_needs(item, &mut self.gained);
+                }
+                Edit::Replace(def, previous)
+            }
+        };
+        self.settle();
+        inverse
+    }
+
+    /// Gains go first, so that what both the old and the new choice need is never freed in between.
+    fn settle(&mut self) {
+        while let Some(item) = self.gained.pop() {
+            self.steps += 1;
+            self.references[self.plan.index(item)] += 1;
+            if self.references(item) == 1 {
+                self.total = self.total.plus(1, self.plan.cost(item));
+                self.plan.push_needs(item, &mut self.gained);
+            }
+        }
+        while let Some(item) = self.lost.pop() {
+            self.steps += 1;
+            self.references[self.plan.index(item)] -= 1;
+            if self.references(item) == 0 {
+                self.total = self.total.plus(-1, self.plan.cost(item));
+                self.plan.push_needs(item, &mut self.lost);
+            }
+        }
+    }
+}

@@ -1,0 +1,189 @@
+//! Chooses among equal expressions.
+//!
+//! It starts from the original program and keeps a local edit only if the whole function gets cheaper. So
+//! shared work is priced once, a tie leaves the original alone, and stopping early is always safe.
+
+mod forms;
+mod holders;
+mod ledger;
+mod plan;
+
+use smallvec::SmallVec;
+
+use self::forms::Forms;
+use self::holders::Holders;
+use self::ledger::{Edit, Ledger};
+use self::plan::Item;
+pub use self::plan::{Form, Plan, Replacement, Source};
+use crate::op::MAX_OPERANDS;
+use crate::{
+    Class, Def, ENode, Equalities, Function, Op, Origin, Read, Register, Site, Target, TargetOp, Treatment,
+};
+
+/// The most readers that are rewritten together to free the instruction they share: four lanes of a word.
+const MAX_SHARING_READERS: usize = 4;
+
+/// Reference-count changes allowed per instruction, so that trying and undoing edits stays linear.
+const STEPS_PER_SITE: usize = 1000;
+
+/// One instruction that computes a node, and perhaps some of its operands too.
+pub struct Tile<I> {
+    pub instruction: I,
+    pub operands: SmallVec<[Class; MAX_OPERANDS]>,
+    /// Machine instructions.
+    pub cost: u32,
+}
+
+/// What a target can write, and where.
+pub trait Selector<O: TargetOp> {
+    type Instruction: Clone;
+
+    /// Appends the instructions that compute `node`.
+    fn tiles(
+        &self,
+        equalities: &Equalities<O>,
+        op: Op<O>,
+        node: &ENode<O>,
+        tiles: &mut Vec<Tile<Self::Instruction>>,
+    );
+
+    /// Whether new instructions can take constants of this width.
+    fn has_immediates(&self, width: u32) -> bool;
+
+    /// Whether an instruction can copy a register of this width.
+    fn can_copy(&self, width: u32) -> bool;
+
+    /// Whether an instruction at `site` can refer to the register.
+    fn can_name(&self, register: Register, site: Site) -> bool;
+
+    /// Whether a copy of a register that `site` writes can follow that site.
+    fn can_save(&self, register: Register, site: Site) -> bool;
+
+    /// Whether an existing operand can become this register, which has the operand's width.
+    fn accepts_register(&self, read: Read, register: Register) -> bool;
+
+    /// Whether an existing operand can become this constant.
+    fn accepts_constant(&self, read: Read, bits: u128) -> bool;
+}
+
+/// Plans the edits that make `function` cheaper.
+pub fn extract<'f, T: Target, S: Selector<T::Op>>(
+    function: &'f Function<T>,
+    equalities: &Equalities<T::Op>,
+    selector: &S,
+) -> Plan<'f, T, S::Instruction> {
+    let forms = Forms { function, equalities, selector, holders: Holders::new(function, equalities) };
+    let mut search = Search { function, forms, ledger: Ledger::new(Plan::unedited(function)) };
+    let max_steps = STEPS_PER_SITE * function.sites().len();
+
+    let mut unimproved = Vec::new();
+    for &site in function.sites() {
+        if search.ledger.steps() < max_steps && search.is_candidate(site) && !search.improve(site) {
+            unimproved.push(site);
+        }
+    }
+    for site in unimproved {
+        for read in function.reads_of(site) {
+            if search.ledger.steps() < max_steps {
+                search.free_shared_operand(site, read);
+            }
+        }
+    }
+    // Counting references cannot free a dead loop, which refers to itself.
+    search.ledger.plan.update_liveness();
+    search.ledger.plan
+}
+
+struct Search<'f, 'a, T: Target, S: Selector<T::Op>> {
+    function: &'f Function<T>,
+    forms: Forms<'a, T, S>,
+    ledger: Ledger<'f, T, S::Instruction>,
+}
+
+impl<T: Target, S: Selector<T::Op>> Search<'_, '_, T, S> {
+    fn is_candidate(&self, site: Site) -> bool {
+        let (data, defs) = (self.function.site(site), self.function.defs_of(site));
+        // Of several replacements under one guard, the first could overwrite that guard.
+        let replaceable = data.treatment == Treatment::Free && (data.guard.is_none() || defs.len() == 1);
+        let mut needed = defs.filter(|&def| self.ledger.is_needed(Item::Def(def)));
+        replaceable
+            && self.ledger.is_needed(Item::Site(site))
+            && needed.all(|def| self.forms.has_alternative(def, site))
+    }
+
+    fn improve(&mut self, site: Site) -> bool {
+        let before = self.ledger.checkpoint();
+        self.do_without(site, None);
+        self.ledger.keep_if_cheaper(before)
+    }
+
+    /// An instruction with several readers is freed only once all of them stop reading it, although no
+    /// single one gains from that.
+    fn free_shared_operand(&mut self, site: Site, read: Read) {
+        let Source::Home(shared) = self.ledger.plan.source(read) else { return };
+        let Origin::Site(origin) = self.function.def(shared).origin else { return };
+        let readers = self.function.readers(shared);
+        let worth_trying = self.function.site(origin).treatment == Treatment::Free
+            && (2..=MAX_SHARING_READERS).contains(&readers.len())
+            && self.ledger.is_needed(Item::Site(site))
+            && readers
+                .iter()
+                .all(|&(reader, _)| !self.ledger.is_needed(Item::Site(reader)) || self.is_candidate(reader));
+        if worth_trying {
+            let before = self.ledger.checkpoint();
+            for &(reader, _) in readers {
+                if self.ledger.is_needed(Item::Site(reader)) {
+                    self.do_without(reader, Some(shared));
+                }
+            }
+            self.ledger.keep_if_cheaper(before);
+        }
+    }
+
+    /// Gets each needed result of a site in the best other way, even if that is worse.
+    fn do_without(&mut self, site: Site, avoided: Option<Def>) {
+        for def in self.function.defs_of(site) {
+            if self.ledger.is_needed(Item::Def(def)) && !self.redirect_readers(def, site) {
+                self.replace(def, site, avoided);
+            }
+        }
+    }
+
+    /// Points every reader of a def elsewhere, or none: the def costs the same while one is left.
+    fn redirect_readers(&mut self, def: Def, site: Site) -> bool {
+        let mut edits = Vec::new();
+        for &(reader, read) in self.function.readers(def) {
+            if !self.ledger.is_needed(Item::Site(reader))
+                || self.ledger.plan.source(read) != Source::Home(def)
+            {
+                continue;
+            }
+            if self.function.site(reader).treatment == Treatment::Frozen {
+                return false;
+            }
+            let Some(source) = self.forms.stand_in(&self.ledger, (def, site), (reader, read)) else {
+                return false;
+            };
+            edits.push(Edit::Redirect(reader, read, Some(source)));
+        }
+        let frees_def = edits.len() == self.ledger.references(Item::Def(def)) as usize;
+        if frees_def {
+            edits.into_iter().for_each(|edit| self.ledger.apply(edit));
+        }
+        frees_def
+    }
+
+    fn replace(&mut self, def: Def, site: Site, avoided: Option<Def>) {
+        let before = self.ledger.checkpoint();
+        let candidates = self.forms.replacements(&self.ledger, (def, site), avoided);
+        let best = candidates.into_iter().min_by_key(|candidate| {
+            self.ledger.apply(Edit::Replace(def, Some(candidate.clone())));
+            let total = self.ledger.checkpoint().total;
+            self.ledger.roll_back(before);
+            total
+        });
+        if best.is_some() {
+            self.ledger.apply(Edit::Replace(def, best));
+        }
+    }
+}

@@ -1,0 +1,137 @@
+//! A function's DAG together with the original instructions: which register holds which value, and where.
+
+mod build;
+mod dominators;
+mod joins;
+mod outline;
+
+use cranelift_entity::{PrimaryMap, SecondaryMap};
+
+pub use self::build::Cursor;
+pub use self::outline::{Block, Outline, Read, Register, Site, SiteData, Treatment};
+use crate::index::{Groups, Run, index};
+use crate::{Dag, Target, Value};
+
+index!(
+    /// One content of a register: a write, a join, or what it held on entry. A def comes after those that
+    /// dominate it.
+    Def, "def"
+);
+
+/// The function's control flow would need too many joins to analyse in reasonable time.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct TooComplex;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Origin {
+    /// No instruction of this function is responsible for the value.
+    Outside,
+    Join,
+    Site(Site),
+}
+
+#[derive(Clone, Debug)]
+pub struct DefData {
+    pub register: Register,
+    pub origin: Origin,
+    /// What the register holds afterwards.
+    pub value: Value,
+    /// What the instruction computes if it runs. It differs from `value` only under a guard.
+    pub computed: Value,
+    /// The positions that this def dominates.
+    pub(crate) scope: std::ops::Range<u32>,
+}
+
+/// Sites have positions in a preorder of the dominator tree, so what a def dominates is one range of them.
+#[derive(Clone, Copy, Default)]
+struct Placement {
+    /// `None` for an unreachable site, which has no defs and whose reads have none.
+    position: Option<u32>,
+    defs: Run<Def>,
+}
+
+pub struct Function<T: Target> {
+    pub dag: Dag<T>,
+    outline: Outline,
+    /// The reachable sites, by position.
+    order: Vec<Site>,
+    placements: SecondaryMap<Site, Placement>,
+    defs: PrimaryMap<Def, DefData>,
+    read_defs: SecondaryMap<Read, Option<Def>>,
+    readers: Groups<Def, (Site, Read)>,
+    carried: Groups<Def, Def>,
+    /// For each register, the positions at which its content changes.
+    timelines: Groups<Register, (u32, Option<Def>)>,
+}
+
+impl<T: Target> Function<T> {
+    /// The reachable sites, each after those that dominate it.
+    pub fn sites(&self) -> &[Site] {
+        &self.order
+    }
+
+    pub fn site(&self, site: Site) -> &SiteData {
+        &self.outline.sites[site]
+    }
+
+    /// Forbids any change to a site.
+    pub fn freeze(&mut self, site: Site) {
+        self.outline.sites[site].treatment = Treatment::Frozen;
+    }
+
+    pub fn def(&self, def: Def) -> &DefData {
+        &self.defs[def]
+    }
+
+    pub fn defs(&self) -> impl ExactSizeIterator<Item = Def> + use<T> {
+        self.defs.keys()
+    }
+
+    /// The defs of a site, in the order of its writes.
+    pub fn defs_of(&self, site: Site) -> impl ExactSizeIterator<Item = Def> + Clone + use<T> {
+        self.placements[site].defs.iter()
+    }
+
+    /// The reads of a site; a guard comes first.
+    pub fn reads_of(&self, site: Site) -> impl ExactSizeIterator<Item = Read> + use<T> {
+        self.site(site).reads.iter()
+    }
+
+    /// The def that a read of a reachable site sees.
+    pub fn def_read(&self, read: Read) -> Def {
+        self.read_defs[read].expect("the read is reachable")
+    }
+
+    pub fn readers(&self, def: Def) -> &[(Site, Read)] {
+        self.readers.of(def)
+    }
+
+    /// The earlier contents of the register that a def may pass on: the arguments of a join, or what a
+    /// guarded write leaves in place.
+    pub fn carried(&self, def: Def) -> &[Def] {
+        self.carried.of(def)
+    }
+
+    pub fn register_width(&self, register: Register) -> u32 {
+        self.outline.registers[register].width
+    }
+
+    pub(crate) fn is_pinned(&self, register: Register) -> bool {
+        self.outline.registers[register].pinned
+    }
+
+    pub(crate) fn site_count(&self) -> usize {
+        self.outline.sites.len()
+    }
+
+    pub(crate) fn position(&self, site: Site) -> u32 {
+        self.placements[site].position.expect("the site is reachable")
+    }
+
+    /// Whether `def` is what its register holds just before `site`.
+    pub(crate) fn reaches(&self, def: Def, site: Site) -> bool {
+        let timeline = self.timelines.of(self.defs[def].register);
+        let changes = timeline.partition_point(|&(position, _)| position <= self.position(site));
+        timeline[..changes].last().is_some_and(|&(_, content)| content == Some(def))
+    }
+}

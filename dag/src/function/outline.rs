@@ -1,0 +1,137 @@
+//! A function as its target wrote it: blocks of instructions that read and write registers.
+
+use cranelift_entity::{EntityRef, PrimaryMap};
+
+use crate::index::{Run, index};
+
+index!(
+    /// A basic block.
+    Block, "block"
+);
+index!(
+    /// An instruction of the original program. Sites are numbered in program order.
+    Site, "site"
+);
+index!(
+    /// A register, or a hidden piece of state such as a carry flag.
+    Register, "reg"
+);
+index!(
+    /// One mention of a register that a site reads.
+    Read, "read"
+);
+
+/// How much an instruction may be changed, from most to least.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Treatment {
+    /// It only computes its results, so it may be replaced, or deleted once they are unused.
+    Free,
+    /// It stays, but may read its operands from elsewhere.
+    Kept,
+    /// It stays exactly as it is.
+    Frozen,
+}
+
+#[derive(Clone, Debug)]
+pub struct SiteData {
+    pub treatment: Treatment,
+    /// Machine instructions.
+    pub cost: u32,
+    /// Whether it runs only when its first read has this truth value. Its registers keep their old
+    /// contents otherwise.
+    pub guard: Option<bool>,
+    pub(crate) reads: Run<Read>,
+    writes: std::ops::Range<u32>,
+}
+
+pub(crate) struct RegisterData {
+    pub width: u32,
+    pub pinned: bool,
+}
+
+/// The input of [`Function::build`](crate::Function::build). Blocks and sites are added in program order.
+pub struct Outline {
+    pub(crate) registers: PrimaryMap<Register, RegisterData>,
+    pub(crate) sites: PrimaryMap<Site, SiteData>,
+    pub(crate) reads: PrimaryMap<Read, Register>,
+    pub(crate) edges: Vec<(Block, Block)>,
+    first_sites: PrimaryMap<Block, usize>,
+    writes: Vec<Register>,
+}
+
+impl Default for Outline {
+    /// An outline with just its entry block, which no edge may lead to.
+    fn default() -> Self {
+        Self {
+            registers: PrimaryMap::new(),
+            sites: PrimaryMap::new(),
+            reads: PrimaryMap::new(),
+            edges: Vec::new(),
+            first_sites: [0].into_iter().collect(),
+            writes: Vec::new(),
+        }
+    }
+}
+
+impl Outline {
+    pub fn add_register(&mut self, width: u32) -> Register {
+        self.registers.push(RegisterData { width, pinned: false })
+    }
+
+    /// Gives up on a register that can change behind the program's back. Each read of it is a new unknown
+    /// value, no read of it is added, and every instruction that writes it is frozen.
+    pub fn pin(&mut self, register: Register) {
+        self.registers[register].pinned = true;
+    }
+
+    /// Starts a block. It is not connected to the one before it.
+    pub fn add_block(&mut self) -> Block {
+        self.first_sites.push(self.sites.len())
+    }
+
+    pub fn current_block(&self) -> Block {
+        Block::new(self.first_sites.len() - 1)
+    }
+
+    pub fn add_edge(&mut self, from: Block, to: Block) {
+        assert_ne!(to.index(), 0, "nothing leads to the entry block");
+        self.edges.push((from, to));
+    }
+
+    /// Appends an instruction to the current block.
+    pub fn add_site(
+        &mut self,
+        treatment: Treatment,
+        cost: u32,
+        guard: Option<bool>,
+        reads: impl IntoIterator<Item = Register>,
+        writes: impl IntoIterator<Item = Register>,
+    ) -> Site {
+        let (first_read, first_write) = (self.reads.len(), self.writes.len());
+        for register in reads {
+            self.reads.push(register);
+        }
+        self.writes.extend(writes);
+        self.sites.push(SiteData {
+            treatment,
+            cost,
+            guard,
+            reads: Run::new(first_read, self.reads.len()),
+            writes: first_write as u32..self.writes.len() as u32,
+        })
+    }
+
+    pub(crate) fn block_count(&self) -> usize {
+        self.first_sites.len()
+    }
+
+    pub(crate) fn sites_of(&self, block: Block) -> Run<Site> {
+        let end = self.first_sites.get(Block::new(block.index() + 1)).copied();
+        Run::new(self.first_sites[block], end.unwrap_or(self.sites.len()))
+    }
+
+    pub(crate) fn writes_of(&self, site: Site) -> &[Register] {
+        let range = &self.sites[site].writes;
+        &self.writes[range.start as usize..range.end as usize]
+    }
+}

@@ -1,0 +1,213 @@
+//! The SelectionDAG.
+
+use cranelift_entity::packed_option::ReservedValue;
+use cranelift_entity::{EntityRef, PrimaryMap};
+use ptx_opt_known_bits::word::mask;
+use rustc_hash::FxHashMap;
+
+use crate::index::{Run, index};
+use crate::op::{AMOUNT_WIDTH, MAX_OPERANDS};
+use crate::{Block, Op, Target};
+
+index!(
+    /// An operation in a [`Dag`]. It comes after its operands' nodes, unless it is a block parameter.
+    Node, "n"
+);
+index!(
+    /// One result of a [`Node`].
+    Value, "v"
+);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Type {
+    /// From 1 to 128 bits. Predicates, floats and addresses are all just bits.
+    Bits(u32),
+    /// The token that puts effects in order.
+    Chain,
+}
+
+pub enum NodeKind<T: Target> {
+    Constant(u128),
+    Input(T::Input),
+    /// A value that nothing is known about, and that equals no other. Also the chain at entry.
+    Unknown,
+    /// A join: one operand for each reachable predecessor of the block.
+    Parameter(Block),
+    Pure(Op<T::Op>),
+    /// Operands: the chain, the guard, then the target's own. Results: the target's own, then the chain.
+    Effect(T::Effect),
+}
+
+struct NodeData<T: Target> {
+    kind: NodeKind<T>,
+    operands: std::ops::Range<u32>,
+    results: Run<Value>,
+}
+
+/// What makes two nodes the same node.
+#[derive(PartialEq, Eq, Hash)]
+enum Identity<O, I> {
+    Constant([u64; 2]),
+    Input(I),
+    Pure(Op<O>, [Value; MAX_OPERANDS]),
+}
+
+type SharedNodes<O, I> = FxHashMap<(Identity<O, I>, u32), Value>;
+
+/// The values of one function. Constants, inputs and pure nodes are hash-consed; no other node is.
+pub struct Dag<T: Target> {
+    nodes: PrimaryMap<Node, NodeData<T>>,
+    values: PrimaryMap<Value, (Node, Type)>,
+    operands: Vec<Value>,
+    shared: SharedNodes<T::Op, T::Input>,
+}
+
+impl<T: Target> Dag<T> {
+    pub(crate) fn with_capacity(nodes: usize) -> Self {
+        Self {
+            nodes: PrimaryMap::with_capacity(nodes),
+            values: PrimaryMap::with_capacity(nodes),
+            operands: Vec::with_capacity(2 * nodes),
+            shared: FxHashMap::with_capacity_and_hasher(nodes, Default::default()),
+        }
+    }
+
+    pub fn nodes(&self) -> impl ExactSizeIterator<Item = Node> + use<T> {
+        self.nodes.keys()
+    }
+
+    pub fn kind(&self, node: Node) -> &NodeKind<T> {
+        &self.nodes[node].kind
+    }
+
+    pub fn operands(&self, node: Node) -> &[Value] {
+        let range = &self.nodes[node].operands;
+        &self.operands[range.start as usize..range.end as usize]
+    }
+
+    pub fn results(&self, node: Node) -> impl DoubleEndedIterator<Item = Value> + ExactSizeIterator + use<T> {
+        self.nodes[node].results.iter()
+    }
+
+    pub fn node(&self, value: Value) -> Node {
+        self.values[value].0
+    }
+
+    pub fn type_of(&self, value: Value) -> Type {
+        self.values[value].1
+    }
+
+    /// # Panics
+    /// If the value is a chain.
+    pub fn width(&self, value: Value) -> u32 {
+        match self.type_of(value) {
+            Type::Bits(width) => width,
+            Type::Chain => panic!("a chain has no width"),
+        }
+    }
+
+    pub(crate) fn value_count(&self) -> usize {
+        self.values.len()
+    }
+
+    pub fn constant(&mut self, width: u32, bits: u128) -> Value {
+        let bits = bits & mask(width);
+        self.share(
+            Identity::Constant([bits as u64, (bits >> 64) as u64]),
+            width,
+            NodeKind::Constant(bits),
+            &[],
+        )
+    }
+
+    pub fn input(&mut self, input: T::Input, width: u32) -> Value {
+        self.share(Identity::Input(input), width, NodeKind::Input(input), &[])
+    }
+
+    pub fn unknown(&mut self, width: u32) -> Value {
+        self.push(NodeKind::Unknown, [], [Type::Bits(width)])
+    }
+
+    /// A pure node. The operands of a commutative one are put in order, so no rule has to.
+    pub fn pure(&mut self, op: Op<T::Op>, width: u32, operands: &[Value]) -> Value {
+        let mut padded = [Value::reserved_value(); MAX_OPERANDS];
+        padded[..operands.len()].copy_from_slice(operands);
+        if op.is_commutative() && padded[0] > padded[1] {
+            padded.swap(0, 1);
+        }
+        self.share(Identity::Pure(op, padded), width, NodeKind::Pure(op), &padded[..operands.len()])
+    }
+
+    /// A pure node that is as wide as its first operand.
+    pub fn apply(&mut self, op: Op<T::Op>, operands: &[Value]) -> Value {
+        self.pure(op, self.width(operands[0]), operands)
+    }
+
+    pub fn select(&mut self, condition: Value, if_true: Value, if_false: Value) -> Value {
+        self.pure(Op::Select, self.width(if_true), &[condition, if_true, if_false])
+    }
+
+    /// `width` bits of `value` from `offset` up; the value itself if that is all of it.
+    pub fn extract(&mut self, value: Value, offset: u32, width: u32) -> Value {
+        if width == self.width(value) {
+            return value;
+        }
+        let offset = self.constant(AMOUNT_WIDTH, offset.into());
+        self.pure(Op::Extract, width, &[value, offset])
+    }
+
+    pub fn concat(&mut self, low: Value, high: Value) -> Value {
+        self.pure(Op::Concat, self.width(low) + self.width(high), &[low, high])
+    }
+
+    /// `value` truncated or extended to `width` bits.
+    pub fn resize(&mut self, value: Value, signed: bool, width: u32) -> Value {
+        if width <= self.width(value) {
+            return self.extract(value, 0, width);
+        }
+        self.pure(if signed { Op::SExt } else { Op::ZExt }, width, &[value])
+    }
+
+    /// A parameter whose `arguments` operands [`Self::set_argument`] fills in later.
+    pub(crate) fn parameter(&mut self, block: Block, ty: Type, arguments: usize) -> Value {
+        self.push(NodeKind::Parameter(block), std::iter::repeat_n(Value::reserved_value(), arguments), [ty])
+    }
+
+    pub(crate) fn set_argument(&mut self, parameter: Value, position: usize, argument: Value) {
+        let start = self.nodes[self.node(parameter)].operands.start as usize;
+        self.operands[start + position] = argument;
+    }
+
+    /// Appends a node and returns its first result.
+    pub(crate) fn push(
+        &mut self,
+        kind: NodeKind<T>,
+        operands: impl IntoIterator<Item = Value>,
+        results: impl IntoIterator<Item = Type>,
+    ) -> Value {
+        let (node, first_operand, first_result) =
+            (self.nodes.next_key(), self.operands.len(), self.values.len());
+        self.operands.extend(operands);
+        for ty in results {
+            self.values.push((node, ty));
+        }
+        let operands = first_operand as u32..self.operands.len() as u32;
+        self.nodes.push(NodeData { kind, operands, results: Run::new(first_result, self.values.len()) });
+        Value::new(first_result)
+    }
+
+    fn share(
+        &mut self,
+        identity: Identity<T::Op, T::Input>,
+        width: u32,
+        kind: NodeKind<T>,
+        operands: &[Value],
+    ) -> Value {
+        let fresh = self.values.next_key();
+        let value = *self.shared.entry((identity, width)).or_insert(fresh);
+        if value == fresh {
+            self.push(kind, operands.iter().copied(), [Type::Bits(width)]);
+        }
+        value
+    }
+}

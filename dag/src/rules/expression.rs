@@ -1,0 +1,116 @@
+//! The language of conditions and computed constants: unsigned 128-bit numbers, with 0 as false.
+
+use ptx_opt_known_bits::Facts;
+use ptx_opt_known_bits::word::{MAX_WIDTH, mask};
+
+use super::Variable;
+
+pub(crate) enum Expression {
+    Number(u128),
+    Ask(Question, Variable),
+    /// As many low ones as its operand says.
+    Mask(Box<Self>),
+    Binary(Operator, Box<[Self; 2]>),
+}
+
+/// What a rule can ask about a matched value.
+#[derive(Clone, Copy)]
+pub(crate) enum Question {
+    Width,
+    Zeros,
+    /// For a constant, this is its value.
+    Ones,
+    MaySet,
+    SignBits,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) enum Operator {
+    Add,
+    Subtract,
+    And,
+    Or,
+    ShiftLeft,
+    ShiftRight,
+    Equal,
+    Less,
+    AtMost,
+    /// Every bit of the first is set in the second.
+    Within,
+    Both,
+}
+
+impl Question {
+    pub(super) fn named(name: &str) -> Option<Self> {
+        Some(match name {
+            "width" => Self::Width,
+            "zeros" => Self::Zeros,
+            "ones" => Self::Ones,
+            "may-set" => Self::MaySet,
+            "sign-bits" => Self::SignBits,
+            _ => return None,
+        })
+    }
+
+    fn answer(self, facts: Facts) -> u128 {
+        match self {
+            Self::Width => facts.width().into(),
+            Self::Zeros => facts.zeros(),
+            Self::Ones => facts.ones(),
+            Self::MaySet => facts.unsigned_max(),
+            Self::SignBits => facts.sign_bits().into(),
+        }
+    }
+}
+
+impl Operator {
+    pub(super) fn named(name: &str) -> Option<Self> {
+        Some(match name {
+            "+" => Self::Add,
+            "-" => Self::Subtract,
+            "&" => Self::And,
+            "|" => Self::Or,
+            "<<" => Self::ShiftLeft,
+            ">>" => Self::ShiftRight,
+            "==" => Self::Equal,
+            "<" => Self::Less,
+            "<=" => Self::AtMost,
+            "within" => Self::Within,
+            "&&" => Self::Both,
+            _ => return None,
+        })
+    }
+
+    fn apply(self, a: u128, b: u128) -> u128 {
+        match self {
+            Self::Add => a.wrapping_add(b),
+            Self::Subtract => a.wrapping_sub(b),
+            Self::And => a & b,
+            Self::Or => a | b,
+            Self::ShiftLeft => a.unbounded_shl(bit_count(b)),
+            Self::ShiftRight => a.unbounded_shr(bit_count(b)),
+            Self::Equal => (a == b).into(),
+            Self::Less => (a < b).into(),
+            Self::AtMost => (a <= b).into(),
+            Self::Within => (a & !b == 0).into(),
+            Self::Both => (a != 0 && b != 0).into(),
+        }
+    }
+}
+
+fn bit_count(number: u128) -> u32 {
+    number.min(MAX_WIDTH.into()) as u32
+}
+
+impl Expression {
+    pub fn evaluate(&self, facts_of: &impl Fn(Variable) -> Facts) -> u128 {
+        match self {
+            Self::Number(number) => *number,
+            Self::Ask(question, variable) => question.answer(facts_of(*variable)),
+            Self::Mask(count) => mask(bit_count(count.evaluate(facts_of))),
+            Self::Binary(operator, operands) => {
+                operator.apply(operands[0].evaluate(facts_of), operands[1].evaluate(facts_of))
+            }
+        }
+    }
+}

@@ -1,0 +1,81 @@
+//! Rewrite rules, as data. `docs/rules.md` describes their language.
+
+mod expression;
+mod parse;
+
+use rustc_hash::FxHashMap;
+
+pub(crate) use self::expression::Expression;
+use crate::{Op, TargetOp};
+
+const GENERIC_RULES: [&str; 4] = [
+    include_str!("../../rules/logic.rules"),
+    include_str!("../../rules/arithmetic.rules"),
+    include_str!("../../rules/extension.rules"),
+    include_str!("../../rules/lanes.rules"),
+];
+
+/// The most names that a rule may use, `result` included.
+pub(crate) const MAX_VARIABLES: usize = 8;
+
+/// A name in a rule, by its order of appearance.
+pub(crate) type Variable = usize;
+
+/// The name that stands for the whole matched value.
+pub(crate) const RESULT: Variable = 0;
+
+/// The left side of a rule.
+pub(crate) enum Pattern<O> {
+    Any(Variable),
+    Constant(Variable),
+    Literal(u128),
+    Named(Variable, Box<Self>),
+    Op(Op<O>, Vec<Self>),
+}
+
+/// The right side of a rule.
+pub(crate) enum Template<O> {
+    Bound(Variable),
+    /// A constant, cut to the width that its place calls for.
+    Computed(Expression),
+    Op(Op<O>, Vec<Self>),
+}
+
+/// An equality that holds wherever its condition does.
+pub(crate) struct Rule<O> {
+    pub name: String,
+    /// The operands of the operation that the rule is filed under.
+    pub operands: Vec<Pattern<O>>,
+    pub replacement: Template<O>,
+    pub condition: Option<Expression>,
+}
+
+/// Rules, indexed by the operation at the root of their left side.
+pub struct RuleSet<O> {
+    by_root: FxHashMap<Op<O>, Vec<Rule<O>>>,
+}
+
+impl<O: TargetOp> RuleSet<O> {
+    /// The rules for every target, followed by those in the text `target_rules`.
+    pub fn with(target_rules: &str) -> Result<Self, String> {
+        let mut by_root = FxHashMap::<Op<O>, Vec<Rule<O>>>::default();
+        for text in GENERIC_RULES.into_iter().chain([target_rules]) {
+            for (root, rule) in parse::rules(text)? {
+                if by_root.values().flatten().any(|earlier| earlier.name == rule.name) {
+                    return Err(format!("two rules are named `{}`", rule.name));
+                }
+                by_root.entry(root).or_default().push(rule);
+            }
+        }
+        Ok(Self { by_root })
+    }
+
+    /// Every rule's name, in no particular order.
+    pub fn names(&self) -> impl Iterator<Item = &str> {
+        self.by_root.values().flatten().map(|rule| rule.name.as_str())
+    }
+
+    pub(crate) fn rooted_at(&self, op: Op<O>) -> &[Rule<O>] {
+        self.by_root.get(&op).map_or(&[], Vec::as_slice)
+    }
+}
