@@ -1,0 +1,52 @@
+//! Reading the input and writing the output.
+
+use std::fs;
+use std::io::{self, Read, Write};
+use std::path::Path;
+
+/// The path that stands for standard input or output.
+pub const STANDARD_STREAM: &str = "-";
+
+fn is_stream(path: &Path) -> bool {
+    path == Path::new(STANDARD_STREAM)
+}
+
+/// What to call a path in a message.
+pub fn describe(path: &Path, stream: &str) -> String {
+    if is_stream(path) { stream.to_owned() } else { path.display().to_string() }
+}
+
+pub fn read(path: &Path) -> io::Result<Vec<u8>> {
+    if !is_stream(path) {
+        return fs::read(path);
+    }
+    let mut bytes = Vec::new();
+    io::stdin().read_to_end(&mut bytes)?;
+    Ok(bytes)
+}
+
+/// Replaces a regular file whole or not at all. Anything else, such as a device or a pipe, is just written to.
+pub fn write(path: &Path, bytes: &[u8]) -> io::Result<()> {
+    let written = match fs::metadata(path) {
+        _ if is_stream(path) => io::stdout().write_all(bytes).and_then(|()| io::stdout().flush()),
+        Ok(existing) if existing.is_file() => {
+            replace(&fs::canonicalize(path)?, bytes, Some(existing.permissions()))
+        }
+        Ok(_) => fs::write(path, bytes),
+        Err(_) => replace(&std::path::absolute(path)?, bytes, None),
+    };
+    // A reader that stops early, as `head` does, has all that it wants.
+    written.or_else(|error| if error.kind() == io::ErrorKind::BrokenPipe { Ok(()) } else { Err(error) })
+}
+
+fn replace(path: &Path, bytes: &[u8], permissions: Option<fs::Permissions>) -> io::Result<()> {
+    // Made like any new file, so that the umask decides who may read it.
+    let mut file =
+        tempfile::Builder::new().make_in(path.parent().unwrap_or(path), |name| fs::File::create_new(name))?;
+    file.as_file_mut().write_all(bytes)?;
+    if let Some(permissions) = permissions {
+        file.as_file().set_permissions(permissions)?;
+    }
+    file.persist(path)?;
+    Ok(())
+}

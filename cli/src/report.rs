@@ -1,0 +1,43 @@
+//! What [`optimize`](crate::optimize) returns.
+
+use std::collections::BTreeMap;
+
+/// An optimized module, and what was done to it.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Optimized {
+    /// The PTX. It is UTF-8 if the input was.
+    pub ptx: Vec<u8>,
+    /// One report for each function with a body, in the module's order.
+    pub functions: Vec<FunctionReport>,
+    /// Remarks on the whole module, for people to read.
+    pub notes: Vec<String>,
+}
+
+/// What happened to one kernel or device function.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct FunctionReport {
+    /// Its name in the PTX.
+    pub name: String,
+    /// Its PTX instructions in the input.
+    pub instructions_before: usize,
+    /// Its PTX instructions in the output.
+    pub instructions_after: usize,
+    /// How many instructions each rule replaced or deleted. Rules come and go between releases.
+    pub changes: BTreeMap<String, usize>,
+    /// If the function could not be analysed and was left as it was, why, for people to read.
+    pub unanalysed: Option<String>,
+}
+
+impl FunctionReport {
+    pub(crate) fn new(name: &str, outcome: ptx_opt_nvptx::Optimized) -> Self {
+        Self {
+            name: name.to_owned(),
+            instructions_before: outcome.instructions_before,
+            instructions_after: outcome.instructions_after,
+            changes: outcome.changes.into_iter().map(|(rule, count)| (rule.to_owned(), count)).collect(),
+            unanalysed: outcome.unanalysed.map(|reason| reason.to_string()),
+        }
+    }
+}

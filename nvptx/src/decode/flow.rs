@@ -1,0 +1,115 @@
+//! Blocks, and the edges between them.
+
+use ptx_opt_dag::Block;
+use rustc_hash::FxHashMap;
+
+use super::roles::Flow;
+use super::scopes::{Entity, Resolved};
+use super::{Decoder, Named};
+use crate::error::{Error, Result, quoted};
+use crate::report::{Failure, Unanalysed};
+use crate::syntax::{Instruction, OperandKind, StatementKind};
+
+/// Edges whose targets may not have been seen yet.
+#[derive(Default)]
+pub(super) struct Jumps {
+    /// The block of each label or `.branchtargets` list, by its statement.
+    blocks: FxHashMap<usize, Block>,
+    /// A block, and the statement that it may jump to.
+    pending: Vec<(Block, usize)>,
+}
+
+impl<'a> Decoder<'a> {
+    pub(super) fn label(&mut self) {
+        let block = self.start_block(true);
+        self.jumps.blocks.insert(self.statement, block);
+    }
+
+    /// Records where the instruction just decoded may go. Returns whether it may name a place to jump to.
+    pub(super) fn jump(
+        &mut self,
+        instruction: &'a Instruction<'a>,
+        flow: Flow,
+    ) -> std::result::Result<bool, Failure> {
+        let (from, earlier_jumps) = (self.outline.current_block(), self.jumps.pending.len());
+        let target = |position: usize| match instruction.operands.get(position).map(|operand| &operand.kind) {
+            Some(OperandKind::Name(name)) => Ok(name.text),
+            _ => Err(Error::new(instruction.mnemonic_span, "this branch names no label")),
+        };
+        match flow {
+            Flow::Branch if matches!(self.lookup(target(0)?), Named::Register(..)) => {
+                return Err(Unanalysed::IndirectBranch.into());
+            }
+            Flow::Branch | Flow::IndexedBranch => {
+                let name = target(usize::from(flow == Flow::IndexedBranch))?;
+                if !self.jump_to(from, name, self.statement) {
+                    return Err(self.error_at(name, "is not a label that this branch can see").into());
+                }
+            }
+            Flow::Unknown => {
+                for operand in &instruction.operands {
+                    operand.for_each_name(&mut |name| _ = self.jump_to(from, name.text, self.statement));
+                }
+            }
+            Flow::Next | Flow::Call | Flow::Return | Flow::Exit => {}
+        }
+        let may_jump = self.jumps.pending.len() > earlier_jumps;
+        let falls_through =
+            instruction.guard.is_some() || matches!(flow, Flow::Next | Flow::Call | Flow::Unknown);
+        if may_jump || !falls_through {
+            self.start_block(falls_through);
+        }
+        Ok(may_jump)
+    }
+
+    pub(super) fn connect_jumps(&mut self) -> Result<()> {
+        while let Some((from, target)) = self.jumps.pending.pop() {
+            let to = match self.jumps.blocks.get(&target) {
+                Some(&block) => block,
+                None => self.branch_table(target)?,
+            };
+            self.outline.add_edge(from, to);
+        }
+        Ok(())
+    }
+
+    /// An empty block that leads to each label of a list, so that branches sharing it share those edges.
+    fn branch_table(&mut self, statement: usize) -> Result<Block> {
+        let StatementKind::BranchTargets(_, labels) = &self.body[statement].kind else {
+            unreachable!("labels have blocks")
+        };
+        let block = self.start_block(false);
+        self.jumps.blocks.insert(statement, block);
+        for &(stem, count) in labels {
+            for number in 0..count.unwrap_or(1) {
+                let name = if count.is_some() { format!("{stem}{number}") } else { stem.to_owned() };
+                if !self.jump_to(block, &name, statement) {
+                    let message = format!("{} is not a label that this list can see", quoted(&name));
+                    return Err(Error::new(self.module.span_of(stem), message));
+                }
+            }
+        }
+        Ok(block)
+    }
+
+    /// Returns whether the name is a label or a list of them.
+    ///
+    /// Every enclosing label of that name gets an edge: `ptxas` does not always pick the innermost.
+    fn jump_to(&mut self, from: Block, name: &str, statement: usize) -> bool {
+        let before = self.jumps.pending.len();
+        for Resolved { entity, .. } in self.decoded.scopes.meanings(name, statement) {
+            if let Entity::Label(target) | Entity::BranchTargets(target) = entity {
+                self.jumps.pending.push((from, target));
+            }
+        }
+        self.jumps.pending.len() > before
+    }
+
+    fn start_block(&mut self, falls_into: bool) -> Block {
+        let (previous, block) = (self.outline.current_block(), self.outline.add_block());
+        if falls_into {
+            self.outline.add_edge(previous, block);
+        }
+        block
+    }
+}

@@ -1,0 +1,123 @@
+//! What the instructions that are not modelled do with their operands.
+
+use super::modifiers::Modifiers;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Roles {
+    pub writes: Writes,
+    pub flow: Flow,
+    pub float: Option<FloatRole>,
+    /// Whether the registers in its `{vectors}` stay in use after it has returned.
+    pub is_asynchronous: bool,
+}
+
+/// Which operands are written. All others are read.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Writes {
+    Nothing,
+    First,
+    /// Those before the first `[address]`; without one, like `Perhaps`.
+    BeforeAddress,
+    /// A call's list of results, if it starts with one.
+    Results,
+    /// Every register is read, and perhaps written.
+    Perhaps,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Flow {
+    Next,
+    Branch,
+    IndexedBranch,
+    Return,
+    Exit,
+    /// Loses the carry.
+    Call,
+    /// May use the carry, return, or jump to any label that it names.
+    Unknown,
+}
+
+/// How float arithmetic, which has no effects, takes part when `ptxas` fuses a multiplication and an addition.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum FloatRole {
+    /// It ends in a multiplication that may be fused.
+    Product,
+    /// It may absorb one.
+    Sum,
+    /// `ptxas` can fuse through it.
+    Transparent,
+    Other,
+}
+
+impl Roles {
+    const UNKNOWN: Self =
+        Self { writes: Writes::Perhaps, flow: Flow::Unknown, float: None, is_asynchronous: true };
+
+    pub fn of(mnemonic: &str) -> Self {
+        let (opcode, modifiers) = Modifiers::split(mnemonic);
+        let has = |name: &str| modifiers.any(|word| word == name);
+        let plain = |writes| Self { writes, flow: Flow::Next, float: None, is_asynchronous: false };
+        let control = |flow| Self { flow, ..plain(Writes::Nothing) };
+        if let Some(role) = float_role(opcode, &modifiers) {
+            return Self { float: Some(role), ..plain(Writes::First) };
+        }
+        match opcode {
+            "bra" => control(Flow::Branch),
+            "brx" => control(Flow::IndexedBranch),
+            "ret" => control(Flow::Return),
+            "exit" => control(Flow::Exit),
+            "call" => Self { flow: Flow::Call, ..plain(Writes::Results) },
+
+            "wgmma" | "tcgen05" if has("mma_async") || has("ld") || has("st") => {
+                Self { is_asynchronous: true, ..plain(Writes::Perhaps) }
+            }
+            "bar" | "barrier" if has("red") => plain(Writes::First),
+            "wmma" if has("store") => plain(Writes::Nothing),
+
+            "shfl" | "vote" | "match" | "redux" | "activemask" | "mma" | "wmma" | "movmatrix"
+            | "isspacep" | "mapa" | "getctarank" | "createpolicy" | "istypep" | "alloca" | "stacksave" => {
+                plain(Writes::First)
+            }
+
+            "atom" | "red" | "ldmatrix" | "stmatrix" | "mbarrier" | "multimem" | "cp" | "st" | "prefetch"
+            | "prefetchu" | "applypriority" | "discard" | "tensormap" | "tcgen05" | "tex" | "tld4"
+            | "txq" | "suld" | "sust" | "sured" | "suq" => plain(Writes::BeforeAddress),
+
+            "bar" | "barrier" | "membar" | "fence" | "nanosleep" | "trap" | "brkpt" | "pmevent"
+            | "griddepcontrol" | "setmaxnreg" | "stackrestore" | "wgmma" => plain(Writes::Nothing),
+
+            // These can write part of a register, or write it in only some threads.
+            "elect" | "clusterlaunchcontrol" => plain(Writes::Perhaps),
+            _ if is_video(opcode) => plain(Writes::Perhaps),
+
+            _ => Self::UNKNOWN,
+        }
+    }
+}
+
+fn is_video(opcode: &str) -> bool {
+    let scalar = opcode.trim_end_matches(['2', '4']);
+    matches!(
+        scalar,
+        "vadd" | "vsub" | "vabsdiff" | "vavrg" | "vmin" | "vmax" | "vshl" | "vshr" | "vmad" | "vset"
+    )
+}
+
+fn float_role(opcode: &str, modifiers: &Modifiers) -> Option<FloatRole> {
+    const FLOAT_TYPES: [&str; 10] =
+        ["f16", "bf16", "tf32", "f32", "f64", "e4m3", "e5m2", "e2m", "e3m2", "ue8m0"];
+    if !modifiers.any(|word| FLOAT_TYPES.iter().any(|name| word.starts_with(name))) {
+        return None;
+    }
+    let is_rounded =
+        modifiers.any(|word| matches!(word, "rn" | "rz" | "rm" | "rp" | "rni" | "rzi" | "rmi" | "rpi"));
+    Some(match opcode {
+        "add" | "sub" if !is_rounded => FloatRole::Sum,
+        // The approximations expand to sequences that end in a scaling or a product.
+        "mul" | "div" | "rcp" | "sqrt" | "rsqrt" | "lg2" | "ex2" if !is_rounded => FloatRole::Product,
+        "neg" | "abs" | "cvt" if !is_rounded => FloatRole::Transparent,
+        "add" | "sub" | "mul" | "div" | "rcp" | "sqrt" | "cvt" | "fma" | "mad" | "min" | "max" | "sin"
+        | "cos" | "tanh" | "copysign" | "testp" | "set" | "setp" | "slct" => FloatRole::Other,
+        _ => return None,
+    })
+}

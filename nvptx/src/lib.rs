@@ -1,0 +1,19 @@
+//! PTX as a target of the DAG: its syntax, its nodes, and the way from one to the other and back.
+//!
+//! This crate is internal to `ptx-opt`, and its interface may change in any release.
+
+mod cost;
+mod decode;
+mod emit;
+mod error;
+mod hazards;
+mod lift;
+pub mod nodes;
+mod optimizer;
+mod report;
+mod select;
+pub mod syntax;
+
+pub use error::Error;
+pub use optimizer::{Lifted, Optimizer, RULES};
+pub use report::{Failure, Optimized, Unanalysed, reasons};

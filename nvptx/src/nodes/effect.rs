@@ -1,0 +1,106 @@
+//! Nodes on the chain: loads, stores, and instructions that are not modelled.
+
+use ptx_opt_known_bits::Facts;
+
+use crate::syntax::Space;
+
+/// After the chain and the guard, a load's operands are its address and any cache policy; a store's are its
+/// address, one value per element, and any cache policy.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Effect {
+    Load(Load),
+    LoadV2(Load),
+    LoadV4(Load),
+    LoadV8(Load),
+    Store(Access),
+    StoreV2(Access),
+    StoreV4(Access),
+    StoreV8(Access),
+    /// A conversion from a float. Like all float arithmetic it is never merged, moved or folded.
+    FloatToInteger {
+        signed: bool,
+    },
+    Opaque,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Access {
+    /// `None` for a generic address.
+    pub space: Option<Space>,
+    /// The bits of all the elements together.
+    pub memory_width: u32,
+    /// Volatile, or part of the memory model, so it happens even if nothing uses its result.
+    pub ordered: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Load {
+    pub access: Access,
+    pub extension: Extension,
+    pub path: Path,
+    /// Low bits of the loaded value that a `.ptr` declaration promises to be zero.
+    pub trailing_zeros: u32,
+}
+
+/// How an element fills a wider register.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Extension {
+    /// The `.b` and `.f` types, which fill with zeros as well.
+    Any,
+    Zero,
+    Sign,
+}
+
+/// The route that a load takes to memory.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Path {
+    Coherent,
+    /// `ld.global.nc`
+    NonCoherent,
+    /// `ldu`
+    Uniform,
+}
+
+impl Access {
+    const MAX_WIDTH: u32 = 256;
+
+    /// The width of one element in memory, if `elements` of them make an access that PTX has.
+    pub fn from_type_width(self, elements: u32) -> Option<u32> {
+        let width = self.memory_width / elements;
+        let is_whole = width * elements == self.memory_width && self.memory_width <= Self::MAX_WIDTH;
+        (is_whole && width.is_power_of_two() && (8..=128).contains(&width)).then_some(width)
+    }
+}
+
+impl Load {
+    /// Every result bit above the from-type width is zero, or a copy of the sign if the load sign-extends.
+    pub(super) fn facts(self, elements: u32, width: u32) -> Facts {
+        let from_type_width = self.access.from_type_width(elements).expect("only valid loads become nodes");
+        let element = Facts::aligned(from_type_width, self.trailing_zeros);
+        match self.extension {
+            Extension::Any | Extension::Zero => element.zext(width),
+            Extension::Sign => element.sext(width),
+        }
+    }
+}
+
+impl Effect {
+    pub(crate) fn load(load: Load, elements: u32) -> Self {
+        [Self::Load, Self::LoadV2, Self::LoadV4, Self::LoadV8][elements.ilog2() as usize](load)
+    }
+
+    pub(crate) fn store(access: Access, elements: u32) -> Self {
+        [Self::Store, Self::StoreV2, Self::StoreV4, Self::StoreV8][elements.ilog2() as usize](access)
+    }
+
+    /// The load and its number of elements.
+    pub fn as_load(self) -> Option<(Load, u32)> {
+        match self {
+            Self::Load(load) => Some((load, 1)),
+            Self::LoadV2(load) => Some((load, 2)),
+            Self::LoadV4(load) => Some((load, 4)),
+            Self::LoadV8(load) => Some((load, 8)),
+            _ => None,
+        }
+    }
+}

@@ -1,0 +1,108 @@
+//! The pure operations that are PTX's own.
+//!
+//! They are defined for any width that divides into their lanes, so that tests can try every operand at a
+//! small one.
+
+use ptx_opt_dag::{TargetOp, Word};
+use ptx_opt_known_bits::Facts;
+
+use super::{evaluate, transfer};
+use crate::syntax::Space;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum NvOp {
+    /// `prmt`: low word, high word, selector.
+    Permute(PermuteMode),
+    /// `bfe`: value, position, length.
+    FieldExtract { signed: bool },
+    /// `bfi`: field, base, position, length.
+    FieldInsert,
+    /// `bmsk`: position, length.
+    FieldMask(Overflow),
+    /// `szext`: value, length.
+    FieldExtend { signed: bool, overflow: Overflow },
+    /// `lop3`: three values and a constant 8-bit truth table.
+    Lookup,
+    /// `shf`: low word, high word, amount.
+    FunnelShift { left: bool, overflow: Overflow },
+    /// `bfind`, with a result as wide as its operand.
+    FindTopBit { signed: bool, as_shift: bool },
+    /// `fns`: mask, base, offset.
+    FindNthBit,
+    /// `dp4a` and `dp2a`: a, b, addend. `a` has `lanes` lanes, which meet the quarters of `b` from `first`.
+    DotProduct { lanes: u8, first: u8, signed: [bool; 2] },
+    /// `cvta` and `cvta.to`. Where the windows lie is not documented, so it is never evaluated.
+    ConvertAddress { space: Space, to_generic: bool },
+    /// A function of the integer's value alone. Like all floats, it is never evaluated.
+    IntegerToFloat { signed: bool, brain: bool, rounding: Rounding },
+}
+
+/// What becomes of an amount that reaches the word's width.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Overflow {
+    Clamp,
+    Wrap,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Rounding {
+    Nearest,
+    TowardsZero,
+    Down,
+    Up,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum PermuteMode {
+    /// One nibble of the selector per byte.
+    Nibbles,
+    Forward,
+    Backward,
+    ReplicateByte,
+    ClampLeft,
+    ClampRight,
+    ReplicateHalf,
+}
+
+impl PermuteMode {
+    /// The nibbles that a named mode means by the two low bits of its selector.
+    pub(super) fn nibbles(self) -> Option<[u128; 4]> {
+        Some(match self {
+            Self::Nibbles => return None,
+            Self::Forward => [0x3210, 0x4321, 0x5432, 0x6543],
+            Self::Backward => [0x5670, 0x6701, 0x7012, 0x0123],
+            Self::ReplicateByte => [0x0000, 0x1111, 0x2222, 0x3333],
+            Self::ClampLeft => [0x3210, 0x3211, 0x3222, 0x3333],
+            Self::ClampRight => [0x0000, 0x1110, 0x2210, 0x3210],
+            Self::ReplicateHalf => [0x1010, 0x3232, 0x1010, 0x3232],
+        })
+    }
+}
+
+/// The greatest position or length of `bfe` and `bfi`. At 32 bits only the low byte of a greater one counts.
+/// At 64 the manual says the same but `ptxas` uses all of it, so there the result is unspecified.
+pub(super) const FIELD_LIMIT: u128 = 255;
+
+impl TargetOp for NvOp {
+    fn named(name: &str) -> Option<Self> {
+        Some(match name {
+            "prmt" => Self::Permute(PermuteMode::Nibbles),
+            "bfe.u" => Self::FieldExtract { signed: false },
+            "bfe.s" => Self::FieldExtract { signed: true },
+            "szext.clamp.u" => Self::FieldExtend { signed: false, overflow: Overflow::Clamp },
+            "szext.clamp.s" => Self::FieldExtend { signed: true, overflow: Overflow::Clamp },
+            "szext.wrap.u" => Self::FieldExtend { signed: false, overflow: Overflow::Wrap },
+            "szext.wrap.s" => Self::FieldExtend { signed: true, overflow: Overflow::Wrap },
+            "lop3" => Self::Lookup,
+            _ => return None,
+        })
+    }
+
+    fn evaluate(self, width: u32, operands: &[Word]) -> Option<u128> {
+        evaluate::evaluate(self, width, operands)
+    }
+
+    fn transfer(self, width: u32, operands: &[Facts]) -> Facts {
+        transfer::transfer(self, width, operands)
+    }
+}

@@ -1,0 +1,262 @@
+//! Reads tokens from bytes. Tokens are ASCII; comments and strings may hold anything.
+
+use memchr::{memchr, memmem};
+
+use super::Span;
+use crate::error::{Error, Result, quoted};
+
+/// How deep scopes, braces and parentheses may nest. Real code stays below ten.
+pub(super) const MAX_NESTING: usize = 200;
+
+/// A position that is always at the start of a token, or at the end.
+#[derive(Clone)]
+pub(super) struct Cursor<'a> {
+    /// The source up to the end of what is being parsed.
+    source: &'a [u8],
+    position: usize,
+    previous_end: usize,
+}
+
+fn is_word_byte(byte: u8) -> bool {
+    byte.is_ascii_alphanumeric() || byte == b'_' || byte == b'$'
+}
+
+impl<'a> Cursor<'a> {
+    pub fn new(source: &'a [u8], span: Span) -> Self {
+        let mut cursor = Self { source: &source[..span.end as usize], position: 0, previous_end: 0 };
+        cursor.advance_to(span.start as usize);
+        cursor
+    }
+
+    pub fn position(&self) -> usize {
+        self.position
+    }
+
+    /// From `start` to the end of the last token taken.
+    pub fn span_from(&self, start: usize) -> Span {
+        Span::new(start, self.previous_end)
+    }
+
+    pub fn peek(&self) -> Option<u8> {
+        self.source.get(self.position).copied()
+    }
+
+    pub fn rest(&self) -> &'a [u8] {
+        &self.source[self.position..]
+    }
+
+    /// Whether a line break comes between the last token and the next.
+    pub fn is_on_new_line(&self) -> bool {
+        self.source[self.previous_end..self.position].contains(&b'\n')
+    }
+
+    pub fn eat(&mut self, byte: u8) -> bool {
+        let found = self.peek() == Some(byte);
+        if found {
+            self.skip(1);
+        }
+        found
+    }
+
+    pub fn expect(&mut self, byte: u8) -> Result<()> {
+        if self.eat(byte) { Ok(()) } else { Err(self.expected(&format!("`{}`", char::from(byte)))) }
+    }
+
+    pub fn skip(&mut self, bytes: usize) {
+        self.advance_to(self.position + bytes);
+    }
+
+    pub fn skip_line(&mut self) {
+        self.advance_to(self.line_end(self.position));
+    }
+
+    pub fn identifier(&mut self) -> Option<&'a str> {
+        let end = self.identifier_end()?;
+        Some(self.take(end))
+    }
+
+    pub fn expect_identifier(&mut self, what: &str) -> Result<&'a str> {
+        self.identifier().ok_or_else(|| self.expected(what))
+    }
+
+    /// A word after a dot, such as a directive or a modifier, without the dot.
+    pub fn dotted(&mut self) -> Option<&'a str> {
+        let end = self.dotted_end(self.position)?;
+        Some(&self.take(end)[1..])
+    }
+
+    /// An identifier with the dotted words that touch it.
+    pub fn dotted_identifier(&mut self) -> Option<&'a str> {
+        let mut end = self.identifier_end()?;
+        while let Some(further) = self.dotted_end(end) {
+            end = further;
+        }
+        Some(self.take(end))
+    }
+
+    /// An integer or float literal, not yet checked.
+    pub fn number(&mut self) -> Option<&'a str> {
+        let rest = self.rest();
+        if !matches!(rest, [b'0'..=b'9', ..] | [b'.', b'0'..=b'9', ..]) {
+            return None;
+        }
+        let is_decimal = !matches!(rest, [b'0', b'x' | b'X' | b'f' | b'F' | b'd' | b'D', ..]);
+        let continues = |at: usize| match rest[at] {
+            b'+' | b'-' => is_decimal && rest[at - 1].eq_ignore_ascii_case(&b'e'),
+            byte => byte.is_ascii_alphanumeric() || (byte == b'.' && is_decimal),
+        };
+        let length = (1..rest.len()).find(|&at| !continues(at)).unwrap_or(rest.len());
+        Some(self.take(self.position + length))
+    }
+
+    /// Skips a string, if one is next. A backslash escapes nothing, as in `ptxas`.
+    pub fn string(&mut self) -> Result<bool> {
+        let found = self.peek() == Some(b'"');
+        if found {
+            self.advance_to(self.string_end(self.position)?);
+        }
+        Ok(found)
+    }
+
+    /// Skips from an opening bracket to just after its partner, without reading what is between.
+    pub fn skip_group(&mut self, open: u8, close: u8) -> Result<Span> {
+        let start = self.position;
+        self.expect(open)?;
+        let (mut at, mut depth) = (self.position, 1usize);
+        while depth > 0 {
+            let matters = |&byte: &u8| byte == open || byte == close || matches!(byte, b'/' | b'"' | b'#');
+            let Some(offset) = self.source[at..].iter().position(matters) else {
+                return Err(Error::new(
+                    Span::new(start, start + 1),
+                    format!("this `{}` is never closed", open as char),
+                ));
+            };
+            at += offset;
+            depth = depth + usize::from(self.source[at] == open) - usize::from(self.source[at] == close);
+            at = match &self.source[at..] {
+                [b'"', ..] => self.string_end(at)?,
+                [b'/', b'*', ..] => self.comment_end(at).ok_or_else(|| unclosed_comment(at))?,
+                _ => self.comment_end(at).unwrap_or(at + 1),
+            };
+        }
+        self.advance_to(at);
+        Ok(self.span_from(start))
+    }
+
+    /// Skips any one token, or a whole bracketed group.
+    pub fn skip_item(&mut self, wanted: &str) -> Result<()> {
+        match self.peek() {
+            Some(b'{') => _ = self.skip_group(b'{', b'}')?,
+            Some(b'(') => _ = self.skip_group(b'(', b')')?,
+            _ if self.string()?
+                || self.number().or_else(|| self.dotted()).or_else(|| self.identifier()).is_some() => {}
+            Some(byte) if byte.is_ascii_punctuation() && byte != b'}' && !self.rest().starts_with(b"/*") => {
+                self.skip(1)
+            }
+            _ => return Err(self.expected(wanted)),
+        }
+        Ok(())
+    }
+
+    /// An error about the next token.
+    pub fn expected(&self, what: &str) -> Error {
+        if self.rest().starts_with(b"/*") {
+            return unclosed_comment(self.position);
+        }
+        let mut probe = self.clone();
+        let is_word =
+            probe.dotted_identifier().or_else(|| probe.number()).or_else(|| probe.dotted()).is_some();
+        let span = if is_word {
+            probe.span_from(self.position)
+        } else {
+            Span::new(self.position, self.position + 1)
+        };
+        let (span, found) = match self.peek() {
+            None => (Span::new(self.previous_end, self.previous_end), "the end of the file".to_owned()),
+            Some(byte) if byte.is_ascii_graphic() => {
+                (span, quoted(&String::from_utf8_lossy(&self.source[span.range()])))
+            }
+            Some(byte) => (span, format!("the byte {byte:#04x}")),
+        };
+        Error::new(span, format!("expected {what}, found {found}"))
+    }
+
+    pub fn too_deep(&self) -> Error {
+        Error::new(
+            Span::new(self.position, self.position + 1),
+            format!("nested more than {MAX_NESTING} deep"),
+        )
+    }
+
+    fn take(&mut self, end: usize) -> &'a str {
+        let token = str::from_utf8(&self.source[self.position..end]).expect("tokens are ASCII");
+        self.advance_to(end);
+        token
+    }
+
+    fn advance_to(&mut self, token_end: usize) {
+        self.previous_end = token_end;
+        let mut at = token_end;
+        while let Some(&byte) = self.source.get(at) {
+            at = match byte {
+                b' ' | b'\t'..=b'\r' => at + 1,
+                b'/' | b'#' => match self.comment_end(at) {
+                    Some(end) => end,
+                    None => break,
+                },
+                _ => break,
+            };
+        }
+        self.position = at;
+    }
+
+    /// The end of the comment or line marker (`#line 4`, `# 4`) at `at`, if there is one and it is closed.
+    fn comment_end(&self, at: usize) -> Option<usize> {
+        match &self.source[at..] {
+            [b'/', b'/', ..] => Some(self.line_end(at)),
+            [b'/', b'*', rest @ ..] => Some(at + memmem::find(rest, b"*/")? + 4),
+            [b'#', rest @ ..] => {
+                let rest = rest.trim_ascii_start();
+                (rest.starts_with(b"line") || rest.first()?.is_ascii_digit()).then(|| self.line_end(at))
+            }
+            _ => None,
+        }
+    }
+
+    fn line_end(&self, at: usize) -> usize {
+        memchr(b'\n', &self.source[at..]).map_or(self.source.len(), |offset| at + offset)
+    }
+
+    fn string_end(&self, at: usize) -> Result<usize> {
+        let length = memchr(b'"', &self.source[at + 1..]);
+        Ok(at + length.ok_or_else(|| Error::new(Span::new(at, at + 1), "this string is never closed"))? + 2)
+    }
+
+    fn word_end(&self, at: usize) -> usize {
+        at + self.source[at..].iter().take_while(|&&byte| is_word_byte(byte)).count()
+    }
+
+    fn identifier_end(&self) -> Option<usize> {
+        match self.rest() {
+            [b'%', second, ..] if is_word_byte(*second) => Some(self.word_end(self.position + 1)),
+            [first, ..] if is_word_byte(*first) && !first.is_ascii_digit() => {
+                Some(self.word_end(self.position))
+            }
+            _ => None,
+        }
+    }
+
+    fn dotted_end(&self, at: usize) -> Option<usize> {
+        matches!(self.source[at..], [b'.', first, ..] if is_word_byte(first)).then(|| {
+            let mut end = self.word_end(at + 1);
+            while self.source[end..].starts_with(b"::") {
+                end = self.word_end(end + 2);
+            }
+            end
+        })
+    }
+}
+
+fn unclosed_comment(at: usize) -> Error {
+    Error::new(Span::new(at, at + 2), "this comment is never closed")
+}

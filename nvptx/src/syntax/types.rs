@@ -1,0 +1,73 @@
+//! The scalar types that registers and instructions have.
+
+use std::fmt;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Kind {
+    Predicate,
+    /// Untyped, and so accepted wherever its width is.
+    Bits,
+    Unsigned,
+    Signed,
+    Float,
+    /// A half, a brain float, or two of either in one register.
+    SmallFloat,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Type {
+    pub kind: Kind,
+    pub width: u32,
+}
+
+impl Type {
+    pub const PREDICATE: Self = Self::new(Kind::Predicate, 1);
+
+    pub const fn new(kind: Kind, width: u32) -> Self {
+        Self { kind, width }
+    }
+
+    /// The type that a modifier names, given without its dot.
+    pub fn named(name: &str) -> Option<Self> {
+        let (kind, width) = match name {
+            "pred" => return Some(Self::PREDICATE),
+            "b128" => (Kind::Bits, 128),
+            "f16" | "bf16" => (Kind::SmallFloat, 16),
+            "f16x2" | "bf16x2" => (Kind::SmallFloat, 32),
+            "f32" => (Kind::Float, 32),
+            "f64" => (Kind::Float, 64),
+            _ => {
+                let (letter, digits) = name.split_at_checked(1)?;
+                let kind = [("b", Kind::Bits), ("u", Kind::Unsigned), ("s", Kind::Signed)];
+                let width = [("8", 8), ("16", 16), ("32", 32), ("64", 64)];
+                (kind.iter().find(|row| row.0 == letter)?.1, width.iter().find(|row| row.0 == digits)?.1)
+            }
+        };
+        Some(Self::new(kind, width))
+    }
+
+    pub fn is_signed(self) -> bool {
+        self.kind == Kind::Signed
+    }
+
+    pub fn is_integer(self) -> bool {
+        matches!(self.kind, Kind::Signed | Kind::Unsigned)
+    }
+
+    pub fn is_float(self) -> bool {
+        matches!(self.kind, Kind::Float | Kind::SmallFloat)
+    }
+}
+
+impl fmt::Display for Type {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match (self.kind, self.width) {
+            (Kind::Predicate, _) => out.write_str("pred"),
+            (Kind::SmallFloat, 32) => out.write_str("f16x2"),
+            (Kind::Bits, width) => write!(out, "b{width}"),
+            (Kind::Unsigned, width) => write!(out, "u{width}"),
+            (Kind::Signed, width) => write!(out, "s{width}"),
+            (Kind::Float | Kind::SmallFloat, width) => write!(out, "f{width}"),
+        }
+    }
+}
