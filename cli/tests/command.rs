@@ -1,1 +1,136 @@
+//! The `ptx-opt` command, as a user runs it.
 
+use std::fs;
+use std::io::Write;
+use std::path::Path;
+use std::process::{Command, Stdio};
+
+const INPUT: &str = "\
+.version 8.0
+.target sm_90
+.func (.reg .b32 lane) f()
+{
+\tmov.u32 lane, %laneid;
+\tand.b32 lane, lane, 31;
+\tret;
+}
+";
+
+fn optimized() -> String {
+    INPUT.replace("\tand.b32 lane, lane, 31;\n", "")
+}
+
+/// The exit status, standard output and standard error.
+fn run(folder: &Path, arguments: &[&str], stdin: &str) -> (i32, String, String) {
+    let mut command = Command::new(env!("CARGO_BIN_EXE_ptx-opt"));
+    command.current_dir(folder).args(arguments).stdout(Stdio::piped()).stderr(Stdio::piped());
+    let mut child = command.stdin(Stdio::piped()).spawn().unwrap();
+    child.stdin.take().unwrap().write_all(stdin.as_bytes()).unwrap();
+    let output = child.wait_with_output().unwrap();
+    (
+        output.status.code().unwrap(),
+        String::from_utf8(output.stdout).unwrap(),
+        String::from_utf8(output.stderr).unwrap(),
+    )
+}
+
+fn pipe(arguments: &[&str], stdin: &str) -> (i32, String, String) {
+    run(Path::new("."), arguments, stdin)
+}
+
+fn folder_with(name: &str, text: &str) -> tempfile::TempDir {
+    let folder = tempfile::tempdir().unwrap();
+    fs::write(folder.path().join(name), text).unwrap();
+    folder
+}
+
+#[test]
+fn reads_standard_input_and_writes_standard_output() {
+    for arguments in [&[][..], &["-"], &["-", "-o", "-"], &["-j", "3"], &["-O3"]] {
+        assert_eq!(pipe(arguments, INPUT), (0, optimized(), String::new()));
+    }
+}
+
+#[test]
+fn writes_a_new_file_or_over_its_input() {
+    for output in ["out.ptx", "in.ptx"] {
+        let folder = folder_with("in.ptx", INPUT);
+        assert_eq!(run(folder.path(), &["in.ptx", "-o", output], ""), (0, String::new(), String::new()));
+        assert_eq!(fs::read_to_string(folder.path().join(output)).unwrap(), optimized());
+        assert_eq!(fs::read_dir(&folder).unwrap().count(), 1 + usize::from(output != "in.ptx"));
+    }
+}
+
+#[cfg(unix)]
+#[test]
+fn writes_through_links_and_devices_and_keeps_permissions() {
+    use std::os::unix::fs::{PermissionsExt, symlink};
+    let folder = folder_with("real.ptx", "old");
+    let real = folder.path().join("real.ptx");
+    fs::set_permissions(&real, fs::Permissions::from_mode(0o640)).unwrap();
+    symlink("real.ptx", folder.path().join("link.ptx")).unwrap();
+    assert_eq!(run(folder.path(), &["-o", "link.ptx"], INPUT).0, 0);
+    assert_eq!(
+        (fs::read_to_string(&real).unwrap(), fs::metadata(&real).unwrap().permissions().mode() & 0o777),
+        (optimized(), 0o640)
+    );
+    assert_eq!(pipe(&["-o", "/dev/null"], INPUT), (0, String::new(), String::new()));
+}
+
+#[test]
+fn level_0_gives_back_the_input() {
+    assert_eq!(pipe(&["-O0"], INPUT), (0, INPUT.to_owned(), String::new()));
+}
+
+#[test]
+fn stats_go_to_standard_error() {
+    let stats = "\
+f: 3 -> 2 PTX instructions
+       1  and-redundant
+total: 3 -> 2 PTX instructions; functions: 1, changed: 1, not analysed: 0
+       1  and-redundant
+";
+    assert_eq!(pipe(&["--stats"], INPUT), (0, optimized(), stats.to_owned()));
+    let (_, _, stats) = pipe(&["--stats"], &INPUT.replace("\tret;", ".novel;"));
+    assert!(stats.starts_with("f: not analysed, because it has the unknown directive `novel`\n"), "{stats}");
+}
+
+#[test]
+fn a_debug_target_passes_through_with_a_note() {
+    let debug = INPUT.replace("sm_90", "sm_90, debug");
+    let (status, stdout, stderr) = pipe(&[], &debug);
+    assert_eq!((status, stdout), (0, debug));
+    assert!(stderr.starts_with("<stdin>: note: the target is `debug`"), "{stderr}");
+}
+
+#[test]
+fn bad_input_shows_its_line_and_leaves_the_old_output() {
+    let folder = folder_with("bad.ptx", &INPUT.replace("b32 lane, lane", "b32 lame, lane"));
+    fs::write(folder.path().join("out.ptx"), "old").unwrap();
+    let message = "\
+bad.ptx:6:10: error: `lame` is written, but is not declared
+ and.b32 lame, lane, 31;
+         ^^^^
+";
+    assert_eq!(run(folder.path(), &["bad.ptx", "-o", "out.ptx"], ""), (1, String::new(), message.to_owned()));
+    assert_eq!(fs::read_to_string(folder.path().join("out.ptx")).unwrap(), "old");
+}
+
+#[test]
+fn a_file_that_cannot_be_read_or_written_is_named() {
+    let folder = folder_with("in.ptx", INPUT);
+    for (arguments, start) in [
+        (&["missing.ptx"][..], "missing.ptx: error: cannot read it"),
+        (&["in.ptx", "-o", "missing/out.ptx"], "missing/out.ptx: error: cannot write it"),
+    ] {
+        let (status, _, stderr) = run(folder.path(), arguments, "");
+        assert!(status == 1 && stderr.starts_with(start), "{stderr}");
+    }
+}
+
+#[test]
+fn bad_usage_exits_with_2() {
+    for arguments in [&["--no-such-flag"][..], &["-j", "0"], &["-O9"]] {
+        assert_eq!(pipe(arguments, "").0, 2);
+    }
+}

@@ -2,7 +2,7 @@
 
 use bitvec::vec::BitVec;
 use cranelift_entity::EntityRef;
-use ptx_opt_dag::{Def, Equalities, Function, Origin, Plan, Site, Treatment};
+use ptx_opt_dag::{Class, Def, ENode, Equalities, Function, Origin, Plan, Site, Treatment};
 use rustc_hash::FxHashSet;
 
 use crate::decode::{Decoded, FloatRole, Meaning, Operation};
@@ -44,8 +44,7 @@ impl<'a> Hazards<'a> {
     }
 
     /// `ptxas` fuses an unrounded float product into an addition that reads it, which changes the last bit,
-    /// but not through most integer instructions. So whatever lies between the two stays, and so does the
-    /// way in which any constant that it reads is computed.
+    /// but not through most integer instructions. So whatever lies between the two stays.
     fn fusion(&self) -> Precautions {
         let with_role =
             |role| self.sites_where(move |meaning| matches!(meaning, Meaning::Opaque(r) if r == Some(role)));
@@ -55,20 +54,13 @@ impl<'a> Hazards<'a> {
         let summed = with_role(FloatRole::Sum).flat_map(|site| self.defs_read(site)).collect();
         let between = self.backward(summed, |def| from_products[def.index()], |site| self.passes_bits(site));
 
-        let mut frozen: Vec<Site> = self.free_origins(&between).collect();
-        let is_constant = |&def: &Def| {
-            self.equalities
-                .facts(self.equalities.class_of(self.function.def(def).value))
-                .as_constant()
-                .is_some()
-        };
-        let constants = frozen.iter().flat_map(|&site| self.defs_read(site)).filter(is_constant).collect();
-        frozen.extend(self.free_origins(&self.backward(constants, |_| true, |site| self.is_free(site))));
-
         let fusable = products.into_iter().filter(|product| between[product.index()]).collect();
         let copies = self.forward(fusable, |site| self.is_transparent(site));
         let readers = members(&copies).flat_map(|def| self.function.readers(def)).map(|&(reader, _)| reader);
-        Precautions { frozen, watched: readers.filter(|&reader| !self.is_transparent(reader)).collect() }
+        Precautions {
+            frozen: self.with_constant_inputs(&between),
+            watched: readers.filter(|&reader| !self.is_transparent(reader)).collect(),
+        }
     }
 
     /// `ptxas` 13.5 compiles an unsigned conversion to float of a lane of `ld.v4.s8` as a signed one. So
@@ -82,13 +74,13 @@ impl<'a> Hazards<'a> {
         if lanes.is_empty() {
             return Vec::new();
         }
-        let class = |def: Def| self.equalities.class_of(self.function.def(def).value);
-        let lane_classes: FxHashSet<_> = lanes.iter().map(|&lane| class(lane)).collect();
+        let lane_classes: FxHashSet<_> = lanes.iter().map(|&lane| self.class(lane)).collect();
         let is_lane_or_extension = |&def: &Def| {
-            let extends_lane = |(op, node): (Op, &ptx_opt_dag::ENode<NvOp>)| {
+            let extends_lane = |(op, node): (Op, &ENode<NvOp>)| {
                 matches!(op, Op::SExt | Op::Extract) && lane_classes.contains(&node.operands()[0])
             };
-            lane_classes.contains(&class(def)) || self.equalities.definitions(class(def)).any(extends_lane)
+            lane_classes.contains(&self.class(def))
+                || self.equalities.definitions(self.class(def)).any(extends_lane)
         };
         let conversions = self.sites_where(|meaning| {
             matches!(
@@ -120,7 +112,21 @@ impl<'a> Hazards<'a> {
             lost.retain(|&site| was_needed(site));
         }
         let results = lost.iter().flat_map(|&site| self.function.defs_of(site)).collect();
-        self.free_origins(&self.forward(results, |_| true)).collect()
+        self.with_constant_inputs(&self.forward(results, |_| true))
+    }
+
+    /// The sites of `defs`, and those that compute the constants which they read: once `ptxas` sees such a
+    /// constant, it can erase the instruction itself.
+    fn with_constant_inputs(&self, defs: &BitVec) -> Vec<Site> {
+        let is_constant = |&def: &Def| self.equalities.facts(self.class(def)).as_constant().is_some();
+        let constants =
+            self.free_origins(defs).flat_map(|site| self.defs_read(site)).filter(is_constant).collect();
+        let inputs = self.backward(constants, |_| true, |site| self.is_free(site));
+        self.free_origins(defs).chain(self.free_origins(&inputs)).collect()
+    }
+
+    fn class(&self, def: Def) -> Class {
+        self.equalities.class_of(self.function.def(def).value)
     }
 
     fn sites_where(&self, test: impl Fn(Meaning) -> bool) -> impl Iterator<Item = Site> {

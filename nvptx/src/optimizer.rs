@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::LazyLock;
 
 use memchr::memmem;
-use ptx_opt_dag::{self as dag, Equalities, Plan, RuleSet, Site};
+use ptx_opt_dag::{self as dag, Equalities, Form, Plan, Replacement, RuleSet, Site};
 
 use crate::decode::{Decoded, Globals, decode};
 use crate::emit::Emitter;
@@ -152,5 +152,9 @@ fn reason(
     let data = function.def(def);
     let is_constant = equalities.facts(equalities.class_of(data.value)).as_constant().is_some();
     let rule = equalities.first_rule(data.computed).or(equalities.first_rule(data.value));
-    rule.unwrap_or(if is_constant { reasons::CONSTANT } else { reasons::SAME_VALUE })
+    rule.unwrap_or(match plan.replacement(def) {
+        _ if is_constant => reasons::CONSTANT,
+        Some(Replacement { form: Form::Instruction { .. }, .. }) => reasons::FEWER_STEPS,
+        _ => reasons::SAME_VALUE,
+    })
 }

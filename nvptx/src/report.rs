@@ -25,6 +25,8 @@ pub mod reasons {
     pub const CONSTANT: &str = "constant";
     /// An earlier instruction already has its result.
     pub const SAME_VALUE: &str = "same-value";
+    /// One instruction now does its work and that of its operands.
+    pub const FEWER_STEPS: &str = "fewer-steps";
     /// Nothing uses its result, or nothing does any more.
     pub const DEAD_CODE: &str = "dead-code";
 }

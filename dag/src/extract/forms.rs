@@ -92,7 +92,9 @@ impl<T: Target, S: Selector<T::Op>> Forms<'_, T, S> {
                 }
             }
         }
-        if self.equalities.has_choice(computed) {
+        // Computing a value again only to save a copy could move work into a loop.
+        let is_at_hand = |replacement: &Replacement<_>| matches!(replacement.form, Form::Source(source) if ledger.price(source).is_some_and(|price| price.machine == 0));
+        if self.equalities.has_choice(computed) && !found.iter().any(is_at_hand) {
             let tiled = self.tiled(ledger, computed, place, MAX_TEMPORARY_DEPTH);
             found.extend(tiled.map(|priced| Replacement { form: priced.form, guarded, cost: priced.own }));
         }

@@ -7,6 +7,7 @@ use crate::{Def, Read, Site, Target};
 const MAX_REVIVED: usize = 16;
 
 /// An edit. Applying it gives the edit that undoes it.
+#[derive(Clone)]
 pub(super) enum Edit<I> {
     Redirect(Site, Read, Option<Source>),
     Replace(Def, Option<Replacement<I>>),
@@ -28,7 +29,7 @@ pub(super) struct Ledger<'f, T: Target, I> {
 #[derive(Clone, Copy)]
 pub(super) struct Checkpoint {
     edits: usize,
-    pub total: Cost,
+    total: Cost,
 }
 
 impl<'f, T: Target, I> Ledger<'f, T, I> {
@@ -63,12 +64,31 @@ impl<'f, T: Target, I> Ledger<'f, T, I> {
         Checkpoint { edits: self.undo.len(), total: self.total }
     }
 
-    pub fn apply(&mut self, edit: Edit<I>) {
-        let inverse = self.perform(edit);
-        self.undo.push(inverse);
+    /// Applies the list of edits that gives the lowest total; the first of those that tie.
+    pub fn apply_cheapest(&mut self, mut options: Vec<Vec<Edit<I>>>)
+    where
+        I: Clone,
+    {
+        let before = self.checkpoint();
+        let total_with = |edits: &Vec<Edit<I>>| {
+            self.apply(edits.clone());
+            let total = self.total;
+            self.roll_back(before);
+            total
+        };
+        let cheapest =
+            if options.len() > 1 { options.into_iter().min_by_key(total_with) } else { options.pop() };
+        self.apply(cheapest.unwrap_or_default());
     }
 
-    pub fn roll_back(&mut self, checkpoint: Checkpoint) {
+    fn apply(&mut self, edits: Vec<Edit<I>>) {
+        for edit in edits {
+            let inverse = self.perform(edit);
+            self.undo.push(inverse);
+        }
+    }
+
+    fn roll_back(&mut self, checkpoint: Checkpoint) {
         while self.undo.len() > checkpoint.edits {
             let inverse = self.undo.pop().expect("the log is not empty");
             self.perform(inverse);

@@ -13,7 +13,7 @@ use smallvec::SmallVec;
 use self::forms::Forms;
 use self::holders::Holders;
 use self::ledger::{Edit, Ledger};
-use self::plan::Item;
+use self::plan::{Cost, Item};
 pub use self::plan::{Form, Plan, Replacement, Source};
 use crate::op::MAX_OPERANDS;
 use crate::{
@@ -112,9 +112,17 @@ impl<T: Target, S: Selector<T::Op>> Search<'_, '_, T, S> {
     }
 
     fn improve(&mut self, site: Site) -> bool {
-        let before = self.ledger.checkpoint();
-        self.do_without(site, None);
-        self.ledger.keep_if_cheaper(before)
+        // While one result keeps the site alive, its operand looks free to the others. So try without it first.
+        let operand = self.function.reads_of(site).next().filter(|_| self.function.defs_of(site).len() > 1);
+        let without_operand = operand.and_then(|read| match self.ledger.plan.source(read) {
+            Source::Home(def) => Some(Some(def)),
+            _ => None,
+        });
+        without_operand.into_iter().chain([None]).any(|avoided| {
+            let before = self.ledger.checkpoint();
+            self.do_without(site, avoided);
+            self.ledger.keep_if_cheaper(before)
+        })
     }
 
     /// An instruction with several readers is freed only once all of them stop reading it, although no
@@ -143,14 +151,25 @@ impl<T: Target, S: Selector<T::Op>> Search<'_, '_, T, S> {
     /// Gets each needed result of a site in the best other way, even if that is worse.
     fn do_without(&mut self, site: Site, avoided: Option<Def>) {
         for def in self.function.defs_of(site) {
-            if self.ledger.is_needed(Item::Def(def)) && !self.redirect_readers(def, site) {
-                self.replace(def, site, avoided);
+            if !self.ledger.is_needed(Item::Def(def)) {
+                continue;
             }
+            let redirections = self.redirections(def, site);
+            let is_free = |edit: &Edit<_>| matches!(edit, Edit::Redirect(_, _, Some(source)) if self.ledger.price(*source) == Some(Cost::default()));
+            let mut options = Vec::new();
+            if !redirections.as_ref().is_some_and(|edits| edits.iter().all(is_free)) {
+                let replacements = self.forms.replacements(&self.ledger, (def, site), avoided);
+                options.extend(
+                    replacements.into_iter().map(|replacement| vec![Edit::Replace(def, Some(replacement))]),
+                );
+            }
+            options.extend(redirections);
+            self.ledger.apply_cheapest(options);
         }
     }
 
-    /// Points every reader of a def elsewhere, or none: the def costs the same while one is left.
-    fn redirect_readers(&mut self, def: Def, site: Site) -> bool {
+    /// Edits that point every reader of a def elsewhere. The def costs the same while one is left.
+    fn redirections(&self, def: Def, site: Site) -> Option<Vec<Edit<S::Instruction>>> {
         let mut edits = Vec::new();
         for &(reader, read) in self.function.readers(def) {
             if !self.ledger.is_needed(Item::Site(reader))
@@ -159,31 +178,11 @@ impl<T: Target, S: Selector<T::Op>> Search<'_, '_, T, S> {
                 continue;
             }
             if self.function.site(reader).treatment == Treatment::Frozen {
-                return false;
+                return None;
             }
-            let Some(source) = self.forms.stand_in(&self.ledger, (def, site), (reader, read)) else {
-                return false;
-            };
+            let source = self.forms.stand_in(&self.ledger, (def, site), (reader, read))?;
             edits.push(Edit::Redirect(reader, read, Some(source)));
         }
-        let frees_def = edits.len() == self.ledger.references(Item::Def(def)) as usize;
-        if frees_def {
-            edits.into_iter().for_each(|edit| self.ledger.apply(edit));
-        }
-        frees_def
-    }
-
-    fn replace(&mut self, def: Def, site: Site, avoided: Option<Def>) {
-        let before = self.ledger.checkpoint();
-        let candidates = self.forms.replacements(&self.ledger, (def, site), avoided);
-        let best = candidates.into_iter().min_by_key(|candidate| {
-            self.ledger.apply(Edit::Replace(def, Some(candidate.clone())));
-            let total = self.ledger.checkpoint().total;
-            self.ledger.roll_back(before);
-            total
-        });
-        if best.is_some() {
-            self.ledger.apply(Edit::Replace(def, best));
-        }
+        (edits.len() == self.ledger.references(Item::Def(def)) as usize).then_some(edits)
     }
 }

@@ -55,9 +55,10 @@ impl<'r, O: TargetOp> Equalities<'r, O> {
         self.first_rules.get(&self.id_of(value)).copied()
     }
 
-    /// Whether the class has more than one node.
+    /// Whether the rules found another way to compute the class, or one of its operands.
     pub(crate) fn has_choice(&self, class: Class) -> bool {
-        self.egraph[class].len() > 1
+        let has_several = |&class: &Class| self.definitions(class).nth(1).is_some();
+        self.egraph[class].len() > 1 || self.egraph[class].nodes[0].operands().iter().any(has_several)
     }
 
     /// A bound on the classes' indices.

@@ -8,22 +8,23 @@ use super::op::{FIELD_LIMIT, NvOp, Overflow, PermuteMode};
 const NOT_FOUND: u128 = u128::MAX;
 
 pub(super) fn evaluate(op: NvOp, width: u32, operands: &[Word]) -> Option<u128> {
+    let reading = |field_mask| evaluate_with(op, width, operands, field_mask).map(|bits| bits & mask(width));
+    reading(FIELD_LIMIT).filter(|&bits| width <= 32 || reading(u128::MAX) == Some(bits))
+}
+
+/// Only the bits of `field_mask` count in the position and length of a field.
+fn evaluate_with(op: NvOp, width: u32, operands: &[Word], field_mask: u128) -> Option<u128> {
     let amount = |operand: usize, overflow| match overflow {
         Overflow::Clamp => operands[operand].clamped(width),
         Overflow::Wrap => (operands[operand].bits % u128::from(width)) as u32,
     };
-    let field = |operand: usize| {
-        let bits = operands[operand].bits;
-        (width <= 32 || bits <= FIELD_LIMIT).then(|| (bits & FIELD_LIMIT).min(width.into()) as u32)
-    };
+    let field = |operand: usize| (operands[operand].bits & field_mask).min(width.into()) as u32;
     let a = operands[0];
     Some(match op {
         NvOp::Permute(mode) => permute(mode, a, operands[1], operands[2].bits),
-        NvOp::FieldExtract { signed } => {
-            extend(extend(a.bits, width, signed, field(1)?), field(2)?, signed, 0)
-        }
+        NvOp::FieldExtract { signed } => extend(extend(a.bits, width, signed, field(1)), field(2), signed, 0),
         NvOp::FieldInsert => {
-            let (position, length) = (field(2)?, field(3)?);
+            let (position, length) = (field(2), field(3));
             let replaced = mask(length) << position;
             (a.bits << position & replaced) | (operands[1].bits & !replaced)
         }

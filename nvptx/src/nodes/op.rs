@@ -80,7 +80,7 @@ impl PermuteMode {
 }
 
 /// The greatest position or length of `bfe` and `bfi`. At 32 bits only the low byte of a greater one counts.
-/// At 64 the manual says the same but `ptxas` uses all of it, so there the result is unspecified.
+/// At 64 the manual says the same but `ptxas` uses all of it, so the result is unspecified where they differ.
 pub(super) const FIELD_LIMIT: u128 = 255;
 
 impl TargetOp for NvOp {

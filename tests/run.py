@@ -1,0 +1,33 @@
+#!/usr/bin/env python3
+"""Runs every test, after installing the tools that some need. Arguments go to `cargo test`."""
+
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent.parent
+TOOLS = ROOT / "target" / "tools"
+PACKAGES = ["nvidia-cuda-nvcc==13.5.37", "nvidia-cuda-nvdisasm==13.5.76"]
+
+
+def install_tools() -> None:
+    installed = TOOLS / "installed.txt"
+    if installed.exists() and installed.read_text().split() == PACKAGES:
+        return
+    shutil.rmtree(TOOLS, ignore_errors=True)
+    pip = [sys.executable, "-m", "pip", "install", "--quiet", "--no-deps"]
+    subprocess.run([*pip, "--target", str(TOOLS), *PACKAGES], check=True)
+    installed.write_text("\n".join(PACKAGES))
+
+
+def main() -> int:
+    install_tools()
+    command = ["cargo", "test", "--locked", *sys.argv[1:], "--", "--include-ignored"]
+    environment = {**os.environ, "PTX_OPT_TOOLS": str(TOOLS)}
+    return subprocess.run(command, cwd=ROOT, env=environment, check=False).returncode
+
+
+if __name__ == "__main__":
+    sys.exit(main())

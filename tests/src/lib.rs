@@ -1,0 +1,31 @@
+//! What the end-to-end tests share.
+
+pub mod samples;
+pub mod tools;
+
+use ptx_opt::Options;
+
+/// The optimized text. Every function must be analysed.
+pub fn optimize(ptx: &str) -> String {
+    let optimized = ptx_opt::optimize(ptx, &Options::default())
+        .unwrap_or_else(|error| panic!("{error}\n{}", error.excerpt));
+    for function in &optimized.functions {
+        assert_eq!(function.unanalysed, None, "in {}", function.name);
+    }
+    String::from_utf8(optimized.ptx).expect("text stays text")
+}
+
+/// A module whose one function has `body`, and registers of every width.
+pub fn module_with(body: &str) -> String {
+    format!(
+        ".version 8.8\n.target sm_100\n.address_size 64\n.visible .func f(.reg .b64 m)\n{{\n\
+         .reg .pred %p<9>; .reg .b8 %c<9>; .reg .b16 %h<9>; .reg .b32 %r<9>; .reg .b64 %rd<9>; .reg .b128 %q<9>;\n\
+         {body}\n}}\n"
+    )
+}
+
+/// The register of [`module_with`] that has this width and number.
+pub fn register(width: u32, number: usize) -> String {
+    let stems = [(1, "%p"), (8, "%c"), (16, "%h"), (32, "%r"), (64, "%rd"), (128, "%q")];
+    format!("{}{number}", stems.iter().find(|stem| stem.0 == width).expect("a register has this width").1)
+}

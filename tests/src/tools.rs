@@ -1,0 +1,47 @@
+//! Runs the programs that `run.py` installs.
+
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use regex::Regex;
+use tempfile::NamedTempFile;
+
+/// An installed program, by its path in the folder of tools.
+pub fn program(path: &str) -> PathBuf {
+    let folder =
+        std::env::var_os("PTX_OPT_TOOLS").expect("this test needs tools: run it with `python3 tests/run.py`");
+    Path::new(&folder).join(path)
+}
+
+/// Standard output. It is an error to fail or to complain.
+fn run(command: &mut Command) -> Result<String, String> {
+    let output = command.output().unwrap_or_else(|error| panic!("cannot run {command:?}: {error}"));
+    if output.status.success() && output.stderr.is_empty() {
+        Ok(String::from_utf8_lossy(&output.stdout).into())
+    } else {
+        Err(format!("{}: {}", output.status, String::from_utf8_lossy(&output.stderr)))
+    }
+}
+
+/// The cubin for the module's own target, or for sm_90 if that is older. Uncalled functions are compiled too.
+pub fn assemble(ptx: &str) -> Result<NamedTempFile, String> {
+    let target = Regex::new(r"\.target (sm_(\d+)\w*)").unwrap().captures(ptx).expect("it has a target");
+    let architecture = if target[2].parse::<u32>().unwrap() < 90 { "sm_90" } else { &target[1] };
+    let (source, cubin) = (NamedTempFile::new().unwrap(), NamedTempFile::new().unwrap());
+    std::fs::write(&source, ptx).unwrap();
+    let mut ptxas = Command::new(program("nvidia/cu13/bin/ptxas"));
+    run(ptxas.args(["--compile-only", "-arch", architecture, "-o"]).args([cubin.path(), source.path()]))?;
+    Ok(cubin)
+}
+
+/// The opcodes of the module's machine code, with their modifiers.
+pub fn machine_code(ptx: &str) -> Vec<String> {
+    let cubin = assemble(ptx).unwrap();
+    let listing = run(Command::new(program("nvidia/cu13/bin/nvdisasm")).arg("-c").arg(cubin.path())).unwrap();
+    let instruction = Regex::new(r"/\*[0-9a-f]{4}\*/\s+(?:@\S+\s+)?([A-Z][\w.]*)").unwrap();
+    instruction
+        .captures_iter(&listing)
+        .map(|found| found[1].to_owned())
+        .filter(|opcode| opcode != "NOP")
+        .collect()
+}
