@@ -58,7 +58,8 @@ fn loads_and_conversions(lanes: u32, width: u32) -> Option<Sample> {
     } else {
         ".reg .b64 pointer".into()
     };
-    let wide = (2 * width).min(64);
+    // `ptxas` can crash when `.v8` extends its lanes.
+    let wide = if lanes == 8 { width } else { (2 * width).min(64) };
     let names: Vec<String> = (0..lanes).map(|lane| format!("%lane{lane}")).collect();
     let (vector, results) = if lanes == 1 {
         (String::new(), names.join(""))

@@ -149,6 +149,8 @@ fn new_instructions_need_both_their_version_and_their_target() {
 fn a_mask_goes_at_any_depth() {
     let chain = "xor.b32 %r0, %r0, %r2; max.u32 %r0, %r0, 3;\n".repeat(20_000);
     assert_eq!(masks_left(&MASKED_BYTE.replacen('\n', &format!("ld.u8 %r2, [m+1];{chain}"), 1)), 0);
+    let masks: String = (0..20_000).map(|n| format!("and.b32 %r0, %r0, {};\n", 255 + 256 * n)).collect();
+    assert_eq!(masks_left(&MASKED_BYTE.replacen('\n', &masks, 1)), 0);
     let diamonds: String =
         (0..10_000).map(|n| format!("@%p0 bra L{n}; xor.b32 %r0, %r0, 1; L{n}:\n")).collect();
     assert_eq!(masks_left(&MASKED_BYTE.replacen('\n', &diamonds, 1)), 0);

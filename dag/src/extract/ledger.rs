@@ -6,6 +6,10 @@ use crate::{Def, Read, Site, Target};
 /// How many dead items may be brought back to reuse one value.
 const MAX_REVIVED: usize = 16;
 
+/// How far an edit is followed to see what it frees, until it is certain to stay. Trying and undoing an edit
+/// at the end of a long chain would otherwise walk that chain each time.
+const MAX_TRIAL_RELEASES: usize = 64;
+
 /// An edit. Applying it gives the edit that undoes it.
 #[derive(Clone)]
 pub(super) enum Edit<I> {
@@ -19,9 +23,8 @@ pub(super) struct Ledger<'f, T: Target, I> {
     references: Vec<u32>,
     total: Cost,
     undo: Vec<Edit<I>>,
-    /// Items whose counts have been changed so far.
-    steps: usize,
     gained: Vec<Item>,
+    /// References that are gone, but still counted.
     lost: Vec<Item>,
 }
 
@@ -29,22 +32,16 @@ pub(super) struct Ledger<'f, T: Target, I> {
 #[derive(Clone, Copy)]
 pub(super) struct Checkpoint {
     edits: usize,
+    lost: usize,
     total: Cost,
 }
 
 impl<'f, T: Target, I> Ledger<'f, T, I> {
     pub fn new(plan: Plan<'f, T, I>) -> Self {
         let (references, gained) = (vec![0; plan.item_count()], plan.roots().map(Item::Site).collect());
-        let mut ledger = Self {
-            plan,
-            references,
-            total: Cost::default(),
-            undo: Vec::new(),
-            steps: 0,
-            gained,
-            lost: Vec::new(),
-        };
-        ledger.settle();
+        let mut ledger =
+            Self { plan, references, total: Cost::default(), undo: Vec::new(), gained, lost: Vec::new() };
+        ledger.settle(0, 0);
         ledger
     }
 
@@ -56,12 +53,8 @@ impl<'f, T: Target, I> Ledger<'f, T, I> {
         self.references(item) > 0
     }
 
-    pub fn steps(&self) -> usize {
-        self.steps
-    }
-
     pub fn checkpoint(&self) -> Checkpoint {
-        Checkpoint { edits: self.undo.len(), total: self.total }
+        Checkpoint { edits: self.undo.len(), lost: self.lost.len(), total: self.total }
     }
 
     /// Applies the list of edits that gives the lowest total; the first of those that tie.
@@ -93,6 +86,7 @@ impl<'f, T: Target, I> Ledger<'f, T, I> {
             let inverse = self.undo.pop().expect("the log is not empty");
             self.perform(inverse);
         }
+        self.settle(checkpoint.lost, usize::MAX);
     }
 
     /// Keeps the edits since the checkpoint if they lowered the cost, and says whether they did.
@@ -125,6 +119,7 @@ impl<'f, T: Target, I> Ledger<'f, T, I> {
     }
 
     fn perform(&mut self, edit: Edit<I>) -> Edit<I> {
+        let lost_earlier = self.lost.len();
         let inverse = match edit {
             Edit::Redirect(site, read, source) => {
                 let old = self.plan.source(read);
@@ -155,22 +150,23 @@ impl<'f, T: Target, I> Ledger<'f, T, I> {
                 Edit::Replace(def, previous)
             }
         };
-        self.settle();
+        self.settle(lost_earlier, MAX_TRIAL_RELEASES);
         inverse
     }
 
+    /// Counts every gain, then up to `limit` of the losses beyond the first `postponed`.
+    ///
     /// Gains go first, so that what both the old and the new choice need is never freed in between.
-    fn settle(&mut self) {
+    fn settle(&mut self, postponed: usize, limit: usize) {
         while let Some(item) = self.gained.pop() {
-            self.steps += 1;
             self.references[self.plan.index(item)] += 1;
             if self.references(item) == 1 {
                 self.total = self.total.plus(1, self.plan.cost(item));
                 self.plan.push_needs(item, &mut self.gained);
             }
         }
-        while let Some(item) = self.lost.pop() {
-            self.steps += 1;
+        for _ in 0..limit {
+            let Some(item) = (self.lost.len() > postponed).then(|| self.lost.pop()).flatten() else { break };
             self.references[self.plan.index(item)] -= 1;
             if self.references(item) == 0 {
                 self.total = self.total.plus(-1, self.plan.cost(item));

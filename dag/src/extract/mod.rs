@@ -1,7 +1,7 @@
 //! Chooses among equal expressions.
 //!
 //! It starts from the original program and keeps a local edit only if the whole function gets cheaper. So
-//! shared work is priced once, a tie leaves the original alone, and stopping early is always safe.
+//! shared work is priced once, and a tie leaves the original alone.
 
 mod forms;
 mod holders;
@@ -22,9 +22,6 @@ use crate::{
 
 /// The most readers that are rewritten together to free the instruction they share: four lanes of a word.
 const MAX_SHARING_READERS: usize = 4;
-
-/// Reference-count changes allowed per instruction, so that trying and undoing edits stays linear.
-const STEPS_PER_SITE: usize = 1000;
 
 /// One instruction that computes a node, and perhaps some of its operands too.
 pub struct Tile<I> {
@@ -74,19 +71,16 @@ pub fn extract<'f, T: Target, S: Selector<T::Op>>(
 ) -> Plan<'f, T, S::Instruction> {
     let forms = Forms { function, equalities, selector, holders: Holders::new(function, equalities) };
     let mut search = Search { function, forms, ledger: Ledger::new(Plan::unedited(function)) };
-    let max_steps = STEPS_PER_SITE * function.sites().len();
 
     let mut unimproved = Vec::new();
     for &site in function.sites() {
-        if search.ledger.steps() < max_steps && search.is_candidate(site) && !search.improve(site) {
+        if search.is_candidate(site) && !search.improve(site) {
             unimproved.push(site);
         }
     }
     for site in unimproved {
         for read in function.reads_of(site) {
-            if search.ledger.steps() < max_steps {
-                search.free_shared_operand(site, read);
-            }
+            search.free_shared_operand(site, read);
         }
     }
     // Counting references cannot free a dead loop, which refers to itself.
