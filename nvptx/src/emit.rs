@@ -130,7 +130,10 @@ impl Writer<'_> {
             (Source::Constant(bits), Some(slot)) => immediate(bits, slot.ty),
             _ => self.register(source).name,
         };
-        Some(Edit { span: operand.span.expect("only replaceable reads are redirected"), text })
+        let span = operand.span.expect("only replaceable reads are redirected");
+        // A name that starts with `%` may touch the mnemonic.
+        let touches_word = self.context.module.source[span.start as usize - 1].is_ascii_alphanumeric();
+        Some(Edit { span, text: if touches_word { format!(" {text}") } else { text } })
     }
 
     /// The instructions that replace a site, or follow it.
@@ -160,9 +163,7 @@ impl Writer<'_> {
         let source = match form {
             Form::Source(Source::Constant(bits)) => immediate(*bits, ty),
             Form::Source(source) => self.register(*source).name,
-            Form::Instruction { instruction, operands, .. }
-                if fits(destination.ty, instruction.model.slots[0].ty) =>
-            {
+            Form::Instruction { instruction, operands, .. } if !destination.ty.is_float() => {
                 return self.instruction(guard, &destination.name, instruction, operands);
             }
             Form::Instruction { .. } => self.in_fresh_register(form, ty.width),
@@ -184,7 +185,7 @@ impl Writer<'_> {
             model.slots[1..].iter().flat_map(|slot| std::iter::repeat_n(slot, slot.lanes as usize));
         let mut sources = Vec::new();
         for (form, slot) in operands.iter().zip(types.by_ref()) {
-            sources.push(self.operand(form, slot.ty, slot.lanes > 1));
+            sources.push(self.operand(form, slot.ty));
         }
         sources.extend(literals.iter().zip(types).map(|(&bits, slot)| immediate(bits.into(), slot.ty)));
         let sources = sources.join(", ");
@@ -202,12 +203,12 @@ impl Writer<'_> {
         self.lines.push(format!("{guard}{mnemonic}{}{operands};", self.gap));
     }
 
-    fn operand(&mut self, form: &Form<Selected>, ty: Type, in_braces: bool) -> String {
+    fn operand(&mut self, form: &Form<Selected>, ty: Type) -> String {
         match form {
             Form::Source(Source::Constant(bits)) => immediate(*bits, ty),
             Form::Source(source) => match self.register(*source) {
-                // The elements of a vector must also agree with each other.
-                register if fits(register.ty, ty) && !(in_braces && register.ty.is_float()) => register.name,
+                // Only a copy is sure to take a float register.
+                register if !register.ty.is_float() => register.name,
                 register => self.in_fresh_register(form, register.ty.width),
             },
             Form::Instruction { width, .. } => self.in_fresh_register(form, *width),
@@ -248,11 +249,6 @@ impl Writer<'_> {
             Source::Constant(_) => unreachable!("a constant is printed as an immediate"),
         }
     }
-}
-
-/// Whether a register can be an operand of a new instruction, all of which are untyped or integer ones.
-fn fits(register: Type, operand: Type) -> bool {
-    !register.is_float() || operand.kind == Kind::Bits
 }
 
 fn immediate(bits: u128, ty: Type) -> String {

@@ -4,7 +4,7 @@ use ptx_opt_dag::{Class, ENode, Equalities, Read, Register, Selector, Site, Tile
 use smallvec::SmallVec;
 
 use crate::cost::machine_instructions;
-use crate::decode::{Decoded, Immediates, Model};
+use crate::decode::{Decoded, Immediates, Model, Slot};
 use crate::nodes::{NvOp, Op};
 use crate::syntax::{Kind, Module, Type};
 
@@ -87,11 +87,11 @@ impl Selector<NvOp> for PtxSelector<'_> {
         else {
             return false;
         };
-        let slot_takes =
-            |ty: Type| ty.kind == Kind::Bits || (ty.is_integer() && new.ty.is_integer()) || ty == new.ty;
+        // Even an untyped instruction may refuse a typed register, as `bmsk.b32` does a float.
+        let takes_integer = |slot: Slot| slot.ty.is_integer() && slot.ty.width == new.ty.width;
         new.ty.kind == Kind::Bits
             || new.ty == old.ty
-            || read.slot.is_some_and(|slot| slot.ty.width == new.ty.width && slot_takes(slot.ty))
+            || (new.ty.is_integer() && read.slot.is_some_and(takes_integer))
     }
 
     fn accepts_constant(&self, read: Read, bits: u128) -> bool {

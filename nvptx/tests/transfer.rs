@@ -166,6 +166,7 @@ fn address_conversion_keeps_only_alignment() {
 
 #[test]
 fn nothing_is_known_of_a_float() {
-    let op = NvOp::IntegerToFloat { signed: false, brain: false, rounding: Rounding::Nearest };
+    let op =
+        NvOp::IntegerToFloat { signed: false, brain: false, saturate: false, rounding: Rounding::Nearest };
     exhaustively(op, &[4], Best);
 }

@@ -112,6 +112,20 @@ fn a_branch_may_reach_any_enclosing_label_of_its_name() {
 }
 
 #[test]
+fn a_register_at_module_scope_is_shared_with_every_callee() {
+    let module = ".version 2.3\n.target sm_20\n.reg .b32 shared;\n.func callee() { mov.u32 shared, 41; ret; }\n\
+        .func (.reg .b32 d) caller() { mov.u32 shared, 1; call callee; add.u32 d, shared, 1; ret; }";
+    assert_eq!(optimize(module), module);
+}
+
+#[test]
+fn a_launch_bound_can_be_the_warp_size() {
+    let module = ".version 8.0\n.target sm_90\n.entry k() .reqntid WARP_SZ\n\
+        { .reg .b32 t; mov.u32 t, %tid.x; and.b32 t, t, 31; nanosleep.u32 t; }";
+    assert_eq!(optimize(module), module.replace("and.b32 t, t, 31; ", ""));
+}
+
+#[test]
 fn a_function_that_cannot_be_analysed_is_left_with_a_reason() {
     for (statement, reason) in [
         (".novel 4;", "it has the unknown directive `novel`"),

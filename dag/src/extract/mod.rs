@@ -134,7 +134,7 @@ impl<T: Target, S: Selector<T::Op>> Search<'_, '_, T, S> {
         if worth_trying {
             let before = self.ledger.checkpoint();
             for &(reader, _) in readers {
-                if self.ledger.is_needed(Item::Site(reader)) {
+                if self.is_candidate(reader) {
                     self.do_without(reader, Some(shared));
                 }
             }

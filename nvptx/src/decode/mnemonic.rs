@@ -227,7 +227,13 @@ fn conversion(modifiers: &mut Modifiers) -> Option<Model> {
                 modifiers.take_one_of(&[("rn", Nearest), ("rz", TowardsZero), ("rm", Down), ("rp", Up)])?;
             // No integer converts to a subnormal number.
             modifiers.take("ftz");
-            Operation::Node(Op::Target(NvOp::IntegerToFloat { signed: from.is_signed(), brain, rounding }))
+            let saturate = modifiers.take("sat");
+            Operation::Node(Op::Target(NvOp::IntegerToFloat {
+                signed: from.is_signed(),
+                brain,
+                saturate,
+                rounding,
+            }))
         }
         (true, false) if from.is_float() => {
             modifiers.take_all(|word| matches!(word, "rni" | "rzi" | "rmi" | "rpi" | "ftz" | "sat"));

@@ -314,7 +314,12 @@ impl<'a> Decoder<'a> {
         let Some((key, ty)) = register_key(resolved) else { return Named::Other(resolved) };
         let register = self.decoded.numbers.entry(key).or_insert_with(|| {
             self.decoded.registers.push(Some(NamedRegister { name, ty }));
-            self.outline.add_register(ty.width)
+            let register = self.outline.add_register(ty.width);
+            // Old versions allow registers at module scope, which any call may read or write.
+            if self.decoded.scopes.meanings(name, self.statement).next().is_none() {
+                self.outline.pin(register);
+            }
+            register
         });
         Named::Register(*register, ty)
     }

@@ -10,6 +10,9 @@ use crate::error::{Error, Result, quoted};
 use crate::nodes::{Input, SpecialRegister};
 use crate::syntax::{Instruction, Kind, Name, Operand, OperandKind, Space, Type};
 
+/// `ptxas` puts shared variables 1024 bytes into their window, whatever alignment they ask for.
+const GREATEST_ALIGNMENT: u64 = 1024;
+
 impl<'a> Decoder<'a> {
     /// Returns the instruction's meaning and cost.
     pub(super) fn modelled(
@@ -216,7 +219,10 @@ impl<'a> Decoder<'a> {
             _ => declaration.alignment.unwrap_or((ty.width / 8 * declaration.lanes).into()),
         };
         let variable = (self.module.span_of(variable.name).start, resolved.number);
-        Base::Input(Input::Address { variable, trailing_zeros: trailing_zeros(alignment) })
+        Base::Input(Input::Address {
+            variable,
+            trailing_zeros: trailing_zeros(alignment.min(GREATEST_ALIGNMENT)),
+        })
     }
 
     fn unknown(&mut self, operand: &Operand<'a>) -> Base {

@@ -34,7 +34,7 @@ pub enum NvOp {
     /// `cvta` and `cvta.to`. Where the windows lie is not documented, so it is never evaluated.
     ConvertAddress { space: Space, to_generic: bool },
     /// A function of the integer's value alone. Like all floats, it is never evaluated.
-    IntegerToFloat { signed: bool, brain: bool, rounding: Rounding },
+    IntegerToFloat { signed: bool, brain: bool, saturate: bool, rounding: Rounding },
 }
 
 /// What becomes of an amount that reaches the word's width.

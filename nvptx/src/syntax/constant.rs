@@ -68,10 +68,17 @@ fn apply(operator: &str, a: u64, b: u64) -> Option<u64> {
 }
 
 impl<'a> Cursor<'a> {
-    /// A plain integer literal.
+    /// A plain integer literal, or `WARP_SZ`. After `None`, the cursor is at no particular place.
+    pub fn integer(&mut self) -> Option<u64> {
+        match self.number() {
+            Some(token) => integer_literal(token),
+            None => (self.identifier()? == WARP_SIZE_NAME).then_some(WARP_SIZE),
+        }
+    }
+
     pub fn expect_integer(&mut self) -> Result<u64> {
         let before = self.clone();
-        self.number().and_then(integer_literal).ok_or_else(|| before.expected("an integer"))
+        self.integer().ok_or_else(|| before.expected("an integer"))
     }
 
     /// A float literal or an integer expression. After `None`, the cursor is at no particular place.
@@ -127,13 +134,9 @@ impl<'a> Cursor<'a> {
     }
 
     fn unary(&mut self, depth: usize) -> Option<u64> {
-        if let Some(token) = self.number() {
-            return integer_literal(token);
-        }
-        if let Some(name) = self.identifier() {
-            return (name == WARP_SIZE_NAME).then_some(WARP_SIZE);
-        }
-        let operator = self.peek().filter(|byte| b"+-~!(".contains(byte) && depth < MAX_NESTING)?;
+        let Some(operator) = self.peek().filter(|byte| b"+-~!(".contains(byte) && depth < MAX_NESTING) else {
+            return self.integer();
+        };
         self.skip(1);
         match operator {
             b'+' => self.unary(depth + 1),

@@ -154,7 +154,7 @@ impl<'a> Cursor<'a> {
                 continue;
             }
             let mut values = Vec::new();
-            while self.peek().is_some_and(|byte| byte.is_ascii_digit()) {
+            while self.clone().integer().is_some() {
                 values.push(self.expect_integer()?);
                 self.eat(b',');
             }

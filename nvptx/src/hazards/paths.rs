@@ -1,0 +1,148 @@
+//! The paths along which `ptxas` could come to see one value in another.
+
+use bitvec::vec::BitVec;
+use cranelift_entity::EntityRef;
+use ptx_opt_dag::{Def, Origin, Site, Treatment};
+
+use super::Hazards;
+use crate::decode::{FloatRole, Meaning, Operation};
+use crate::nodes::{Access, NvOp, Op};
+
+pub(super) struct Defs(BitVec);
+
+impl Defs {
+    pub fn contains(&self, def: Def) -> bool {
+        self.0[def.index()]
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = Def> {
+        self.0.iter_ones().map(Def::new)
+    }
+}
+
+impl Hazards<'_> {
+    pub(super) fn sites_where(&self, test: impl Fn(Meaning) -> bool) -> Vec<Site> {
+        self.function.sites().iter().copied().filter(|&site| test(self.meaning(site))).collect()
+    }
+
+    pub(super) fn meaning(&self, site: Site) -> Meaning {
+        self.decoded.sites[site].meaning
+    }
+
+    pub(super) fn results(&self, sites: &[Site]) -> Vec<Def> {
+        sites.iter().flat_map(|&site| self.function.defs_of(site)).collect()
+    }
+
+    pub(super) fn operands(&self, sites: &[Site]) -> Vec<Def> {
+        sites
+            .iter()
+            .flat_map(|&site| self.function.reads_of(site))
+            .map(|read| self.function.def_read(read))
+            .collect()
+    }
+
+    /// The defs through which the bits of a source's result could reach a sink unchanged. A store to memory
+    /// that is `forwarded` counts as reaching every load from such memory.
+    pub(super) fn between(&self, sources: &[Site], sinks: &[Site], forwarded: fn(Access) -> bool) -> Defs {
+        let passes = |site| self.passes_bits(site);
+        let stores = self.sites_where(
+            |meaning| matches!(meaning, Meaning::Modelled(Operation::Store(access, _)) if forwarded(access)),
+        );
+        let loads = self.sites_where(|meaning| matches!(meaning, Meaning::Modelled(Operation::Load(load, _)) if forwarded(load.access)));
+
+        let mut reached = self.forward(self.results(sources), passes);
+        if self.operands(&stores).into_iter().any(|def| reached.contains(def)) {
+            reached = self.forward(self.results(&[sources, &loads].concat()), passes);
+        }
+        let reaching =
+            |sinks: &[Site]| self.backward(self.operands(sinks), |def| reached.contains(def), passes);
+        let direct = reaching(sinks);
+        if self.results(&loads).into_iter().any(|def| direct.contains(def)) {
+            reaching(&[sinks, &stores].concat())
+        } else {
+            direct
+        }
+    }
+
+    /// The sites that keep `defs` as `ptxas` saw them: their own, and those that compute constants for them.
+    pub(super) fn preserving(&self, defs: &Defs) -> Vec<Site> {
+        let sites = self.free_origins(defs);
+        [self.hiding_constants(self.operands(&sites)), sites].concat()
+    }
+
+    /// The sites that compute those of `defs` that are constants. Once `ptxas` sees such a constant, it can
+    /// erase the instruction that reads it.
+    pub(super) fn hiding_constants(&self, mut defs: Vec<Def>) -> Vec<Site> {
+        let class = |def| self.equalities.class_of(self.function.def(def).value);
+        defs.retain(|&def| self.equalities.facts(class(def)).as_constant().is_some());
+        self.free_origins(&self.backward(defs, |_| true, |site| self.is_free(site)))
+    }
+
+    /// The defs that `pending` flow into, through joins and the sites that pass the test.
+    pub(super) fn forward(&self, mut pending: Vec<Def>, passes: impl Fn(Site) -> bool) -> Defs {
+        let mut reached = BitVec::repeat(false, self.function.defs().len());
+        let mut visited = BitVec::<usize>::repeat(false, self.decoded.sites.len());
+        while let Some(def) = pending.pop() {
+            if reached.replace(def.index(), true) {
+                continue;
+            }
+            for &(reader, _) in self.function.readers(def) {
+                if passes(reader) && !visited.replace(reader.index(), true) {
+                    pending.extend(self.function.defs_of(reader));
+                }
+            }
+            let carriers = &self.carriers[self.carriers.partition_point(|&(carried, _)| carried < def)..];
+            pending
+                .extend(carriers.iter().take_while(|(carried, _)| *carried == def).map(|&(_, later)| later));
+        }
+        Defs(reached)
+    }
+
+    /// The defs `within` a set that flow into `pending`, through joins and the sites that pass the test.
+    fn backward(
+        &self,
+        mut pending: Vec<Def>,
+        within: impl Fn(Def) -> bool,
+        passes: impl Fn(Site) -> bool,
+    ) -> Defs {
+        let mut reached = BitVec::repeat(false, self.function.defs().len());
+        while let Some(def) = pending.pop() {
+            if within(def) && !reached.replace(def.index(), true) {
+                pending.extend(self.function.carried(def));
+                match self.function.def(def).origin {
+                    Origin::Site(site) if passes(site) => pending.extend(self.operands(&[site])),
+                    _ => {}
+                }
+            }
+        }
+        Defs(reached)
+    }
+
+    /// Whether the bits of an operand could come out of the instruction unchanged.
+    fn passes_bits(&self, site: Site) -> bool {
+        match self.meaning(site) {
+            Meaning::Opaque(float) => float == Some(FloatRole::Transparent),
+            Meaning::Modelled(operation) => !matches!(
+                operation,
+                Operation::Load(..)
+                    | Operation::Compare { .. }
+                    | Operation::FloatToInteger { .. }
+                    | Operation::Node(Op::Target(NvOp::IntegerToFloat { .. }))
+            ),
+        }
+    }
+
+    fn is_free(&self, site: Site) -> bool {
+        self.function.site(site).treatment == Treatment::Free
+    }
+
+    /// A load is left out: nothing replaces one, and its address is free to change.
+    fn free_origins(&self, defs: &Defs) -> Vec<Site> {
+        let origin = |def| match self.function.def(def).origin {
+            Origin::Site(site) => Some(site),
+            Origin::Join | Origin::Outside => None,
+        };
+        let is_load = |site| matches!(self.meaning(site), Meaning::Modelled(Operation::Load(..)));
+        defs.iter().filter_map(origin).filter(|&site| self.is_free(site) && !is_load(site)).collect()
+    }
+}
