@@ -9,7 +9,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
 TOOLS = ROOT / "target" / "tools"
-PACKAGES = ["nvidia-cuda-nvcc==13.5.37", "nvidia-cuda-nvdisasm==13.5.76"]
+PACKAGES = ["nvidia-cuda-nvcc==13.5.37", "nvidia-cuda-nvdisasm==13.5.76", "z3-solver==5.5.0.0"]
 
 
 def install_tools() -> None:

@@ -81,7 +81,7 @@ pub enum Op<T> {
 
 impl<T: TargetOp> Op<T> {
     /// The operation that rules call `name`.
-    pub(crate) fn named(name: &str) -> Option<Self> {
+    pub fn named(name: &str) -> Option<Self> {
         Some(match name {
             "add" => Self::Add,
             "sub" => Self::Sub,

@@ -93,7 +93,8 @@ pub fn members(facts: Facts) -> Vec<u128> {
     (0..=mask(facts.width())).filter(|&value| facts.contains(value)).collect()
 }
 
-fn for_each_combination<T: Copy>(choices: &[Vec<T>], mut visit: impl FnMut(&[T])) {
+/// Calls `visit` with each way to pick one of every list.
+pub fn for_each_combination<T: Copy>(choices: &[Vec<T>], mut visit: impl FnMut(&[T])) {
     let mut combination: Vec<T> = choices.iter().map(|options| options[0]).collect();
     for mut number in 0..choices.iter().map(Vec::len).product() {
         for (chosen, options) in combination.iter_mut().zip(choices) {

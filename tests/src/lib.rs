@@ -1,6 +1,7 @@
 //! What the end-to-end tests share.
 
 pub mod samples;
+pub mod signature;
 pub mod tools;
 
 use ptx_opt::Options;

@@ -19,7 +19,11 @@ fn run(command: &mut Command) -> Result<String, String> {
     if output.status.success() && output.stderr.is_empty() {
         Ok(String::from_utf8_lossy(&output.stdout).into())
     } else {
-        Err(format!("{}: {}", output.status, String::from_utf8_lossy(&output.stderr)))
+        Err(format!(
+            "{}: {}",
+            output.status,
+            String::from_utf8_lossy(&[output.stdout, output.stderr].concat())
+        ))
     }
 }
 
@@ -32,6 +36,14 @@ pub fn assemble(ptx: &str) -> Result<NamedTempFile, String> {
     let mut ptxas = Command::new(program("nvidia/cu13/bin/ptxas"));
     run(ptxas.args(["--compile-only", "-arch", architecture, "-o"]).args([cubin.path(), source.path()]))?;
     Ok(cubin)
+}
+
+/// What Z3 prints for an SMT-LIB script.
+pub fn z3(script: &str) -> String {
+    let file = NamedTempFile::new().unwrap();
+    std::fs::write(&file, script).unwrap();
+    run(Command::new(program("bin/z3")).arg("-smt2").arg(file.path()))
+        .unwrap_or_else(|error| panic!("{error}\n{script}"))
 }
 
 /// The opcodes of the module's machine code, with their modifiers.

@@ -52,7 +52,11 @@ fn every_rule_has_a_sample_that_it_improves() {
     };
     let applied: BTreeSet<String> =
         optimized.functions.into_iter().filter_map(named_after_a_change).collect();
-    let missing: Vec<&str> = ptx_opt_nvptx::RULES.names().filter(|&rule| !applied.contains(rule)).collect();
+    let missing: Vec<&str> = ptx_opt_nvptx::RULES
+        .iter()
+        .map(|rule| rule.name.as_str())
+        .filter(|&rule| !applied.contains(rule))
+        .collect();
     assert_eq!(missing, [""; 0]);
 }
 

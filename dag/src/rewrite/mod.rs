@@ -15,6 +15,7 @@ use smallvec::SmallVec;
 pub use self::egraph::{Class, ENode, Term};
 use self::egraph::{EGraph, KnownBits, add_constant, definitions};
 use crate::op::MAX_OPERANDS;
+use crate::rules::WIDTHS;
 use crate::{Dag, NodeKind, Op, RuleSet, Target, TargetOp, Type, Value, ValueFacts};
 
 /// How many new nodes the rules are tried on after one node has matched. It keeps the graph's size
@@ -153,14 +154,14 @@ impl<O: TargetOp> Rewriter<'_, O> {
     fn try_rules(&mut self, node: ENode<O>, id: Class) {
         let Term::Op(op) = node.term else { return };
         let egraph = &mut self.found.egraph;
-        if merge_with_constant(egraph, id) {
+        if merge_with_constant(egraph, id) || !WIDTHS.contains(&node.width()) {
             return;
         }
         for rule in self.rules.rooted_at(op) {
-            let Some(bindings) = apply::find_match(egraph, rule, (op, &node), egraph.find(id)) else {
+            let Some(bindings) = apply::find_match(egraph, rule, &node, egraph.find(id)) else {
                 continue;
             };
-            let replacement = apply::instantiate(egraph, &rule.replacement, &bindings, node.width());
+            let replacement = rule.replacement.build(&mut apply::Adder { egraph, bindings }, node.width());
             if egraph.union(replacement, id) {
                 self.found.first_rules.entry(id).or_insert(&rule.name);
             }

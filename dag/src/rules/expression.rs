@@ -5,7 +5,8 @@ use ptx_opt_known_bits::word::{MAX_WIDTH, mask};
 
 use super::Variable;
 
-pub(crate) enum Expression {
+#[derive(Clone)]
+pub enum Expression {
     Number(u128),
     Ask(Question, Variable),
     /// As many low ones as its operand says.
@@ -14,8 +15,8 @@ pub(crate) enum Expression {
 }
 
 /// What a rule can ask about a matched value.
-#[derive(Clone, Copy)]
-pub(crate) enum Question {
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Question {
     Width,
     Zeros,
     /// For a constant, this is its value.
@@ -24,8 +25,8 @@ pub(crate) enum Question {
     SignBits,
 }
 
-#[derive(Clone, Copy)]
-pub(crate) enum Operator {
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Operator {
     Add,
     Subtract,
     And,

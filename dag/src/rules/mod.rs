@@ -2,10 +2,12 @@
 
 mod expression;
 mod parse;
+mod template;
 
 use rustc_hash::FxHashMap;
 
-pub(crate) use self::expression::Expression;
+pub use self::expression::{Expression, Operator, Question};
+pub use self::template::{Builder, Template};
 use crate::{Op, TargetOp};
 
 const GENERIC_RULES: [&str; 4] = [
@@ -15,17 +17,20 @@ const GENERIC_RULES: [&str; 4] = [
     include_str!("../../rules/lanes.rules"),
 ];
 
+/// The widths that rules are proved at. No part of a left side matches a value of any other.
+pub const WIDTHS: [u32; 6] = [1, 8, 16, 32, 64, 128];
+
 /// The most names that a rule may use, `result` included.
-pub(crate) const MAX_VARIABLES: usize = 8;
+pub const MAX_VARIABLES: usize = 8;
 
 /// A name in a rule, by its order of appearance.
-pub(crate) type Variable = usize;
+pub type Variable = usize;
 
 /// The name that stands for the whole matched value.
-pub(crate) const RESULT: Variable = 0;
+pub const RESULT: Variable = 0;
 
 /// The left side of a rule.
-pub(crate) enum Pattern<O> {
+pub enum Pattern<O> {
     Any(Variable),
     Constant(Variable),
     Literal(u128),
@@ -33,18 +38,11 @@ pub(crate) enum Pattern<O> {
     Op(Op<O>, Vec<Self>),
 }
 
-/// The right side of a rule.
-pub(crate) enum Template<O> {
-    Bound(Variable),
-    /// A constant, cut to the width that its place calls for.
-    Computed(Expression),
-    Op(Op<O>, Vec<Self>),
-}
-
 /// An equality that holds wherever its condition does.
-pub(crate) struct Rule<O> {
+pub struct Rule<O> {
     pub name: String,
-    /// The operands of the operation that the rule is filed under.
+    /// The left side is this operation on these operands.
+    pub root: Op<O>,
     pub operands: Vec<Pattern<O>>,
     pub replacement: Template<O>,
     pub condition: Option<Expression>,
@@ -60,19 +58,19 @@ impl<O: TargetOp> RuleSet<O> {
     pub fn with(target_rules: &str) -> Result<Self, String> {
         let mut by_root = FxHashMap::<Op<O>, Vec<Rule<O>>>::default();
         for text in GENERIC_RULES.into_iter().chain([target_rules]) {
-            for (root, rule) in parse::rules(text)? {
+            for rule in parse::rules(text)? {
                 if by_root.values().flatten().any(|earlier| earlier.name == rule.name) {
                     return Err(format!("two rules are named `{}`", rule.name));
                 }
-                by_root.entry(root).or_default().push(rule);
+                by_root.entry(rule.root).or_default().push(rule);
             }
         }
         Ok(Self { by_root })
     }
 
-    /// Every rule's name, in no particular order.
-    pub fn names(&self) -> impl Iterator<Item = &str> {
-        self.by_root.values().flatten().map(|rule| rule.name.as_str())
+    /// Every rule, in no particular order.
+    pub fn iter(&self) -> impl Iterator<Item = &Rule<O>> {
+        self.by_root.values().flatten()
     }
 
     pub(crate) fn rooted_at(&self, op: Op<O>) -> &[Rule<O>] {

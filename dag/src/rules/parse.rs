@@ -9,8 +9,7 @@ use crate::{Op, TargetOp};
 
 type Parsed<T> = Result<T, String>;
 
-/// Each rule in `text`, with the operation at its root.
-pub(super) fn rules<O: TargetOp>(text: &str) -> Parsed<Vec<(Op<O>, Rule<O>)>> {
+pub(super) fn rules<O: TargetOp>(text: &str) -> Parsed<Vec<Rule<O>>> {
     let code: Vec<&str> =
         text.lines().map(|line| line.split_once(';').map_or(line, |(code, _)| code)).collect();
     let file = parse_str(&format!("(rules {})", code.join(" "))).map_err(|error| error.to_string())?;
@@ -18,7 +17,7 @@ pub(super) fn rules<O: TargetOp>(text: &str) -> Parsed<Vec<(Op<O>, Rule<O>)>> {
     rules.iter().map(|text| rule(text).map_err(|cause| format!("{cause} in {text}"))).collect()
 }
 
-fn rule<O: TargetOp>(text: &Sexp) -> Parsed<(Op<O>, Rule<O>)> {
+fn rule<O: TargetOp>(text: &Sexp) -> Parsed<Rule<O>> {
     let ("rule", [Sexp::String(name), left, right, condition @ ..]) = call(text)? else {
         return Err("expected (rule NAME LEFT RIGHT [CONDITION])".into());
     };
@@ -31,7 +30,7 @@ fn rule<O: TargetOp>(text: &Sexp) -> Parsed<(Op<O>, Rule<O>)> {
         [condition] => Some(names.expression(condition)?),
         _ => return Err("more than one condition".into()),
     };
-    Ok((root, Rule { name: name.clone(), operands, replacement: names.template(right)?, condition }))
+    Ok(Rule { name: name.clone(), root, operands, replacement: names.template(right)?, condition })
 }
 
 fn call(text: &Sexp) -> Parsed<(&str, &[Sexp])> {
