@@ -1,0 +1,224 @@
+//! The values that a run is given: parameters, loaded data and the answers of other threads.
+
+use rustc_hash::FxHashMap;
+
+use crate::code::Role;
+use crate::random::{Random, mix};
+use crate::value::{Value, mask};
+
+/// A place in the original where a value comes in from outside.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Site {
+    Launch(u32),
+    Parameter(u32),
+    Step { function: u32, step: u32, lane: u32 },
+}
+
+impl Site {
+    fn number(self) -> u64 {
+        match self {
+            Self::Launch(number) => mix(0, number.into()),
+            Self::Parameter(number) => mix(1, number.into()),
+            Self::Step { function, step, lane } => {
+                mix(u64::from(function) << 32 | u64::from(lane + 2), step.into())
+            }
+        }
+    }
+}
+
+/// A family of values.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Style {
+    Zero,
+    Tiny,
+    Small,
+    Medium,
+    Large,
+    /// A multiple of 16, which keeps addresses aligned when it is a stride.
+    Round,
+    PowerOfTwo,
+    Negative,
+    Corner,
+    /// Bytes from the edges of their range.
+    CornerBytes,
+    AnyLength,
+    Uniform,
+    /// Mostly uniform, with corners.
+    Data,
+    Pointer,
+    /// A pointer that may be unaligned or overlap another.
+    AwkwardPointer,
+}
+
+use Style::*;
+
+pub const ALL_STYLES: [Style; 13] = [
+    Zero,
+    Tiny,
+    Small,
+    Medium,
+    Large,
+    Round,
+    PowerOfTwo,
+    Negative,
+    Corner,
+    CornerBytes,
+    AnyLength,
+    Uniform,
+    Data,
+];
+const SIZE_STYLES: [Style; 10] = [Tiny, Small, Small, Small, Medium, Medium, Round, Round, PowerOfTwo, Large];
+const HEAP: u64 = 0x7f00_0000_0000;
+
+impl Style {
+    pub fn draw(self, random: &mut Random, width: u32) -> u64 {
+        let bits = match self {
+            Zero => 0,
+            Tiny => random.below(4),
+            Small => 1 + random.below(8),
+            Medium => 1 + random.below(300),
+            Large => 1 + random.below(1 << 16),
+            Round => (1 + random.below(8)) << (4 + random.below(5)),
+            PowerOfTwo => 1 << random.below(12),
+            Negative => !random.below(8),
+            Corner => {
+                let anywhere = random.below(width.into()) as u32;
+                let edge = random.pick(&[width, width, width - 1, width - 1, 7, 8, 15, 16, 31, 32, anywhere]);
+                mask(edge).wrapping_add(random.pick(&[0, 0, 1, 1, 2, u64::MAX]))
+            }
+            CornerBytes => {
+                u64::from_le_bytes([(); 8].map(|()| random.pick(&[0, 0, 1, 0x7f, 0x80, 0xff, 0xff])))
+            }
+            AnyLength => random.word() & mask(1 + random.below(width.into()) as u32),
+            Uniform => random.word(),
+            Data => match random.below(16) {
+                0 => Tiny.draw(random, width),
+                1 => Corner.draw(random, width),
+                2 => CornerBytes.draw(random, width),
+                3 => AnyLength.draw(random, width),
+                _ => random.word(),
+            },
+            // Some lie just below a multiple of 4 GiB, where a lost carry shows.
+            Pointer if random.one_in(4) => HEAP + (random.below(1 << 7) << 32) - (random.below(4) << 8),
+            Pointer => HEAP + (random.below(1 << 31) << 8),
+            AwkwardPointer => {
+                let base = if random.one_in(2) { HEAP } else { Pointer.draw(random, width) };
+                base + (random.below(4) << random.below(6))
+            }
+        };
+        bits & mask(width)
+    }
+}
+
+/// How the values of one site are drawn.
+#[derive(Clone, Copy)]
+pub enum Rule {
+    Always(u64),
+    /// This value half of the time.
+    Often(u64),
+    Styled(Style, u64),
+}
+
+/// All that is needed to repeat a run.
+#[derive(Clone)]
+pub struct Inputs {
+    pub seed: u64,
+    /// For values that do not steer the function. They can change while the path stays.
+    pub data_seed: u64,
+    pub rules: FxHashMap<Site, Rule>,
+}
+
+impl Inputs {
+    pub fn new(seed: u64) -> Self {
+        Self { seed, data_seed: seed, rules: FxHashMap::default() }
+    }
+}
+
+/// A site that may steer the run, with the first value that it gave.
+#[derive(Clone, Copy)]
+pub struct Draw {
+    pub site: Site,
+    pub bits: u64,
+    pub width: u32,
+    pub is_pointer: bool,
+}
+
+struct Stream {
+    random: Random,
+    style: Style,
+    rule: Option<Rule>,
+    origins: u64,
+}
+
+/// Draws the values of one run.
+pub struct Source {
+    pub inputs: Inputs,
+    pub draws: Vec<Draw>,
+    streams: FxHashMap<Site, Stream>,
+    data: Random,
+    /// Most sites share a style, since sizes that fit each other get further than unrelated ones.
+    parameter_style: Style,
+    loaded_style: Style,
+    /// Out of 16 sites, how many take any style instead.
+    outliers: u64,
+    has_awkward_pointers: bool,
+}
+
+impl Source {
+    pub fn new(inputs: Inputs) -> Self {
+        let mut random = Random(inputs.seed);
+        Self {
+            draws: Vec::new(),
+            streams: FxHashMap::default(),
+            data: Random(mix(inputs.data_seed, 1)),
+            parameter_style: random.pick(&SIZE_STYLES),
+            loaded_style: if random.one_in(2) { Data } else { random.pick(&SIZE_STYLES) },
+            outliers: random.pick(&[0, 1, 2, 4, 8, 16]),
+            has_awkward_pointers: random.one_in(4),
+            inputs,
+        }
+    }
+
+    pub fn draw(&mut self, site: Site, width: u32, role: Role) -> Value {
+        if role == Role::Data {
+            return Value::constant(Data.draw(&mut self.data, width));
+        }
+        let is_pointer = role == Role::Pointer && width == 64;
+        let (usual, outliers) = match site {
+            _ if is_pointer && self.has_awkward_pointers => (AwkwardPointer, self.outliers / 4),
+            _ if is_pointer => (Pointer, 0),
+            _ if width <= 2 => (Uniform, self.outliers),
+            Site::Step { .. } => (self.loaded_style, self.outliers),
+            _ => (self.parameter_style, self.outliers),
+        };
+        self.draw_styled(site, width, usual, outliers)
+    }
+
+    pub fn draw_styled(&mut self, site: Site, width: u32, usual: Style, outliers: u64) -> Value {
+        let mut is_first = false;
+        let stream = self.streams.entry(site).or_insert_with(|| {
+            is_first = true;
+            let (mut random, rule) =
+                (Random(mix(self.inputs.seed, site.number())), self.inputs.rules.get(&site).copied());
+            let mut style = if random.below(16) < outliers { random.pick(&ALL_STYLES) } else { usual };
+            if let Some(Rule::Styled(chosen, seed)) = rule {
+                (style, random) = (chosen, Random(seed));
+            }
+            Stream { random, style, rule, origins: 1 << (self.draws.len() % 64) }
+        });
+        let bits = match stream.rule {
+            Some(Rule::Always(bits)) => bits & mask(width),
+            Some(Rule::Often(bits)) if stream.random.one_in(2) => bits & mask(width),
+            _ => stream.style.draw(&mut stream.random, width),
+        };
+        if is_first {
+            self.draws.push(Draw {
+                site,
+                bits,
+                width,
+                is_pointer: matches!(usual, Pointer | AwkwardPointer),
+            });
+        }
+        Value { bits, undefined: 0, origins: stream.origins }
+    }
+}

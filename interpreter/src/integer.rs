@@ -1,0 +1,263 @@
+//! The exact meaning of the integer, bit and predicate instructions.
+
+use crate::value::{Format, Value, mask};
+
+const WORD: Format = Format { width: 32, signed: true };
+const NOT_FOUND: u64 = 0xffff_ffff;
+
+/// Which bits of a product an instruction takes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Part {
+    Low,
+    High,
+    Wide,
+    Low24,
+    High24,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub enum Operation {
+    Move,
+    Add,
+    Subtract,
+    AddSaturating,
+    SubtractSaturating,
+    /// `mul` is this with nothing to add.
+    MultiplyAdd(Part),
+    MultiplyAddSaturating(Part),
+    AbsoluteDifference,
+    Divide,
+    Remainder,
+    Absolute,
+    Negate,
+    Minimum {
+        relu: bool,
+    },
+    Maximum {
+        relu: bool,
+    },
+    And,
+    Or,
+    Xor,
+    Not,
+    IsZero,
+    LookUp,
+    ShiftLeft,
+    ShiftRight,
+    Funnel {
+        left: bool,
+        clamp: bool,
+    },
+    CountOnes,
+    LeadingZeros,
+    FindHighest {
+        as_shift: bool,
+    },
+    FindNth,
+    Reverse,
+    Extract,
+    Insert,
+    Extend {
+        clamp: bool,
+    },
+    Mask {
+        clamp: bool,
+    },
+    /// With the selectors that a named mode uses for each value of the low two bits.
+    Permute(Option<[u16; 4]>),
+    /// The format is that of the first operand's elements; `first` is the second operand's first byte.
+    Dot {
+        bytes_signed: bool,
+        first: u8,
+    },
+    Select,
+    /// The format is the source's.
+    Convert {
+        to: Format,
+        saturate: bool,
+    },
+    /// `cvt.pack`. The format is that of each packed field.
+    Pack,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Integer {
+    pub operation: Operation,
+    pub format: Format,
+}
+
+impl Integer {
+    /// `unspecified` stands in for a result that PTX leaves open. Bits above the destination are arbitrary.
+    #[inline]
+    pub fn apply(self, sources: [Value; 4], unspecified: u64) -> Value {
+        let [a, b, c, d] = sources;
+        let origins = a.origins | b.origins | c.origins | d.origins;
+        match self.evaluate([a.bits, b.bits, c.bits, d.bits]) {
+            None => Value { bits: unspecified, undefined: u64::MAX, origins },
+            Some(bits) if a.undefined | b.undefined | c.undefined | d.undefined == 0 => {
+                Value { bits, undefined: 0, origins }
+            }
+            Some(bits) => Value { bits, undefined: self.undefined_bits(sources), origins },
+        }
+    }
+
+    /// At least those bits of the result that depend on undefined bits of the sources.
+    #[cold]
+    fn undefined_bits(self, sources: [Value; 4]) -> u64 {
+        use Operation::*;
+        let [a, b, c, d] = sources;
+        let any = a.undefined | b.undefined | c.undefined | d.undefined;
+        // The first `data` sources are only moved about, as the others direct.
+        let moved = |data: usize| {
+            let directed = sources[data..].iter().all(|source| source.undefined == 0);
+            let masks =
+                std::array::from_fn(|at| if at < data { sources[at].undefined } else { sources[at].bits });
+            self.evaluate(masks).filter(|_| directed).unwrap_or(u64::MAX)
+        };
+        match self.operation {
+            And => any & (a.bits | a.undefined) & (b.bits | b.undefined),
+            Or => any & (!a.bits | a.undefined) & (!b.bits | b.undefined),
+            Xor | Not | LookUp => any,
+            Add | Subtract | Negate | MultiplyAdd(Part::Low) => any | any.wrapping_neg(),
+            Move | ShiftLeft | ShiftRight | Reverse | Extract | Extend { .. } => moved(1),
+            Convert { saturate: false, .. } => moved(1),
+            Funnel { .. } | Insert | Permute(_) | Select => moved(2),
+            _ => u64::MAX,
+        }
+    }
+
+    #[inline]
+    fn evaluate(self, [a, b, c, d]: [u64; 4]) -> Option<u64> {
+        use Operation::*;
+        let (format, width) = (self.format, self.format.width);
+        let number = |bits| format.number(bits);
+        let amount = b as u32;
+        Some(match self.operation {
+            Move => a,
+            Add => a.wrapping_add(b),
+            Subtract => a.wrapping_sub(b),
+            AddSaturating => format.saturate(number(a) + number(b)),
+            SubtractSaturating => format.saturate(number(a) - number(b)),
+            MultiplyAdd(part) => product(format, part, a, b).wrapping_add(c),
+            MultiplyAddSaturating(part) => format.saturate(number(product(format, part, a, b)) + number(c)),
+            AbsoluteDifference => (number(a).abs_diff(number(b)) as u64).wrapping_add(c),
+            Divide => divide(format, a, b)?,
+            Remainder => a.wrapping_sub(divide(format, a, b)?.wrapping_mul(b)),
+            Absolute => number(a).unsigned_abs() as u64,
+            Negate => a.wrapping_neg(),
+            Minimum { relu } => rectified(number(a).min(number(b)), relu),
+            Maximum { relu } => rectified(number(a).max(number(b)), relu),
+            And => a & b,
+            Or => a | b,
+            Xor => a ^ b,
+            Not => !a,
+            IsZero => (number(a) == 0).into(),
+            LookUp => (0..8).filter(|row| d >> row & 1 == 1).fold(0, |result, row| {
+                let literal = |bits: u64, weight: u32| if row & weight == 0 { !bits } else { bits };
+                result | literal(a, 4) & literal(b, 2) & literal(c, 1)
+            }),
+            ShiftLeft => a.checked_shl(amount).unwrap_or(0),
+            ShiftRight => (number(a) >> amount.min(64)) as u64,
+            Funnel { left, clamp } => {
+                let (both, amount) = (b << 32 | a & mask(32), bit_count(c, clamp));
+                if left { both << amount >> 32 } else { both >> amount }
+            }
+            CountOnes => (a & mask(width)).count_ones().into(),
+            LeadingZeros => ((a & mask(width)).leading_zeros() - (64 - width)).into(),
+            FindHighest { as_shift } => {
+                let magnitude = if number(a) < 0 { !number(a) } else { number(a) };
+                let found = magnitude.checked_ilog2().map(|at| if as_shift { width - 1 - at } else { at });
+                found.map_or(NOT_FOUND, u64::from)
+            }
+            FindNth => find_nth(a, amount, c as i32)?,
+            Reverse => a.reverse_bits() >> (64 - width),
+            Extract => match field(width, b, c)? {
+                (_, 0) => 0,
+                (start, length) => {
+                    Format { width: length.min(64), ..format }.extend((number(a) >> start.min(64)) as u64)
+                }
+            },
+            Insert => {
+                let (start, length) = field(width, c, d)?;
+                let place = |bits: u64| (bits & mask(length)).checked_shl(start).unwrap_or(0);
+                b & !place(u64::MAX) | place(a)
+            }
+            Extend { clamp } => match bit_count(b, clamp) {
+                0 => 0,
+                width => Format { width, ..format }.extend(a),
+            },
+            Mask { clamp } => mask(bit_count(b, clamp)) << bit_count(a, clamp),
+            Permute(mode) => {
+                permute(b << 32 | a & mask(32), mode.map_or(c as u16, |table| table[c as usize & 3]))
+            }
+            Dot { bytes_signed, first } => (0..32 / width).fold(c, |sum, at| {
+                let byte =
+                    Format { width: 8, signed: bytes_signed }.extend(b >> (8 * (u32::from(first) + at)));
+                sum.wrapping_add(format.extend(a >> (width * at)).wrapping_mul(byte))
+            }),
+            Select => [b, a][c as usize & 1],
+            Convert { to, saturate: true } => to.saturate(number(a)),
+            Convert { to, saturate: false } => to.extend(format.extend(a)),
+            Pack => {
+                let narrow = |bits| format.saturate(WORD.number(bits)) & mask(width);
+                (c << width | narrow(a)) << width | narrow(b)
+            }
+        })
+    }
+}
+
+pub fn product(format: Format, part: Part, a: u64, b: u64) -> u64 {
+    let of = |format: Format| format.number(a).wrapping_mul(format.number(b));
+    match part {
+        Part::Low => a.wrapping_mul(b),
+        Part::Wide => format.extend(a).wrapping_mul(format.extend(b)),
+        Part::High => (of(format) >> format.width) as u64,
+        Part::Low24 => of(Format { width: 24, ..format }) as u64,
+        Part::High24 => (of(Format { width: 24, ..format }) >> 16) as u64,
+    }
+}
+
+/// `None` for a zero divisor, and for the one quotient that does not fit.
+fn divide(format: Format, a: u64, b: u64) -> Option<u64> {
+    let (a, b) = (format.extend(a), format.extend(b));
+    if !format.signed {
+        return a.checked_div(b);
+    }
+    let quotient = (a as i64).checked_div(b as i64)? as u64;
+    (format.extend(quotient) == quotient).then_some(quotient)
+}
+
+fn rectified(number: i128, relu: bool) -> u64 {
+    if relu { number.max(0) as u64 } else { number as u64 }
+}
+
+fn bit_count(operand: u64, clamp: bool) -> u32 {
+    if clamp { (operand as u32).min(32) } else { operand as u32 % 32 }
+}
+
+/// At 64 bits, the manual takes the low byte of each operand and `ptxas` takes all of it.
+fn field(width: u32, start: u64, length: u64) -> Option<(u32, u32)> {
+    let (start, length) = (start as u32, length as u32);
+    (width < 64 || start | length < 256).then_some((start % 256, length % 256))
+}
+
+fn find_nth(bits: u64, base: u32, offset: i32) -> Option<u64> {
+    let is_set = |at: &u32| bits >> at & 1 == 1;
+    let skipped = offset.unsigned_abs().saturating_sub(1) as usize;
+    let found = match offset {
+        _ if base > 31 => return None,
+        0 => Some(base).filter(is_set),
+        1.. => (base..32).filter(is_set).nth(skipped),
+        _ => (0..=base).rev().filter(is_set).nth(skipped),
+    };
+    Some(found.map_or(NOT_FOUND, u64::from))
+}
+
+fn permute(bytes: u64, selectors: u16) -> u64 {
+    (0..4).fold(0, |result, at| {
+        let selector = selectors >> (4 * at);
+        let byte = (bytes >> (8 * (selector & 7))) as u8;
+        let byte = if selector & 8 == 0 { byte } else { (byte as i8 >> 7) as u8 };
+        result | u64::from(byte) << (8 * at)
+    })
+}

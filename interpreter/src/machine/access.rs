@@ -1,0 +1,204 @@
+//! Addresses, loads and stores.
+
+use smallvec::SmallVec;
+
+use super::{Flow, Machine, Stop, Version};
+use crate::code::{Access, Role, SINK, Space, Step};
+use crate::layout::{Home, Placement};
+use crate::memory::{Location, Writes};
+use crate::random::mix;
+use crate::value::{Value, mask};
+use crate::world::Operand;
+
+/// The local addresses at which frames start, and those at which the arguments of calls do.
+pub const STACKS: [u64; 2] = [0xc000_0000, 0xe000_0000];
+const GLOBAL_VARIABLES: u64 = 0x7e00_0000_0000;
+/// These are multiples of the largest alignment.
+const SMALL_VARIABLES: u64 = 1 << 20;
+const DYNAMIC_SHARED: u64 = 1 << 23;
+/// The size of the accesses in which `_` leaves an element out.
+const WIDEST_ACCESS: u64 = 32;
+
+impl Machine<'_, '_> {
+    /// A variable's space, and its address there. `bases` are those of the frame that it may belong to.
+    pub(super) fn address_of(&self, variable: Placement, bases: [u64; 2]) -> (Space, u64) {
+        let seed = self.world.source.inputs.seed;
+        // A shared address has the block's rank in its cluster from bit 24 up.
+        let block = (mix(seed, 2) % 16).saturating_sub(8) << 24;
+        let (space, base) = match variable.home {
+            Home::Global => (Space::Global, GLOBAL_VARIABLES),
+            Home::Const => (Space::Const, SMALL_VARIABLES),
+            Home::Shared => (Space::Shared, block + SMALL_VARIABLES),
+            Home::DynamicShared => (
+                Space::Shared,
+                block + DYNAMIC_SHARED + mix(seed, 3) % 4 * self.program.statics.dynamic_alignment,
+            ),
+            Home::Local => (Space::Local, SMALL_VARIABLES),
+            Home::Frame => (Space::Local, bases[0]),
+            Home::Arguments => (Space::Local, bases[1]),
+        };
+        (space, base.wrapping_add(variable.offset(seed)))
+    }
+
+    pub(super) fn convert_address(&mut self, step: &Step, space: Space, to_generic: bool) {
+        let (address, window) = (self.read(step.inputs[0]), self.world.window(space));
+        let bits =
+            if to_generic { address.bits.wrapping_add(window) } else { address.bits.wrapping_sub(window) };
+        let mut result = Value::derived(bits, [address]);
+        if space == Space::Global && self.world.resolve(bits).0 != Space::Global {
+            result.undefined = u64::MAX;
+        }
+        self.write(step.outputs[0], result);
+    }
+
+    fn locate(&mut self, access: &Access, step: &Step, size: u64) -> Flow<Location> {
+        let base = self.decisive(self.read(step.inputs[0]))?;
+        let address = base.bits.wrapping_add(access.offset) & self.mask(step.inputs[0]);
+        let (space, address) = match access.space {
+            Space::Generic => self.world.resolve(address),
+            Space::Global => (Space::Global, address),
+            space => (space, address & mask(32)),
+        };
+        let is_shared = matches!(space, Space::Global | Space::Shared) && !access.non_coherent;
+        let location = Location { space, epoch: if is_shared { self.epoch } else { 0 }, address };
+        match self.version {
+            _ if address & (size - 1) == 0 => Ok(location),
+            Version::Original => Err(Stop::Misaligned(base.origins)),
+            Version::New { .. } => Err(self.divergence(
+                format!("the new version's access of {size} bytes at {location} is misaligned"),
+                None,
+            )),
+        }
+    }
+
+    /// Whether the memory ends with this run. A function's caller has local memory too.
+    fn is_private(&self, location: Location) -> bool {
+        location.space == Space::Local && (self.entry.is_kernel || location.address >= STACKS[0])
+    }
+
+    /// Finds the cell, and checks that the new version touches only bytes that are known to exist.
+    fn touch(&mut self, location: Location, width: u32) -> Flow<usize> {
+        let position = self.world.memory.find(location);
+        let cell = &mut self.world.memory.cells[position];
+        let untouched = location.bits(width) & !cell.accessed;
+        match self.version {
+            Version::Original => cell.accessed |= untouched,
+            Version::New { is_complete: true }
+                if untouched != 0 && !self.is_declared(location, width / 8) =>
+            {
+                let what = format!(
+                    "the new version accesses {} bytes at {location}, and the original not all of them",
+                    width / 8
+                );
+                return Err(self.divergence(what, None));
+            }
+            Version::New { .. } => {}
+        }
+        Ok(position)
+    }
+
+    fn is_declared(&self, location: Location, size: u32) -> bool {
+        let holds = |variable: Placement, bases| {
+            let (space, start) = self.address_of(variable, bases);
+            space == location.space
+                && location.address.wrapping_sub(start).saturating_add(size.into()) <= variable.size
+        };
+        self.callers.iter().chain([&self.frame]).any(|frame| {
+            let variables = frame.function.frame.variables.iter().chain(&frame.function.arguments.variables);
+            variables.copied().any(|variable| holds(variable, frame.bases))
+        }) || self.program.statics.variables().any(|variable| holds(variable, [0; 2]))
+    }
+
+    /// Reads bits from one cell. `lane` and `role` say how to draw those that have no value yet.
+    pub(super) fn read_cell(
+        &mut self,
+        position: usize,
+        location: Location,
+        width: u32,
+        lane: usize,
+        role: Role,
+    ) -> Value {
+        let cell = &self.world.memory.cells[position];
+        let missing = location.bits(width) & !cell.drawn & !cell.writes.mask;
+        if missing != 0 {
+            let fresh =
+                if self.is_uninitialized(location) { self.garbage() } else { self.draw(lane, width, role) };
+            let cell = &mut self.world.memory.cells[position];
+            cell.initial = cell.initial.joined(fresh.rearranged(|bits| bits << location.shift() & missing));
+            cell.drawn |= missing;
+        }
+        self.world.memory.cells[position].contents().rearranged(|bits| bits >> location.shift() & mask(width))
+    }
+
+    /// Whether it lies on the stack, but not among the parameters that the run starts with.
+    fn is_uninitialized(&self, location: Location) -> bool {
+        let frame = self.callers.first().unwrap_or(&self.frame);
+        location.space == Space::Local
+            && location.address >= STACKS[0]
+            && !frame.has_parameter_at(location.address)
+    }
+
+    pub(super) fn write_cell(&mut self, position: usize, location: Location, width: u32, value: Value) {
+        let mask = location.bits(width);
+        let writes = Writes {
+            value: value.rearranged(|bits| bits << location.shift() & mask),
+            mask,
+            by: Some(self.span),
+        };
+        self.world.memory.write(position, writes, self.is_private(location));
+    }
+
+    pub(super) fn load(&mut self, access: &Access, step: &Step) -> Flow {
+        let (width, stride) = (access.element.width, u64::from(access.element.width / 8));
+        let size = stride * step.outputs.len() as u64;
+        let start = self.locate(access, step, size)?;
+        if let Some(name) = access.ordered {
+            self.event(name, &Self::place(start))?;
+        }
+        for (lane, &slot) in step.outputs.iter().enumerate() {
+            if slot == SINK && size == WIDEST_ACCESS {
+                continue;
+            }
+            let (location, role) = (start.plus(lane as u64 * stride), self.role(slot));
+            let position = self.touch(location, width)?;
+            let value = if access.ordered.is_some() && location.space != Space::Local {
+                self.answer(|machine| machine.draw(lane, width, role))
+            } else if access.non_coherent
+                && self.world.memory.cells[position].writes.mask & location.bits(width) != 0
+            {
+                // The cache that this load goes through need not have seen the store.
+                self.garbage()
+            } else {
+                self.read_cell(position, location, width, lane, role)
+            };
+            self.write(slot, value.rearranged(|bits| access.element.extend(bits)));
+        }
+        if access.acquires {
+            self.synchronize();
+        }
+        Ok(())
+    }
+
+    pub(super) fn store(&mut self, access: &Access, step: &Step) -> Flow {
+        let (width, stride, data) =
+            (access.element.width, u64::from(access.element.width / 8), &step.inputs[1..]);
+        let start = self.locate(access, step, stride * data.len() as u64)?;
+        if let Some(name) = access.ordered {
+            let values = data.iter().map(|&slot| Operand { value: self.read(slot), mask: mask(width) });
+            let operands: SmallVec<[Operand; 4]> = Self::place(start).into_iter().chain(values).collect();
+            self.event(name, &operands)?;
+        }
+        for (lane, &slot) in (0..).zip(data) {
+            let location = start.plus(lane * stride);
+            let position = self.touch(location, width)?;
+            self.write_cell(position, location, width, self.read(slot));
+        }
+        Ok(())
+    }
+
+    /// A location as operands in the trace.
+    fn place(location: Location) -> [Operand; 2] {
+        [location.space as u64, location.address]
+            .map(|bits| Operand { value: Value::constant(bits), mask: u64::MAX })
+    }
+}

@@ -1,0 +1,149 @@
+//! Runs the steps whose results depend on their operands alone.
+
+use std::cmp::Ordering;
+
+use smallvec::SmallVec;
+
+use super::Machine;
+use crate::code::{CARRY, Comparison, EQUAL, GREATER, LESS, Range, Role, Step, UNORDERED};
+use crate::integer::{self, Integer, Operation, Part};
+use crate::random::mix;
+use crate::value::{Format, Value, mask};
+
+impl Machine<'_, '_> {
+    #[inline]
+    fn sources<const COUNT: usize>(&self, step: &Step) -> [Value; COUNT] {
+        let inputs = &step.inputs[..COUNT];
+        std::array::from_fn(|position| self.read(inputs[position]))
+    }
+
+    #[inline]
+    pub(super) fn integer(&mut self, integer: Integer, step: &Step) {
+        let sources = self.sources(step);
+        if matches!(integer.operation, Operation::Minimum { .. } | Operation::Maximum { .. }) {
+            self.note_comparison(sources[0], sources[1], integer.format.width);
+        }
+        self.write(step.outputs[0], integer.apply(sources, self.world.garbage));
+    }
+
+    pub(super) fn carry(
+        &mut self,
+        step: &Step,
+        format: Format,
+        product: Option<Part>,
+        subtract: bool,
+        [reads, writes]: [bool; 2],
+    ) {
+        let [a, b, c] = self.sources(step);
+        let mut flag = if reads { self.read(CARRY) } else { Value::constant(u64::from(subtract) << 1) };
+        // The manual and `ptxas` disagree on what a borrow means to an addition, and the reverse.
+        if (flag.bits >> 1 == 1) != subtract {
+            flag = self.garbage();
+        }
+        let terms =
+            product.map_or([a.bits, b.bits], |part| [integer::product(format, part, a.bits, b.bits), c.bits]);
+        let [left, right] = terms.map(|term| i128::from(term & mask(format.width)));
+        let right = right + i128::from(flag.bits & 1);
+        let exact = if subtract { left - right } else { left + right };
+        let result = Value::derived(exact as u64, [a, b, c, flag]);
+        self.write(step.outputs[0], result);
+        if writes {
+            let bits = u64::from(exact >> format.width != 0) | u64::from(subtract) << 1;
+            self.write(CARRY, Value { bits, ..result });
+        }
+    }
+
+    pub(super) fn compare(&mut self, comparison: &Comparison, step: &Step) {
+        let ([a, b, c], format) = (self.sources(step), comparison.format);
+        let (a, b) = (a.masked(mask(format.width)), b.masked(mask(format.width)));
+        let outcome = match comparison.float_order {
+            Some(name) => self.order_floats(name, a.bits, b.bits),
+            None => {
+                self.note_comparison(a, b, format.width);
+                let outcome = match format.number(a.bits).cmp(&format.number(b.bits)) {
+                    Ordering::Less => LESS,
+                    Ordering::Equal => EQUAL,
+                    Ordering::Greater => GREATER,
+                };
+                Value::constant(outcome.into())
+            }
+        };
+        let holds = comparison.accepts & outcome.bits as u8 != 0;
+        for (&slot, holds) in step.outputs.iter().zip([holds, !holds]) {
+            let is_true = comparison.combine >> (2 * u64::from(holds) + (c.bits & 1)) & 1 == 1;
+            self.write(
+                slot,
+                Value::derived(if is_true { comparison.if_true } else { 0 }, [a, b, c, outcome]),
+            );
+        }
+    }
+
+    /// Floats have no values here, but all comparisons of the same two agree with each other.
+    fn order_floats(&mut self, name: u64, a: u64, b: u64) -> Value {
+        let choice = self.choose(mix(mix(name, a.min(b)), a.max(b)), 0, 3, Role::Control);
+        let outcome = match choice.bits {
+            7 => UNORDERED,
+            _ if a == b => EQUAL,
+            0 => EQUAL,
+            bits if bits % 2 == 1 => LESS,
+            _ => GREATER,
+        };
+        // The choice is about the pair in the order in which it was first compared.
+        let first =
+            *self.world.choices.entry(mix(mix(!name, a.min(b)), a.max(b))).or_insert(Value::constant(a));
+        let is_mirrored = first.bits != a && outcome & (LESS | GREATER) != 0;
+        Value { bits: if is_mirrored { outcome ^ (LESS | GREATER) } else { outcome }.into(), ..choice }
+    }
+
+    /// Draws the result of an uninterpreted function, unless it has had these inputs before.
+    fn choose(&mut self, key: u64, lane: usize, width: u32, role: Role) -> Value {
+        if let Some(&choice) = self.world.choices.get(&key) {
+            return choice;
+        }
+        let choice = self.draw(lane, width, role);
+        self.world.choices.insert(key, choice);
+        choice
+    }
+
+    pub(super) fn repack(&mut self, step: &Step, input_width: u32, output_width: u32) {
+        let inputs: SmallVec<[Value; 4]> = step.inputs.iter().map(|&slot| self.read(slot)).collect();
+        let piece = input_width.min(output_width);
+        for (position, &slot) in (0..).zip(&step.outputs) {
+            let value = (0..output_width).step_by(piece as usize).fold(Value::default(), |value, offset| {
+                let start = position * output_width + offset;
+                let input = inputs[(start / input_width) as usize];
+                value.joined(input.rearranged(|bits| (bits >> (start % input_width) & mask(piece)) << offset))
+            });
+            self.write(slot, value);
+        }
+    }
+
+    pub(super) fn uninterpreted(&mut self, step: &Step, name: u64, range: Range) {
+        let (mut hash, mut undefined) = (mix(name, self.world.source.inputs.data_seed), 0);
+        for &slot in &step.inputs {
+            let input = self.read(slot);
+            (hash, undefined) = (mix(hash, input.bits), undefined | input.undefined);
+        }
+        for (lane, &slot) in step.outputs.iter().enumerate() {
+            let result = match range {
+                Range::Bits(allowed) => Value::constant(hash & allowed),
+                Range::UpTo(largest) => Value::constant(hash % (largest + 1)),
+                Range::Halves(bits) => Value::constant((hash & 0x1_0001) * (bits & 0xffff)),
+                Range::Integer(format) => self
+                    .choose(hash, lane, format.width, self.role(slot))
+                    .rearranged(|bits| format.extend(bits)),
+            };
+            self.write(slot, Value { undefined: if undefined == 0 { 0 } else { u64::MAX }, ..result });
+            hash = mix(hash, 1);
+        }
+    }
+
+    pub(super) fn integer_to_float(&mut self, step: &Step, name: u64, from: Format, width: u32) {
+        let source = self.read(step.inputs[0]).masked(mask(from.width));
+        let number = from.number(source.bits);
+        let magnitude =
+            if number == 0 { 0 } else { mix(name, number.unsigned_abs() as u64) & mask(width - 1) };
+        let bits = magnitude | u64::from(number < 0) << (width - 1);
+        self.write(step.outputs[0], Value { origins: 0, ..Value::derived(bits, [source]) });
+    }
+}

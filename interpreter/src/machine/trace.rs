@@ -1,0 +1,186 @@
+//! Ordered effects: the original records them, and the new version must repeat them.
+
+use smallvec::SmallVec;
+
+use super::access::STACKS;
+use super::{Divergence, Flow, Machine, Stop, Version};
+use crate::code::{Answer, Effect, Role, Slot, Space, Step};
+use crate::launch::Special;
+use crate::memory::Mismatch;
+use crate::random::hash_text;
+use crate::value::{Value, mask};
+use crate::world::{Event, Operand};
+
+impl Machine<'_, '_> {
+    pub(super) fn event(&mut self, name: u64, operands: &[Operand]) -> Flow {
+        let world = &mut *self.world;
+        let Version::New { is_complete } = self.version else {
+            let start = world.operands.len();
+            world.operands.extend(operands);
+            let (operands, answers) = (start..world.operands.len(), world.answers.len());
+            world.events.push(Event {
+                name,
+                span: self.span,
+                operands,
+                answers,
+                logged: world.memory.publish(),
+            });
+            return Ok(());
+        };
+        let Some(event) = world.events.get(self.matched) else { return Err(Stop::Finished) };
+        let (span, expected) = (Some(event.span), &world.operands[event.operands.clone()]);
+        self.matched += 1;
+        self.next_answer = event.answers;
+        if event.name != name || expected.len() != operands.len() {
+            return Err(self.divergence(format!("ordered effect {} is not the same", self.matched), span));
+        }
+        for (position, (old, new)) in expected.iter().zip(operands).enumerate() {
+            if (old.value.bits ^ new.value.bits) & old.mask & new.mask & !old.value.undefined != 0 {
+                let (number, old, new) = (position + 1, old.value.bits & old.mask, new.value.bits & new.mask);
+                let what = format!(
+                    "value {number} of ordered effect {} is {old:#x} in the original and {new:#x} in the new version",
+                    self.matched
+                );
+                return Err(self.divergence(what, span));
+            }
+        }
+        world.memory.check(event.logged).map_err(different_bytes)?;
+        // What follows the last effect of an unfinished run has nothing to be compared with.
+        if !is_complete && self.matched == world.events.len() { Err(Stop::Finished) } else { Ok(()) }
+    }
+
+    /// The thread's last effect.
+    pub(super) fn end(&mut self, how: &str, results: &[Operand]) -> Stop {
+        self.event(hash_text(how), results).err().unwrap_or(Stop::Finished)
+    }
+
+    /// The next result of the latest effect. The original makes it up, and the new version gets the same.
+    pub(super) fn answer(&mut self, make_up: impl FnOnce(&mut Self) -> Value) -> Value {
+        if self.version == Version::Original {
+            let answer = make_up(self);
+            self.world.answers.push(answer);
+            return answer;
+        }
+        self.next_answer += 1;
+        self.world.answers.get(self.next_answer - 1).copied().unwrap_or(self.garbage())
+    }
+
+    pub(super) fn synchronize(&mut self) {
+        self.epoch = self.epoch.wrapping_add(self.world.is_contended.into());
+    }
+
+    /// Whoever is handed a pointer into a frame can read it.
+    pub(super) fn expose_frames(&mut self, operands: &[Operand]) {
+        if operands.iter().any(|operand| self.world.resolve(operand.value.bits).0 == Space::Local) {
+            self.world.memory.expose(|location| location.address < STACKS[1]);
+        }
+    }
+
+    pub(super) fn operand(&self, slot: Slot) -> Operand {
+        Operand { value: self.read(slot), mask: self.mask(slot) }
+    }
+
+    pub(super) fn effect(&mut self, effect: &Effect, step: &Step) -> Flow {
+        let operands: SmallVec<[Operand; 4]> = step.inputs.iter().map(|&slot| self.operand(slot)).collect();
+        if let Some(address) =
+            operands.first().filter(|_| effect.alignment > 1 && self.version == Version::Original)
+            && self.decisive(address.value)?.bits % effect.alignment != 0
+        {
+            return Err(Stop::Misaligned(address.value.origins));
+        }
+        if effect.synchronizes {
+            self.expose_frames(&operands);
+        }
+        self.event(effect.name, &operands)?;
+        if !effect.targets.is_empty() {
+            let choice =
+                self.answer(|machine| machine.draw(step.outputs.len(), 8, Role::Control)).bits as usize;
+            self.frame.next =
+                effect.targets.get(choice % (effect.targets.len() + 1)).copied().unwrap_or(self.frame.next);
+        }
+        for (lane, &slot) in step.outputs.iter().enumerate() {
+            let answer = self.answer(|machine| {
+                let drawn = machine.draw(lane, machine.mask(slot).count_ones(), machine.role(slot));
+                machine.constrain(effect.answer, lane, drawn, &operands)
+            });
+            self.write(slot, answer);
+        }
+        if effect.synchronizes {
+            self.synchronize();
+        }
+        Ok(())
+    }
+
+    /// Brings the `position`th result of an effect within what this thread's own part in it allows.
+    fn constrain(&mut self, answer: Answer, position: usize, drawn: Value, operands: &[Operand]) -> Value {
+        let operand = |at: usize| operands.get(at).map_or(Value::constant(mask(32)), |operand| operand.value);
+        let (own, members) = (operand(0), operand(1));
+        let mut lane = || self.world.launch.read(Special::Lane, &self.entry.bounds, &mut self.world.source);
+        match answer {
+            Answer::Any => drawn,
+            Answer::Below(bound) => Value { bits: drawn.bits % bound, ..drawn },
+            Answer::All(at) => Value::derived(drawn.bits & operand(at).bits, [drawn, operand(at)]),
+            Answer::Some(at) => Value::derived(drawn.bits | operand(at).bits, [drawn, operand(at)]),
+            Answer::Reduce(integer) => integer.apply([drawn, own, Value::default(), Value::default()], 0),
+            Answer::ActiveMask => Value { bits: drawn.bits | 1 << lane().bits, ..drawn },
+            Answer::MatchAny => {
+                Value::derived((drawn.bits | 1 << lane().bits) & members.bits, [drawn, members])
+            }
+            Answer::MatchAll if position == 0 => {
+                Value::derived((drawn.bits & 1) * members.bits, [drawn, members])
+            }
+            Answer::MatchAll => {
+                let all = self.world.answers.last().copied().unwrap_or(drawn);
+                Value::derived((all.bits != 0).into(), [all])
+            }
+            Answer::Ballot => {
+                let lane = lane().bits;
+                Value::derived(
+                    (drawn.bits & !(1 << lane) | (own.bits & 1) << lane) & members.bits,
+                    [drawn, own, members],
+                )
+            }
+            Answer::ShuffleUp | Answer::ShuffleDown | Answer::ShuffleButterfly | Answer::ShuffleIndex => {
+                let (lane, distance, limits) = (lane(), operand(1), operand(2));
+                let from =
+                    shuffle_source(answer, lane.bits as i64, distance.bits as i64 & 31, limits.bits as i64);
+                let steering = Value::derived(0, [lane, distance, limits]);
+                match from {
+                    _ if position > 0 => Value { bits: from.is_some().into(), ..steering },
+                    Some(from) if from != lane.bits as i64 => {
+                        Value { undefined: steering.undefined, ..drawn }
+                    }
+                    _ => own.joined(steering),
+                }
+            }
+        }
+    }
+}
+
+/// The lane that a `shfl` reads, if that is within its segment.
+fn shuffle_source(mode: Answer, lane: i64, operand: i64, limits: i64) -> Option<i64> {
+    let segment = limits >> 8 & 31;
+    let edge = lane & segment | limits & 31 & !segment;
+    let from = match mode {
+        Answer::ShuffleUp => return Some(lane - operand).filter(|&from| from >= edge),
+        Answer::ShuffleDown => lane + operand,
+        Answer::ShuffleButterfly => lane ^ operand,
+        _ => lane & segment | operand & !segment,
+    };
+    (from <= edge).then_some(from)
+}
+
+fn different_bytes(Mismatch { location, original, new }: Mismatch) -> Stop {
+    let state =
+        |byte: Option<(u8, _)>| byte.map_or("not written".to_owned(), |byte| format!("{:#04x}", byte.0));
+    let what = format!(
+        "the byte at {location} is {} in the original and {} in the new version",
+        state(original),
+        state(new)
+    );
+    Stop::Diverged(Box::new(Divergence {
+        what,
+        original: original.map(|byte| byte.1),
+        new: new.map(|byte| byte.1),
+    }))
+}

@@ -1,0 +1,101 @@
+//! The surroundings of a run: made up while the original runs, and replayed for the new version.
+
+use std::ops::Range;
+
+use ptx_opt_nvptx::syntax::Span;
+use rustc_hash::FxHashMap;
+
+use crate::code::Space;
+use crate::inputs::{Inputs, Source, Style};
+use crate::launch::Launch;
+use crate::memory::Memory;
+use crate::random::{Random, mix};
+use crate::value::Value;
+
+/// Where the window of each space lies among generic addresses. Each is 4 GiB long.
+const WINDOWS: [(Space, u64); 3] =
+    [(Space::Shared, 0x7d10_0000_0000), (Space::Local, 0x7d20_0000_0000), (Space::Const, 0x7d30_0000_0000)];
+
+/// An operand in the trace.
+#[derive(Clone, Copy)]
+pub struct Operand {
+    pub value: Value,
+    /// The bits that it has. A literal has all, and matches a register that holds its low bits.
+    pub mask: u64,
+}
+
+/// One of the original's ordered effects.
+pub struct Event {
+    pub name: u64,
+    pub span: Span,
+    pub operands: Range<usize>,
+    /// Where its results start.
+    pub answers: usize,
+    /// The length of the memory's log when it happened.
+    pub logged: usize,
+}
+
+pub struct World {
+    pub source: Source,
+    pub launch: Launch,
+    pub memory: Memory,
+    pub events: Vec<Event>,
+    pub operands: Vec<Operand>,
+    pub answers: Vec<Value>,
+    /// The results of uninterpreted functions that were drawn, by the hash of the function and its inputs.
+    pub choices: FxHashMap<u64, Value>,
+    /// The words of each parameter that is given before the run starts.
+    pub parameters: Vec<Vec<Value>>,
+    /// What never-written registers and unspecified results hold.
+    pub garbage: u64,
+    /// Whether other threads write to memory whenever they can. Otherwise they never do.
+    pub is_contended: bool,
+    /// Moves the windows, so that they keep no more than 16-byte alignment.
+    window_offset: u64,
+}
+
+impl World {
+    pub fn new() -> Self {
+        Self {
+            source: Source::new(Inputs::new(0)),
+            launch: Launch::default(),
+            memory: Memory::default(),
+            events: Vec::new(),
+            operands: Vec::new(),
+            answers: Vec::new(),
+            choices: FxHashMap::default(),
+            parameters: Vec::new(),
+            garbage: 0,
+            is_contended: false,
+            window_offset: 0,
+        }
+    }
+
+    pub fn reset(&mut self, inputs: Inputs) {
+        let mut random = Random(mix(inputs.seed, u64::MAX));
+        self.is_contended = random.one_in(2);
+        self.window_offset = random.below(16) * 16;
+        self.garbage = Style::Data.draw(&mut Random(inputs.data_seed), 64);
+        self.source = Source::new(inputs);
+        self.launch = Launch::default();
+        self.memory.clear();
+        self.events.clear();
+        self.operands.clear();
+        self.answers.clear();
+        self.choices.clear();
+        self.parameters.clear();
+    }
+
+    /// The generic address of address 0 in `space`.
+    pub fn window(&self, space: Space) -> u64 {
+        WINDOWS.iter().find(|window| window.0 == space).map_or(0, |window| window.1 + self.window_offset)
+    }
+
+    /// The space that a generic address lies in, and its address there.
+    pub fn resolve(&self, generic: u64) -> (Space, u64) {
+        let within = |&(space, start): &(Space, u64)| {
+            Some((space, u32::try_from(generic.wrapping_sub(start + self.window_offset)).ok()?.into()))
+        };
+        WINDOWS.iter().find_map(within).unwrap_or((Space::Global, generic))
+    }
+}
