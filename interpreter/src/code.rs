@@ -88,7 +88,7 @@ pub struct Step {
 }
 
 pub enum Action {
-    /// Always with four inputs and one output.
+    /// This and the next two always have four inputs, of which the spare ones are zero.
     Integer(Integer),
     /// Inputs: two factors, then an addend. Without a `product`, the first input is the other term.
     Carry {

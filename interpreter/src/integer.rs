@@ -88,7 +88,7 @@ pub struct Integer {
 
 impl Integer {
     /// `unspecified` stands in for a result that PTX leaves open. Bits above the destination are arbitrary.
-    #[inline]
+    #[inline(always)]
     pub fn apply(self, sources: [Value; 4], unspecified: u64) -> Value {
         let [a, b, c, d] = sources;
         let origins = a.origins | b.origins | c.origins | d.origins;
@@ -97,7 +97,7 @@ impl Integer {
             Some(bits) if a.undefined | b.undefined | c.undefined | d.undefined == 0 => {
                 Value { bits, undefined: 0, origins }
             }
-            Some(bits) => Value { bits, undefined: self.undefined_bits(sources), origins },
+            Some(bits) => Value { bits, undefined: self.undefined_bits([a, b, c, d]), origins },
         }
     }
 
@@ -119,6 +119,9 @@ impl Integer {
             Or => any & (!a.bits | a.undefined) & (!b.bits | b.undefined),
             Xor | Not | LookUp => any,
             Add | Subtract | Negate | MultiplyAdd(Part::Low) => any | any.wrapping_neg(),
+            // Whether the two readings of a large field agree depends on the data.
+            Extract if self.format.width == 64 && (b.bits | c.bits) as u32 > 255 => u64::MAX,
+            Insert if self.format.width == 64 && (c.bits | d.bits) as u32 > 255 => u64::MAX,
             Move | ShiftLeft | ShiftRight | Reverse | Extract | Extend { .. } => moved(1),
             Convert { saturate: false, .. } => moved(1),
             Funnel { .. } | Insert | Permute(_) | Select => moved(2),
@@ -126,7 +129,7 @@ impl Integer {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn evaluate(self, [a, b, c, d]: [u64; 4]) -> Option<u64> {
         use Operation::*;
         let (format, width) = (self.format, self.format.width);
@@ -171,17 +174,14 @@ impl Integer {
             }
             FindNth => find_nth(a, amount, c as i32)?,
             Reverse => a.reverse_bits() >> (64 - width),
-            Extract => match field(width, b, c)? {
-                (_, 0) => 0,
-                (start, length) => {
-                    Format { width: length.min(64), ..format }.extend((number(a) >> start.min(64)) as u64)
-                }
-            },
-            Insert => {
-                let (start, length) = field(width, c, d)?;
+            Extract => with_field(width, b, c, |start, length| match length {
+                0 => 0,
+                _ => Format { width: length.min(64), ..format }.extend((number(a) >> start.min(64)) as u64),
+            })?,
+            Insert => with_field(width, c, d, |start, length| {
                 let place = |bits: u64| (bits & mask(length)).checked_shl(start).unwrap_or(0);
                 b & !place(u64::MAX) | place(a)
-            }
+            })?,
             Extend { clamp } => match bit_count(b, clamp) {
                 0 => 0,
                 width => Format { width, ..format }.extend(a),
@@ -235,10 +235,11 @@ fn bit_count(operand: u64, clamp: bool) -> u32 {
     if clamp { (operand as u32).min(32) } else { operand as u32 % 32 }
 }
 
-/// At 64 bits, the manual takes the low byte of each operand and `ptxas` takes all of it.
-fn field(width: u32, start: u64, length: u64) -> Option<(u32, u32)> {
+/// At 64 bits, the manual takes the low byte of each operand and `ptxas` takes all of it. `None` where that matters.
+fn with_field(width: u32, start: u64, length: u64, result: impl Fn(u32, u32) -> u64) -> Option<u64> {
     let (start, length) = (start as u32, length as u32);
-    (width < 64 || start | length < 256).then_some((start % 256, length % 256))
+    let by_manual = result(start % 256, length % 256);
+    (width < 64 || by_manual == result(start, length)).then_some(by_manual)
 }
 
 fn find_nth(bits: u64, base: u32, offset: i32) -> Option<u64> {

@@ -12,11 +12,13 @@ pub struct Value {
 }
 
 impl Value {
+    #[inline]
     pub fn constant(bits: u64) -> Self {
         Self { bits, undefined: 0, origins: 0 }
     }
 
     /// A result of which every bit may depend on every bit of `sources`.
+    #[inline]
     pub fn derived(bits: u64, sources: impl IntoIterator<Item = Self>) -> Self {
         sources.into_iter().fold(Self::constant(bits), |result, source| Self {
             bits,
@@ -26,15 +28,18 @@ impl Value {
     }
 
     /// Applies a function that only moves, copies or clears bits.
+    #[inline]
     pub fn rearranged(self, rearrange: impl Fn(u64) -> u64) -> Self {
         Self { bits: rearrange(self.bits), undefined: rearrange(self.undefined), ..self }
     }
 
+    #[inline]
     pub fn masked(self, mask: u64) -> Self {
         self.rearranged(|bits| bits & mask)
     }
 
     /// Joins values that occupy different bits.
+    #[inline]
     pub fn joined(self, other: Self) -> Self {
         Self {
             bits: self.bits | other.bits,
@@ -45,6 +50,7 @@ impl Value {
 }
 
 /// The low `width` bits, or all of them from 64 on.
+#[inline]
 pub fn mask(width: u32) -> u64 {
     if width >= 64 { u64::MAX } else { (1 << width) - 1 }
 }
@@ -58,16 +64,19 @@ pub struct Format {
 
 impl Format {
     /// The low bits of `bits`, extended to 64.
+    #[inline]
     pub fn extend(self, bits: u64) -> u64 {
         let spare = 64 - self.width;
         if self.signed { ((bits << spare) as i64 >> spare) as u64 } else { bits << spare >> spare }
     }
 
     /// The number that the low bits of `bits` stand for.
+    #[inline]
     pub fn number(self, bits: u64) -> i128 {
         if self.signed { (self.extend(bits) as i64).into() } else { self.extend(bits).into() }
     }
 
+    #[inline]
     pub fn saturate(self, number: i128) -> u64 {
         let magnitude = i128::from(mask(self.width - u32::from(self.signed)));
         number.clamp(if self.signed { -magnitude - 1 } else { 0 }, magnitude) as u64

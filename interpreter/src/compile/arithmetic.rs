@@ -100,7 +100,7 @@ impl Compiler<'_, '_> {
         let (float_order, accepts) = (float_order(mnemonic), GREATER | EQUAL);
         let test = Comparison { format: format(selector), float_order, accepts, combine: ALONE, if_true: 1 };
         let (predicate, outputs) = (self.temporary(1), self.destination(to)?);
-        self.prepare(Action::Compare(test), smallvec![predicate], smallvec![c, ZERO, ZERO]);
+        self.prepare(Action::Compare(test), smallvec![predicate], smallvec![c, ZERO, ZERO, ZERO]);
         let select = Integer { operation: Operation::Select, format: format(data) };
         self.finish(Action::Integer(select), outputs, smallvec![a, b, predicate, ZERO])
     }
@@ -127,7 +127,7 @@ impl Compiler<'_, '_> {
         );
         let combine = combination(word).unwrap_or(ALONE);
         let test = Comparison { format, float_order: None, accepts: LESS | GREATER, combine, if_true: 1 };
-        self.finish(Action::Compare(test), smallvec![predicate], smallvec![data, ZERO, last])
+        self.finish(Action::Compare(test), smallvec![predicate], smallvec![data, ZERO, last, ZERO])
     }
 
     fn uninterpreted(&mut self, mnemonic: &Mnemonic, to: &Operand, from: &[Operand]) -> Result<()> {

@@ -11,19 +11,19 @@ use crate::random::mix;
 use crate::value::{Format, Value, mask};
 
 impl Machine<'_, '_> {
-    #[inline]
-    fn sources<const COUNT: usize>(&self, step: &Step) -> [Value; COUNT] {
-        let inputs = &step.inputs[..COUNT];
-        std::array::from_fn(|position| self.read(inputs[position]))
+    #[inline(always)]
+    fn sources(&self, step: &Step) -> [Value; 4] {
+        let inputs = step.inputs.as_slice();
+        [self.read(inputs[0]), self.read(inputs[1]), self.read(inputs[2]), self.read(inputs[3])]
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn integer(&mut self, integer: Integer, step: &Step) {
         let sources = self.sources(step);
         if matches!(integer.operation, Operation::Minimum { .. } | Operation::Maximum { .. }) {
             self.note_comparison(sources[0], sources[1], integer.format.width);
         }
-        self.write(step.outputs[0], integer.apply(sources, self.world.garbage));
+        self.write(step.outputs.as_slice()[0], integer.apply(sources, self.world.garbage));
     }
 
     pub(super) fn carry(
@@ -34,7 +34,7 @@ impl Machine<'_, '_> {
         subtract: bool,
         [reads, writes]: [bool; 2],
     ) {
-        let [a, b, c] = self.sources(step);
+        let [a, b, c, _] = self.sources(step);
         let mut flag = if reads { self.read(CARRY) } else { Value::constant(u64::from(subtract) << 1) };
         // The manual and `ptxas` disagree on what a borrow means to an addition, and the reverse.
         if (flag.bits >> 1 == 1) != subtract {
@@ -54,7 +54,7 @@ impl Machine<'_, '_> {
     }
 
     pub(super) fn compare(&mut self, comparison: &Comparison, step: &Step) {
-        let ([a, b, c], format) = (self.sources(step), comparison.format);
+        let ([a, b, c, _], format) = (self.sources(step), comparison.format);
         let (a, b) = (a.masked(mask(format.width)), b.masked(mask(format.width)));
         let outcome = match comparison.float_order {
             Some(name) => self.order_floats(name, a.bits, b.bits),

@@ -128,7 +128,7 @@ impl<'a> Machine<'a, '_> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn execute(&mut self, step: &'a Step) -> Flow {
         match &step.action {
             Action::Integer(integer) => self.integer(*integer, step),
@@ -166,6 +166,7 @@ impl<'a> Machine<'a, '_> {
         Ok(())
     }
 
+    #[inline]
     fn spend(&mut self, steps: u64) -> Flow {
         self.steps += steps;
         if self.steps > self.limit { Err(Stop::OutOfSteps) } else { Ok(()) }
@@ -210,16 +211,17 @@ impl<'a> Machine<'a, '_> {
         self.frame.function.roles[slot as usize]
     }
 
+    #[inline]
     fn mask(&self, slot: Slot) -> u64 {
         self.frame.function.masks[slot as usize]
     }
 
-    #[inline]
+    #[inline(always)]
     fn read(&self, slot: Slot) -> Value {
         self.frame.slots[slot as usize]
     }
 
-    #[inline]
+    #[inline(always)]
     fn write(&mut self, slot: Slot, value: Value) {
         self.frame.slots[slot as usize] = value.masked(self.mask(slot));
         if self.observer.is_some() {

@@ -1,0 +1,117 @@
+//! Memory is compared as bytes.
+
+use crate::{assert_differs, assert_same, difference, kernel, stored};
+
+const PAIR: &str = "ld.global.v2.u32 {%r3, %r4}, [%d2]; sub.u32 %r0, %r3, %r4;";
+const SINGLES: &str = "ld.global.u32 %r4, [%d2+4]; ld.global.u32 %r3, [%d2]; sub.u32 %r0, %r3, %r4;";
+
+#[test]
+fn a_difference_names_the_function_the_inputs_and_both_lines() {
+    let original = kernel("mov.u32 %r0, %tid.x; st.global.u8 [%d1], 1;");
+    let text = difference(&original, &kernel("\nst.global.u8 [%d1], 2;")).to_string();
+    for part in [
+        "`f` differs: the byte at global 0x",
+        "is 0x01 in the original and 0x02 in the new version",
+        "original, line 2: st.global.u8 [%d1], 1;",
+        "new version, line 3: st.global.u8 [%d1], 2;",
+        "out = 0x",
+        "%tid = [",
+    ] {
+        assert!(text.contains(part), "no {part} in {text}");
+    }
+}
+
+#[test]
+fn accesses_may_be_merged_only_where_they_are_aligned() {
+    assert_same(&stored(PAIR), &stored(SINGLES));
+    assert_differs(&stored(SINGLES), &stored(PAIR), "misaligned");
+    let aligned = |body| stored(&format!("and.b64 %d2, %d2, -8; {body}"));
+    assert_same(&aligned(SINGLES), &aligned(PAIR));
+    assert_same(
+        "st.shared.u16 [tile+2], %r2; st.shared.u16 [tile], %r1;",
+        "prmt.b32 %r0, %r1, %r2, 0x5410; st.shared.u32 [tile], %r0;",
+    );
+}
+
+#[test]
+fn loads_may_go_but_not_come() {
+    let load = "ld.global.u8 %r0, [%d2];";
+    assert_same(load, "");
+    assert_differs("", load, "accesses 1 bytes");
+    assert_differs("ld.global.u8 %r0, [%d2+1];", load, "accesses 1 bytes");
+}
+
+#[test]
+fn declared_memory_may_always_be_read() {
+    assert_same("", "ld.shared.u32 %r0, [tile+60]; ld.param.u8 %r0, [n+3];");
+    assert_differs("", "ld.shared.u32 %r0, [tile+64];", "accesses 4 bytes");
+}
+
+#[test]
+fn only_the_last_store_before_an_effect_counts() {
+    let (first, second) = ("st.global.u32 [%d1], 1;", "st.global.u32 [%d1], 2;");
+    assert_same(&format!("{first} {second}"), second);
+    assert_differs(&format!("{first} bar.sync 0; {second}"), &format!("bar.sync 0; {second}"), "not written");
+}
+
+#[test]
+fn writing_a_byte_back_may_go_but_not_come() {
+    let (read, written_back) = ("ld.global.u32 %r0, [%d1];", stored("ld.global.u32 %r0, [%d1];"));
+    assert_same(&written_back, read);
+    assert_differs(read, &written_back, "not written in the original");
+}
+
+#[test]
+fn other_threads_write_at_barriers() {
+    let twice = |load: &str, between: &str| {
+        let start = format!("{load} %r3, [%d2]; {between}");
+        [format!("{start} {load} %r0, [%d2];"), format!("{start} mov.b32 %r0, %r3;")]
+            .map(|body| stored(&body))
+    };
+    for between in ["bar.sync 0;", "fence.sc.gpu;", "ld.acquire.gpu.u32 %r5, [%d1];", "red.add.u32 [%d1], 1;"]
+    {
+        let [original, new] = twice("ld.global.u32", between);
+        assert_differs(&original, &new, "the byte at");
+    }
+    for [original, new] in [twice("ld.global.u32", ""), twice("ld.global.nc.u32", "bar.sync 0;")] {
+        assert_same(&original, &new);
+    }
+}
+
+#[test]
+fn pointers_sometimes_alias() {
+    let (load, store) = ("ld.global.u32 %r0, [%d2];", "st.global.u32 [%d1], %r1;");
+    let keep = "st.shared.u32 [tile], %r0;";
+    assert_differs(
+        &format!("{store} {load} {keep}"),
+        &format!("{load} {store} {keep}"),
+        "the byte at shared",
+    );
+}
+
+#[test]
+fn generic_addresses_reach_the_other_spaces() {
+    assert_same("cvta.shared.u64 %d3, tile; st.u32 [%d3+4], %r1;", "st.shared.u32 [tile+4], %r1;");
+    assert_same("st.u32 [%d1], %r1;", "cvta.to.global.u64 %d3, %d1; st.global.u32 [%d3], %r1;");
+    assert_differs("st.shared.u32 [tile], %r1;", "mov.u64 %d3, tile; st.u32 [%d3], %r1;", "accesses 4 bytes");
+}
+
+#[test]
+fn local_memory_counts_only_when_its_address_is_handed_out() {
+    let body = |value: u32, rest: &str| format!(".local .b32 own; st.local.u32 [own], {value}; {rest}");
+    assert_same(&body(1, "bar.sync 0;"), &body(2, "bar.sync 0;"));
+    let call = "cvta.local.u64 %d3, own; { .param .b64 x; st.param.b64 [x], %d3; call outside, (x); }";
+    assert_same(&body(1, call), &body(1, call));
+    assert_differs(&body(1, call), &body(2, call), "the byte at local");
+}
+
+#[test]
+fn loads_extend_by_their_type_up_to_the_register() {
+    let masked = |load: &str| stored(&format!("{load} %r0, [%d2]; and.b32 %r0, %r0, 255;"));
+    assert_same(&masked("ld.global.b8"), &stored("ld.global.u8 %r0, [%d2];"));
+    assert_differs(&masked("ld.global.s8"), &stored("ld.global.s8 %r0, [%d2];"), "the byte at");
+    assert_same(
+        &stored("ld.global.s8 %h1, [%d2]; cvt.u32.u16 %r0, %h1;"),
+        &stored("ld.global.s8 %r0, [%d2]; and.b32 %r0, %r0, 0xffff;"),
+    );
+}
