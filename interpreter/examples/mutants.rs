@@ -12,7 +12,7 @@
 use std::error::Error;
 
 use ptx_opt_interpreter::{Program, Settings, Verdict, compare};
-use ptx_opt_nvptx::syntax::{Instruction, Module, OperandKind, Span, StatementKind};
+use ptx_opt_nvptx::syntax::{Instruction, Module, OperandKind, Span, StatementKind, Type};
 
 type Result<T> = std::result::Result<T, Box<dyn Error>>;
 
@@ -46,9 +46,9 @@ const MODIFIERS: [(&str, &str); 10] = [
     ("any", "all"),
     ("global", "shared"),
 ];
-const SIGNS: [(&str, &str); 4] = [("s8", "u8"), ("s16", "u16"), ("s32", "u32"), ("s64", "u64")];
-/// The opcodes in which signedness can matter at all.
-const SIGNED_OPCODES: [&str; 10] = ["setp", "shr", "div", "rem", "min", "max", "cvt", "bfe", "dp4a", "bfind"];
+/// With one of these in its mnemonic, an instruction's signedness can matter.
+const SIGNED_WORDS: [&str; 14] =
+    ["lt", "le", "gt", "ge", "shr", "div", "rem", "min", "max", "bfe", "dp4a", "bfind", "wide", "hi"];
 
 #[derive(Clone, Copy, Debug)]
 enum Edit {
@@ -101,20 +101,25 @@ fn swap_word(
     Some((instruction.mnemonic_span, words.join(".")))
 }
 
+/// Changes the signedness of the last type, where that is not plainly without effect.
+fn flip_sign(instruction: &Instruction) -> Option<(Span, String)> {
+    let (rest, last) = instruction.mnemonic.rsplit_once('.')?;
+    let ty = Type::named(last).filter(|ty| ty.is_integer())?;
+    let widens = |word| Type::named(word).is_some_and(|result| result.is_float() || result.width > ty.width);
+    let can_matter = rest
+        .split('.')
+        .any(|word| SIGNED_WORDS.contains(&word) || widens(word) || (word == "ld" && ty.width == 8));
+    let letter = if ty.is_signed() { 'u' } else { 's' };
+    can_matter.then(|| (instruction.mnemonic_span, format!("{rest}.{letter}{}", ty.width)))
+}
+
 /// The text to replace in the last of `places`, and what replaces it.
 fn mutate(module: &Module, places: &[Place], edit: Edit, random: &mut Random) -> Option<(Span, String)> {
     let Place { instruction, span, function } = places.last()?;
     match edit {
         Edit::Opcode => swap_word(instruction, &OPCODES, true, random),
         Edit::Modifier => swap_word(instruction, &MODIFIERS, false, random),
-        Edit::Signedness => {
-            let mut words = instruction.mnemonic.split('.');
-            let is_narrow_load =
-                |word| instruction.mnemonic.starts_with("ld.") && matches!(word, "s8" | "u8" | "s16");
-            let can_matter = SIGNED_OPCODES.contains(&words.next()?)
-                || words.any(|word| matches!(word, "wide" | "hi") || is_narrow_load(word));
-            swap_word(instruction, &SIGNS, false, random).filter(|_| can_matter)
-        }
+        Edit::Signedness => flip_sign(instruction),
         Edit::Drop => Some((*span, String::new())),
         Edit::Guard => {
             let guard = instruction.guard?;

@@ -17,12 +17,10 @@ use crate::world::World;
 const RUN_OVERHEAD: u64 = 60;
 /// Counts towards each function's size, since a short one can loop as long as any.
 const BASE_SIZE: u64 = 40;
-/// The steps that a run may take at first, for each step in the function. Short runs find more in the same time.
-const FIRST_LIMIT: u64 = 8;
-/// A run may come to take this fraction of the whole budget.
-const LONGEST_SHARE: u64 = 8;
+/// A run may take this fraction of the whole budget.
+const LONGEST_SHARE: u64 = 4;
 /// The new version counts as endless after this many times the original's steps and its own size, plus the rest.
-const PATIENCE: (u64, u64) = (64, 100_000);
+const ENDLESS: (u64, u64) = (64, 100_000);
 /// The steps that an observed run may take, for each step in the function.
 const OBSERVED_LIMIT: u64 = 64;
 const MOST_WORDS_SHOWN: usize = 12;
@@ -81,18 +79,16 @@ pub fn compare(original: &Program, new: &Program, function: &str, settings: &Set
     let budget = settings.effort.saturating_mul(old_size);
     let (mut world, mut probe) = (World::new(), Probe::new(entry));
     let mut search = Search::new(mix(settings.seed, hash_text(function)));
-    let (mut coverage, mut spent, mut limit) = (Coverage::default(), 0, FIRST_LIMIT * old_size);
+    let (mut coverage, mut spent, limit) = (Coverage::default(), 0, old_size.max(budget / LONGEST_SHARE));
     while spent < budget {
         world.reset(search.next_inputs(&probe));
-        probe.reset();
+        probe.reset(search.patience());
         let mut machine = Machine::new(original, old_position, &mut world, Version::Original, limit);
         machine.probe = Some(&mut probe);
         let stop = machine.run();
         let steps = machine.steps.min(limit);
         spent += steps + RUN_OVERHEAD;
-        if search.learn(&world.source, &mut probe, &stop) {
-            limit = limit.max((limit * 2).min(budget / LONGEST_SHARE));
-        }
+        search.learn(&world.source, &mut probe, &stop, steps);
         let is_complete = matches!(stop, Stop::Finished);
         coverage.runs += 1;
         coverage.conclusive_runs += u64::from(is_complete);
@@ -100,8 +96,8 @@ pub fn compare(original: &Program, new: &Program, function: &str, settings: &Set
             continue;
         }
         world.memory.rewind();
-        let patience = (steps + new_size) * PATIENCE.0 + PATIENCE.1;
-        let stop = Machine::new(new, new_position, &mut world, Version::New { is_complete }, patience).run();
+        let endless = (steps + new_size) * ENDLESS.0 + ENDLESS.1;
+        let stop = Machine::new(new, new_position, &mut world, Version::New { is_complete }, endless).run();
         if let Stop::Diverged(divergence) = stop {
             let mut difference =
                 pair.difference(function, divergence.what, divergence.original, divergence.new);

@@ -179,6 +179,14 @@ impl Source {
         }
     }
 
+    /// Starts another run, and keeps the allocations.
+    pub fn reset(&mut self, inputs: Inputs) {
+        let old = std::mem::replace(self, Self::new(inputs));
+        (self.draws, self.streams) = (old.draws, old.streams);
+        self.draws.clear();
+        self.streams.clear();
+    }
+
     pub fn draw(&mut self, site: Site, width: u32, role: Role) -> Value {
         if role == Role::Data {
             return Value::constant(Data.draw(&mut self.data, width));

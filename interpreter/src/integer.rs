@@ -36,6 +36,14 @@ pub enum Operation {
     Maximum {
         relu: bool,
     },
+    /// The forms for `.u16x2` and `.s16x2`.
+    AddHalves,
+    MinimumHalves {
+        relu: bool,
+    },
+    MaximumHalves {
+        relu: bool,
+    },
     And,
     Or,
     Xor,
@@ -150,6 +158,9 @@ impl Integer {
             Negate => a.wrapping_neg(),
             Minimum { relu } => rectified(number(a).min(number(b)), relu),
             Maximum { relu } => rectified(number(a).max(number(b)), relu),
+            AddHalves => halves(format, a, b, |a, b| (a + b) as u64),
+            MinimumHalves { relu } => halves(format, a, b, |a, b| rectified(a.min(b), relu)),
+            MaximumHalves { relu } => halves(format, a, b, |a, b| rectified(a.max(b), relu)),
             And => a & b,
             Or => a | b,
             Xor => a ^ b,
@@ -225,6 +236,12 @@ fn divide(format: Format, a: u64, b: u64) -> Option<u64> {
     }
     let quotient = (a as i64).checked_div(b as i64)? as u64;
     (format.extend(quotient) == quotient).then_some(quotient)
+}
+
+fn halves(format: Format, a: u64, b: u64, combine: impl Fn(i128, i128) -> u64) -> u64 {
+    let half =
+        |shift: u32| (combine(format.number(a >> shift), format.number(b >> shift)) & mask(16)) << shift;
+    half(0) | half(16)
 }
 
 fn rectified(number: i128, relu: bool) -> u64 {

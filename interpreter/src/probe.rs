@@ -47,8 +47,13 @@ pub struct Probe {
     visited: Vec<usize>,
     pub sightings: Vec<Sighting>,
     comparisons: [Sides; REMEMBERED],
-    /// What the latest guards depended on, the last one first.
-    pub guards: [Origins; REMEMBERED],
+    /// The steps since the run last came to one for the first time, and the most there have been.
+    stall: u64,
+    pub longest_stall: u64,
+    /// A run that stalls for longer is given up.
+    pub patience: u64,
+    /// What the guards in this stall depended on.
+    pub stall_origins: Origins,
 }
 
 impl Probe {
@@ -71,25 +76,38 @@ impl Probe {
             visited: Vec::new(),
             sightings: Vec::new(),
             comparisons: Default::default(),
-            guards: Default::default(),
+            stall: 0,
+            longest_stall: 0,
+            patience: 0,
+            stall_origins: 0,
         }
     }
 
-    /// `step` is `None` inside a callee, and `guard` for a step without one.
-    #[inline]
-    pub fn step(&mut self, step: Option<usize>, is_enabled: bool, guard: Option<Origins>, draws: usize) {
-        if let Some(origins) = guard.filter(|&origins| origins != 0 && origins != self.guards[0]) {
-            self.guards = [origins, self.guards[0], self.guards[1], self.guards[2]];
-        }
-        let Some(step) = step.filter(|&step| self.wanted[step] != 0) else { return };
-        let goal = if is_enabled { EXECUTED } else { SKIPPED };
-        if self.met[step] == 0 {
-            self.visited.push(step);
-            if let Some(origins) = guard.filter(|_| self.wanted[step] & (EXECUTED | SKIPPED) & !goal != 0) {
-                self.sightings.push(Sighting { step, origins, comparisons: self.comparisons, draws });
+    /// `step` is `None` inside a callee, and `guard` for a step without one. Returns whether to go on.
+    #[inline(always)]
+    pub fn step(
+        &mut self,
+        step: Option<usize>,
+        is_enabled: bool,
+        guard: Option<Origins>,
+        draws: usize,
+    ) -> bool {
+        self.stall += 1;
+        self.stall_origins |= guard.unwrap_or(0);
+        if let Some(step) = step {
+            let goal = if is_enabled { EXECUTED } else { SKIPPED };
+            if self.met[step] == 0 {
+                self.longest_stall = self.longest_stall.max(self.stall);
+                (self.stall, self.stall_origins) = (0, 0);
+                self.visited.push(step);
+                if let Some(origins) = guard.filter(|_| self.wanted[step] & (EXECUTED | SKIPPED) & !goal != 0)
+                {
+                    self.sightings.push(Sighting { step, origins, comparisons: self.comparisons, draws });
+                }
             }
+            self.met[step] |= goal;
         }
-        self.met[step] |= goal;
+        self.stall <= self.patience
     }
 
     pub fn comparison(&mut self, step: Option<usize>, a: Value, b: Value, width: u32, draws: usize) {
@@ -124,9 +142,10 @@ impl Probe {
         self.visited.iter().for_each(|&step| self.wanted[step] &= !self.met[step]);
     }
 
-    pub fn reset(&mut self) {
+    pub fn reset(&mut self, patience: u64) {
+        self.patience = patience;
         self.visited.drain(..).for_each(|step| self.met[step] = 0);
         self.sightings.clear();
-        (self.comparisons, self.guards) = Default::default();
+        (self.comparisons, self.stall, self.longest_stall, self.stall_origins) = Default::default();
     }
 }

@@ -6,7 +6,7 @@ use std::rc::Rc;
 
 use rustc_hash::FxHashMap;
 
-use crate::inputs::{ALL_STYLES, Draw, Inputs, Rule, Source, Style};
+use crate::inputs::{ALL_STYLES, Draw, Inputs, Rule, Site, Source, Style};
 use crate::machine::Stop;
 use crate::probe::{EXECUTED, Probe, SKIPPED, Sides, Sighting};
 use crate::random::Random;
@@ -17,9 +17,14 @@ const REPAIRS: u32 = 8;
 /// A boundary gets one attempt for this many that a branch gets.
 const BRANCH_PRIORITY: u64 = 4;
 
+/// How long a run may go without reaching a step for the first time. Most loops that get this far would go on
+/// and on, but some functions have long ones on every path, so each length gets a share of the wasted steps.
+const PATIENCES: [u64; 7] = [100, 400, 1600, 6400, 25_600, 102_400, 409_600];
+
 /// A finished run.
 struct Sample {
     inputs: Inputs,
+    longest_stall: u64,
     draws: Vec<Draw>,
 }
 
@@ -39,19 +44,36 @@ pub struct Search {
     discoveries: Vec<Rc<Sample>>,
     repaired: Option<Inputs>,
     repairs: u32,
+    /// The steps spent at each of the [`PATIENCES`] on runs that were given up.
+    wasted: [u64; PATIENCES.len()],
+    level: usize,
+    /// What the run that this one derives from needed.
+    inherited_stall: u64,
 }
 
 impl Search {
     pub fn new(seed: u64) -> Self {
         let (leads, queue, discoveries) = Default::default();
-        Self { random: Random(seed), leads, queue, discoveries, repaired: None, repairs: 0 }
+        Self {
+            random: Random(seed),
+            leads,
+            queue,
+            discoveries,
+            repaired: None,
+            repairs: 0,
+            wasted: PATIENCES,
+            level: 0,
+            inherited_stall: 0,
+        }
     }
 
     pub fn next_inputs(&mut self, probe: &Probe) -> Inputs {
         if let Some(inputs) = self.repaired.take() {
             return inputs;
         }
-        self.repairs = 0;
+        (self.repairs, self.inherited_stall) = (0, 0);
+        self.level =
+            (0..PATIENCES.len()).min_by_key(|&level| self.wasted[level] * (level as u64 + 2)).unwrap_or(0);
         let changed = match self.random.below(8) {
             0 => None,
             1..=3 => self.vary_discovery(),
@@ -61,12 +83,21 @@ impl Search {
         changed.map_or_else(|| Inputs::new(seed), |inputs| Inputs { data_seed: seed, ..inputs })
     }
 
-    /// Returns whether the run reached new code, and no change of its inputs made it short enough.
-    pub fn learn(&mut self, source: &Source, probe: &mut Probe, stop: &Stop) -> bool {
+    pub fn patience(&self) -> u64 {
+        PATIENCES[self.level].max(self.inherited_stall + self.inherited_stall / 2)
+    }
+
+    pub fn learn(&mut self, source: &Source, probe: &mut Probe, stop: &Stop, steps: u64) {
+        if matches!(stop, Stop::OutOfSteps) {
+            self.wasted[self.level] += steps;
+        }
+        let longest_stall = probe.longest_stall;
         let (novelty, is_conclusive) = (probe.novelty(), matches!(stop, Stop::Finished));
         let mut sample = None;
         let mut sample = || {
-            let new = || Rc::new(Sample { inputs: source.inputs.clone(), draws: source.draws.clone() });
+            let new = || {
+                Rc::new(Sample { inputs: source.inputs.clone(), longest_stall, draws: source.draws.clone() })
+            };
             Rc::clone(sample.get_or_insert_with(new))
         };
         if is_conclusive && novelty != 0 {
@@ -88,39 +119,39 @@ impl Search {
             }
         }
         let allowed = if novelty & (EXECUTED | SKIPPED) == 0 { REPAIRS / 4 } else { REPAIRS };
-        if is_conclusive || novelty == 0 {
-            return false;
+        if !is_conclusive && novelty != 0 && self.repairs < allowed {
+            self.repairs += 1;
+            self.repaired = Some(self.repair(source, probe, stop));
         }
-        if self.repairs >= allowed {
-            return matches!(stop, Stop::OutOfSteps) && novelty & EXECUTED != 0;
-        }
-        self.repairs += 1;
-        self.repaired = Some(self.repair(source, probe, stop));
-        false
     }
 
     fn repair(&mut self, source: &Source, probe: &Probe, stop: &Stop) -> Inputs {
         let (random, mut inputs) = (&mut self.random, source.inputs.clone());
         let origins = match *stop {
             Stop::Misaligned(origins) | Stop::Undefined(origins) if origins != 0 => origins,
-            _ => random.pick(&probe.guards) | probe.guards[0],
+            _ if probe.stall_origins != 0 => probe.stall_origins,
+            _ => Origins::MAX,
         };
         let suspects = suspects(&source.draws, origins);
         let culprit = random.below(suspects.len() as u64) as usize;
         for (position, draw) in suspects.into_iter().enumerate() {
-            if position != culprit && !random.one_in(if matches!(stop, Stop::Misaligned(_)) { 2 } else { 6 })
-            {
+            let is_likely = match (stop, draw.site) {
+                (Stop::Misaligned(_), _) => draw.is_pointer || draw.bits % 16 != 0,
+                (Stop::OutOfSteps, Site::Parameter(_)) => !draw.is_pointer && draw.bits > 4,
+                (Stop::OutOfSteps, Site::Step { .. }) => {
+                    !draw.is_pointer && draw.bits > 4 && random.one_in(2)
+                }
+                _ => draw.bits == 0 && random.one_in(2),
+            };
+            if position != culprit && !(is_likely && random.one_in(2)) {
                 continue;
             }
             let rule = match stop {
                 _ if draw.is_pointer => Rule::Styled(Style::Pointer, random.word()),
-                Stop::Misaligned(_) if draw.bits % 16 == 0 => continue,
                 Stop::Misaligned(_) => Rule::Always(draw.bits.wrapping_add(random.pick(&[0, 15, 15])) & !15),
-                _ => {
-                    let styles =
-                        [Style::Tiny, Style::Small, Style::Small, Style::Medium, Style::Round, Style::Data];
-                    Rule::Styled(random.pick(&styles), random.word())
-                }
+                Stop::OutOfSteps if is_likely && random.one_in(3) => Rule::Always(draw.bits.isqrt()),
+                _ if is_likely => Rule::Styled(random.pick(&[Style::Tiny, Style::Small]), random.word()),
+                _ => blind_change(random, draw),
             };
             inputs.rules.insert(draw.site, rule);
         }
@@ -132,6 +163,7 @@ impl Search {
         let random = &mut self.random;
         let sample = self.discoveries.get(random.below(self.discoveries.len() as u64) as usize)?;
         let mut inputs = sample.inputs.clone();
+        self.inherited_stall = sample.longest_stall;
         for _ in 0..(1 + random.below(4)).min(sample.draws.len() as u64) {
             let draw = random.pick(&sample.draws);
             inputs.rules.insert(draw.site, blind_change(random, draw));
@@ -148,6 +180,7 @@ impl Search {
 
         let (random, Lead { sample, sighting, .. }) = (&mut self.random, self.leads.get(&step)?);
         let mut inputs = sample.inputs.clone();
+        self.inherited_stall = sample.longest_stall;
         for _ in 0..random.pick(&[1, 1, 1, 2, 3]) {
             let sides =
                 if random.one_in(2) { sighting.comparisons[0] } else { random.pick(&sighting.comparisons) };

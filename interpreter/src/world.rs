@@ -76,7 +76,7 @@ impl World {
         self.is_contended = random.one_in(2);
         self.window_offset = random.below(16) * 16;
         self.garbage = Style::Data.draw(&mut Random(inputs.data_seed), 64);
-        self.source = Source::new(inputs);
+        self.source.reset(inputs);
         self.launch = Launch::default();
         self.memory.clear();
         self.events.clear();

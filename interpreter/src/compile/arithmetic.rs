@@ -5,11 +5,11 @@ use smallvec::smallvec;
 
 use super::mnemonic::{Mnemonic, format};
 use super::operands::UNTYPED;
-use super::{Compiler, Result};
+use super::{Compiler, Result, integers};
 use crate::code::{Action, Comparison, EQUAL, GREATER, LESS, Range, SINK, Slots, UNORDERED, ZERO};
-use crate::integer::{Integer, Operation, Part};
+use crate::integer::{Integer, Operation};
 use crate::random::{hash_text, mix};
-use crate::value::{Format, mask};
+use crate::value::mask;
 
 /// The opcodes that write their first operand and do nothing else. A form that is not exact is uninterpreted.
 const PURE_OPCODES: &str = "abs add and bfe bfi bfind bmsk brev clz cnot copysign cos createpolicy cvt div \
@@ -29,9 +29,7 @@ impl Compiler<'_, '_> {
         let Some((to, from)) = operands.split_first() else {
             return is_pure(mnemonic).then(|| self.wrong_operands(mnemonic));
         };
-        Some(if let Some((integer, count)) = exact(mnemonic) {
-            self.fixed_form(mnemonic, Action::Integer(integer), count, to, from)
-        } else if let Some((action, count)) = carrying(mnemonic) {
+        Some(if let Some((action, count)) = integers::decode(mnemonic) {
             self.fixed_form(mnemonic, action, count, to, from)
         } else if let Some(comparison) = comparison(mnemonic) {
             self.compare(mnemonic, comparison, to, from)
@@ -159,102 +157,6 @@ fn is_pure(mnemonic: &Mnemonic) -> bool {
     let opcode = mnemonic.opcode;
     PURE_OPCODES.split(' ').any(|known| known == opcode)
         || VIDEO_OPCODES.contains(&opcode.trim_end_matches(['2', '4']))
-}
-
-/// The operation and the number of its sources.
-fn exact(mnemonic: &Mnemonic) -> Option<(Integer, usize)> {
-    use Operation::*;
-    let (&first, last) = (mnemonic.types.first()?, mnemonic.source_type());
-    if mnemonic.opcode != "selp" && mnemonic.types.iter().any(|ty| ty.is_float() || ty.width > 64) {
-        return None;
-    }
-    let (mut ty, clamp, relu) = (format(first), mnemonic.has("clamp"), mnemonic.has("relu"));
-    let (operation, count) = match (mnemonic.opcode, &mnemonic.words[..]) {
-        ("add", []) => (Add, 2),
-        ("sub", []) => (Subtract, 2),
-        ("add", ["sat"]) => (AddSaturating, 2),
-        ("sub", ["sat"]) => (SubtractSaturating, 2),
-        ("mul" | "mul24", [_]) => (MultiplyAdd(part(mnemonic)?), 2),
-        ("mad" | "mad24", [_]) => (MultiplyAdd(part(mnemonic)?), 3),
-        ("mad" | "mad24", ["hi", "sat"]) => (MultiplyAddSaturating(part(mnemonic)?), 3),
-        ("sad", []) => (AbsoluteDifference, 3),
-        ("div", []) => (Divide, 2),
-        ("rem", []) => (Remainder, 2),
-        ("abs", []) => (Absolute, 1),
-        ("neg", []) => (Negate, 1),
-        ("min", [] | ["relu"]) => (Minimum { relu }, 2),
-        ("max", [] | ["relu"]) => (Maximum { relu }, 2),
-        ("and", []) => (And, 2),
-        ("or", []) => (Or, 2),
-        ("xor", []) => (Xor, 2),
-        ("not", []) => (Not, 1),
-        ("cnot", []) => (IsZero, 1),
-        ("lop3", []) => (LookUp, 4),
-        ("shl", []) => (ShiftLeft, 2),
-        ("shr", []) => (ShiftRight, 2),
-        ("shf", ["l" | "r", "clamp" | "wrap"]) => (Funnel { left: mnemonic.has("l"), clamp }, 3),
-        ("popc", []) => (CountOnes, 1),
-        ("clz", []) => (LeadingZeros, 1),
-        ("bfind", [] | ["shiftamt"]) => (FindHighest { as_shift: mnemonic.has("shiftamt") }, 1),
-        ("fns", []) => (FindNth, 3),
-        ("brev", []) => (Reverse, 1),
-        ("bfe", []) => (Extract, 3),
-        ("bfi", []) => (Insert, 4),
-        ("szext", ["clamp" | "wrap"]) => (Extend { clamp }, 2),
-        ("bmsk", ["clamp" | "wrap"]) => (Mask { clamp }, 2),
-        ("prmt", []) => (Permute(None), 3),
-        ("prmt", [mode]) => (Permute(Some(permutation(mode)?)), 3),
-        ("selp", []) => (Select, 3),
-        ("dp4a", []) | ("dp2a", ["lo" | "hi"]) => {
-            ty.width = if mnemonic.opcode == "dp4a" { 8 } else { 16 };
-            (Dot { bytes_signed: last.is_signed(), first: if mnemonic.has("hi") { 2 } else { 0 } }, 3)
-        }
-        ("cvt", [] | ["sat"]) if mnemonic.types.len() == 2 => {
-            ty = format(last);
-            (Convert { to: format(first), saturate: mnemonic.has("sat") }, 1)
-        }
-        ("cvt", ["pack", "sat"]) if first.width <= 16 => (Pack, if first.width == 16 { 2 } else { 3 }),
-        ("cvt", ["pack", "sat", field @ ("u2" | "s2" | "u4" | "s4")]) => {
-            ty = Format { width: if field.ends_with('2') { 2 } else { 4 }, signed: field.starts_with('s') };
-            (Pack, 3)
-        }
-        _ => return None,
-    };
-    Some((Integer { operation, format: ty }, count))
-}
-
-fn part(mnemonic: &Mnemonic) -> Option<Part> {
-    Some(match (*mnemonic.words.first()?, mnemonic.opcode.ends_with("24")) {
-        ("lo", false) => Part::Low,
-        ("hi", false) => Part::High,
-        ("wide", false) => Part::Wide,
-        ("lo", true) => Part::Low24,
-        ("hi", true) => Part::High24,
-        _ => return None,
-    })
-}
-
-fn permutation(mode: &str) -> Option<[u16; 4]> {
-    Some(match mode {
-        "f4e" => [0x3210, 0x4321, 0x5432, 0x6543],
-        "b4e" => [0x5670, 0x6701, 0x7012, 0x0123],
-        "rc8" => [0x0000, 0x1111, 0x2222, 0x3333],
-        "ecl" => [0x3210, 0x3211, 0x3222, 0x3333],
-        "ecr" => [0x0000, 0x1110, 0x2210, 0x3210],
-        "rc16" => [0x1010, 0x3232, 0x1010, 0x3232],
-        _ => return None,
-    })
-}
-
-fn carrying(mnemonic: &Mnemonic) -> Option<(Action, usize)> {
-    let (reads, writes) = (matches!(mnemonic.opcode, "addc" | "subc" | "madc"), mnemonic.has("cc"));
-    let (product, count) = match mnemonic.opcode {
-        "add" | "addc" | "sub" | "subc" => (None, 2),
-        "mad" | "madc" => (Some(if mnemonic.has("hi") { Part::High } else { Part::Low }), 3),
-        _ => return None,
-    };
-    let (format, subtract) = (format(mnemonic.source_type()), mnemonic.opcode.starts_with("sub"));
-    (reads || writes).then_some((Action::Carry { format, product, subtract, reads, writes }, count))
 }
 
 fn combination(word: &str) -> Option<u8> {

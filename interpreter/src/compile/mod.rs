@@ -3,6 +3,7 @@
 mod arithmetic;
 mod effects;
 mod instruction;
+mod integers;
 mod mnemonic;
 mod operands;
 mod roles;

@@ -10,7 +10,7 @@ use crate::layout::{Home, Placement, Statics, shape};
 /// No count has more digits.
 const LONGEST_NUMBER: usize = 20;
 /// Each name in a range such as `.param .b32 p<4>` gets memory of its own, so their number needs a limit.
-const MOST_NUMBERED_VARIABLES: u64 = 1024;
+const MOST_NUMBERED_VARIABLES: u64 = 256;
 
 #[derive(Clone, Copy)]
 pub enum Binding {

@@ -12,10 +12,11 @@ use crate::world::Operand;
 
 /// The local addresses at which frames start, and those at which the arguments of calls do.
 pub const STACKS: [u64; 2] = [0xc000_0000, 0xe000_0000];
+pub const STACK_SIZE: u64 = STACKS[1] - STACKS[0];
 const GLOBAL_VARIABLES: u64 = 0x7e00_0000_0000;
 /// These are multiples of the largest alignment.
-const SMALL_VARIABLES: u64 = 1 << 20;
-const DYNAMIC_SHARED: u64 = 1 << 23;
+const DYNAMIC_SHARED: u64 = 1 << 20;
+const SMALL_VARIABLES: u64 = 1 << 23;
 /// The size of the accesses in which `_` leaves an element out.
 const WIDEST_ACCESS: u64 = 32;
 

@@ -1,5 +1,6 @@
 //! Frames, parameters and calls. A function with a body is run; a call to any other is an ordered effect.
 
+use super::access::{STACK_SIZE, STACKS};
 use super::{Flow, Machine, Stop, Version};
 use crate::code::{CARRY, Call, Carrier, Function, Parameter, Preset, Role, Space, Step};
 use crate::inputs::Site;
@@ -79,7 +80,7 @@ impl<'a> Machine<'a, '_> {
         for (at, area) in [&function.frame, &function.arguments].into_iter().enumerate() {
             self.frame.bases[at] = self.stack_tops[at].next_multiple_of(area.alignment.max(1));
             self.stack_tops[at] = self.frame.bases[at] + area.size;
-            if self.stack_tops[at] > mask(32) {
+            if self.stack_tops[at] - STACKS[at] > STACK_SIZE {
                 return Err(Stop::OutOfSteps);
             }
         }

@@ -120,7 +120,9 @@ impl<'a> Machine<'a, '_> {
             }
             if let Some(probe) = &mut self.probe {
                 let position = self.callers.is_empty().then_some(position);
-                probe.step(position, is_enabled, origins, self.world.source.draws.len());
+                if !probe.step(position, is_enabled, origins, self.world.source.draws.len()) {
+                    return Err(Stop::OutOfSteps);
+                }
             }
             if is_enabled {
                 self.execute(step)?;
