@@ -6,8 +6,9 @@
 //! Whether a mutant changes behaviour cannot be decided in general. Here it counts as doing so if the default
 //! settings show a difference, or else a search with another seed and `THOROUGH` times the effort does. That
 //! search is this same interpreter, so the first share printed is an upper bound: a change that neither
-//! search finds counts as none. The second share counts every mutant, harmless or not, and is a lower bound.
-//! Mutants are not assembled, so `ptxas` may reject a few.
+//! search finds counts as none. The second share also counts as missed each mutant in code that the thorough
+//! search does not reach, which a `trap` in its place shows. The third counts every mutant, harmless or not,
+//! and is a lower bound. Mutants are not assembled, so `ptxas` may reject a few.
 
 use std::error::Error;
 
@@ -83,6 +84,7 @@ struct Place<'a> {
 struct Tally {
     mutants: u32,
     changed: u32,
+    unreached: u32,
     caught: u32,
 }
 
@@ -193,32 +195,42 @@ fn measure(path: &str, count: u32, tallies: &mut [Tally; EDITS.len()]) -> Result
         };
         let Some((place, mutant, (span, text))) = (0..MOST_DRAWS).find_map(draw) else { continue };
         let original = program(&module, place.function, None).ok_or("the original is not valid")?;
-        let differs = |settings| {
-            matches!(compare(&original, &mutant, place.function, &settings), Verdict::Different(_))
+        let differs = |new: &Program, settings| {
+            matches!(compare(&original, new, place.function, &settings), Verdict::Different(_))
         };
         let default = Settings::default();
-        let is_caught = differs(default);
-        let is_changed =
-            is_caught || differs(Settings { effort: default.effort * THOROUGH, seed: default.seed + 1 });
+        let thorough = Settings { effort: default.effort * THOROUGH, seed: default.seed + 1 };
+        let is_caught = differs(&mutant, default);
+        let is_changed = is_caught || differs(&mutant, thorough);
+        let trapping = || program(&module, place.function, Some(&(place.span, "trap;".to_owned())));
+        let is_unreached = !is_changed && !trapping().is_some_and(|new| differs(&new, thorough));
         if !is_caught {
             let [statement, old] =
                 [place.span, span].map(|span| String::from_utf8_lossy(&source[span.range()]));
             let line = source[..span.start as usize].iter().filter(|&&byte| byte == b'\n').count() + 1;
-            let outcome = if is_changed { "missed" } else { "no change found" };
+            let outcome = if is_changed {
+                "missed"
+            } else if is_unreached {
+                "not reached"
+            } else {
+                "no change found"
+            };
             println!("{outcome}: {path}:{line}: `{old}` to `{text}` in `{statement}`");
         }
         let tally = &mut tallies[edit as usize];
         tally.mutants += 1;
         tally.changed += u32::from(is_changed);
+        tally.unreached += u32::from(is_unreached);
         tally.caught += u32::from(is_caught);
     }
     Ok(())
 }
 
-fn report(name: &str, Tally { mutants, changed, caught }: Tally) {
-    let [of_changed, of_all] = [changed, mutants].map(|total| 100.0 * f64::from(caught) / f64::from(total));
+fn report(name: &str, Tally { mutants, changed, unreached, caught }: Tally) {
+    let share = |total| format!("{total} ({:.1}%)", 100.0 * f64::from(caught) / f64::from(total));
+    let [changed, possible, all] = [changed, changed + unreached, mutants].map(share);
     println!(
-        "{name}: caught {caught} of {changed} known to change behaviour ({of_changed:.1}%), of {mutants} in all ({of_all:.1}%)"
+        "{name}: caught {caught} of {changed} known to differ, {possible} with the unreached, {all} in all"
     );
 }
 
@@ -238,6 +250,7 @@ fn main() -> Result<()> {
         Tally {
             mutants: sum(|tally| tally.mutants),
             changed: sum(|tally| tally.changed),
+            unreached: sum(|tally| tally.unreached),
             caught: sum(|tally| tally.caught),
         },
     );

@@ -18,7 +18,7 @@ fn load(path: &Path) -> Result<Program, Box<dyn Error>> {
 fn report(name: &str, Coverage { runs, conclusive_runs, reached, instructions }: Coverage) {
     let share = 100.0 * reached as f64 / instructions as f64;
     println!(
-        "{share:5.1}% of {instructions:6} instructions, {conclusive_runs:7} of {runs:7} runs conclusive: {name}"
+        "{share:5.1}% of {instructions:6} reached, {conclusive_runs:7} of {runs:7} runs conclusive: {name}"
     );
 }
 

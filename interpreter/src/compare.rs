@@ -19,7 +19,8 @@ const RUN_OVERHEAD: u64 = 60;
 const BASE_SIZE: u64 = 40;
 /// A run may take this fraction of the whole budget.
 const LONGEST_SHARE: u64 = 4;
-/// The new version counts as endless after this many times the original's steps and its own size, plus the rest.
+/// The new version counts as endless after this factor times the original's steps and its own size, plus
+/// this many more.
 const ENDLESS: (u64, u64) = (64, 100_000);
 /// The steps that an observed run may take, for each step in the function.
 const OBSERVED_LIMIT: u64 = 64;

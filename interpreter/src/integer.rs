@@ -252,7 +252,8 @@ fn bit_count(operand: u64, clamp: bool) -> u32 {
     if clamp { (operand as u32).min(32) } else { operand as u32 % 32 }
 }
 
-/// At 64 bits, the manual takes the low byte of each operand and `ptxas` takes all of it. `None` where that matters.
+/// At 64 bits, the manual takes the low byte of each operand and `ptxas` takes all of it.
+/// `None` where that matters.
 fn with_field(width: u32, start: u64, length: u64, result: impl Fn(u32, u32) -> u64) -> Option<u64> {
     let (start, length) = (start as u32, length as u32);
     let by_manual = result(start % 256, length % 256);

@@ -8,7 +8,7 @@ use crate::inputs::{Site, Source, Style};
 use crate::random::{Random, hash_text, mix};
 use crate::value::{Value, mask};
 
-const MOST_THREADS: u64 = 1024;
+pub const MOST_THREADS: u64 = 1024;
 const WARP_SLOTS: u64 = 64;
 const PROCESSORS: u64 = 256;
 const ANY: u64 = u32::MAX as u64;

@@ -1,4 +1,4 @@
-//! Chooses the inputs of each run: at random, or by changing what an unmet goal depended on in an earlier one.
+//! Chooses each run's inputs: at random, or by changing what an unmet goal depended on in an earlier run.
 
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;

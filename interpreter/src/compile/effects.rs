@@ -7,9 +7,8 @@ use super::scope::Binding;
 use super::{Compiler, Result};
 use crate::code::{Action, Answer, CARRY, Effect, Slots};
 use crate::integer::{Integer, Operation};
+use crate::launch::MOST_THREADS;
 use crate::random::hash_text;
-
-const MOST_THREADS: u64 = 1024;
 
 /// What an instruction does with its first operand. It only reads the others.
 #[derive(PartialEq)]
@@ -92,7 +91,7 @@ impl Compiler<'_, '_> {
         self.finish(Action::Effect(Box::new(effect)), outputs, inputs)
     }
 
-    /// It reads and writes every register that it names and the carry, and may jump to any label that it names.
+    /// It reads and writes the registers that it names, writes the carry, and may jump to a label it names.
     fn unknown(&mut self, mnemonic: &Mnemonic, operands: &[Operand]) -> Result<()> {
         let (mut outputs, mut inputs, mut targets) = (Slots::new(), Slots::new(), Vec::new());
         for operand in operands {

@@ -1,7 +1,7 @@
 //! Frames, parameters and calls. A function with a body is run; a call to any other is an ordered effect.
 
 use super::access::{STACK_SIZE, STACKS};
-use super::{Flow, Machine, Stop, Version};
+use super::{Flow, Machine, SLOTS_PER_STEP, Stop, Version};
 use crate::code::{CARRY, Call, Carrier, Function, Parameter, Preset, Role, Space, Step};
 use crate::inputs::Site;
 use crate::memory::Location;
@@ -9,8 +9,6 @@ use crate::random::{hash_text, mix};
 use crate::value::{Value, mask};
 use crate::world::Operand;
 
-/// Setting up this many slots counts as a step, which bounds the memory that recursion takes.
-const SLOTS_PER_STEP: u64 = 16;
 const DEEPEST_RECURSION: usize = 256;
 
 pub struct Frame<'a> {

@@ -15,6 +15,9 @@ use crate::program::Program;
 use crate::value::{Origins, Value};
 use crate::world::World;
 
+/// Setting up or tracing this many slots counts as a step, which bounds the memory that a run takes.
+const SLOTS_PER_STEP: u64 = 16;
+
 /// Is told the offset of a statement, a register that it wrote, and the value.
 pub type Observer<'a> = &'a mut dyn FnMut(u32, &str, u128);
 

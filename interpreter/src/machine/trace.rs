@@ -3,7 +3,7 @@
 use smallvec::SmallVec;
 
 use super::access::STACKS;
-use super::{Divergence, Flow, Machine, Stop, Version};
+use super::{Divergence, Flow, Machine, SLOTS_PER_STEP, Stop, Version};
 use crate::code::{Answer, Effect, Role, Slot, Space, Step};
 use crate::launch::Special;
 use crate::memory::Mismatch;
@@ -38,7 +38,8 @@ impl Machine<'_, '_> {
             if (old.value.bits ^ new.value.bits) & old.mask & new.mask & !old.value.undefined != 0 {
                 let (number, old, new) = (position + 1, old.value.bits & old.mask, new.value.bits & new.mask);
                 let what = format!(
-                    "value {number} of ordered effect {} is {old:#x} in the original and {new:#x} in the new version",
+                    "value {number} of ordered effect {} is {old:#x} in the original \
+                     and {new:#x} in the new version",
                     self.matched
                 );
                 return Err(self.divergence(what, span));
@@ -81,6 +82,7 @@ impl Machine<'_, '_> {
     }
 
     pub(super) fn effect(&mut self, effect: &Effect, step: &Step) -> Flow {
+        self.spend((step.inputs.len() + step.outputs.len()) as u64 / SLOTS_PER_STEP)?;
         let operands: SmallVec<[Operand; 4]> = step.inputs.iter().map(|&slot| self.operand(slot)).collect();
         if let Some(address) =
             operands.first().filter(|_| effect.alignment > 1 && self.version == Version::Original)

@@ -38,13 +38,14 @@ fn endless_recursion_is_inconclusive() {
 
 #[test]
 fn any_mix_of_mnemonics_and_operands_is_rejected_or_equals_itself() {
-    let opcodes = "add addc.cc mad.hi mad24.hi.sat madc.hi mul.wide div rem bfe bfi bfind.shiftamt brev clz fns \
-        shf.l.wrap shr szext.wrap bmsk.clamp prmt dp2a.hi dp4a lop3.or slct selp set.lt setp.ge.and cvt cvt.sat \
-        cvt.pack.sat cvt.rn abs min mov mov.v2 ld ld.v2 ld.volatile.local st st.param st.relaxed.v4 cvta.shared \
-        atom.add shfl.up vote.ballot match.all redux.min bar.red.and call brx.idx frobnicate";
+    let opcodes = "add addc.cc mad.hi mad24.hi.sat madc.hi mul.wide div rem bfe bfi bfind.shiftamt brev \
+        clz fns shf.l.wrap shr szext.wrap bmsk.clamp prmt dp2a.hi dp4a lop3.or slct selp \
+        set.lt setp.ge.and cvt cvt.sat cvt.pack.sat cvt.rn abs min mov mov.v2 ld ld.v2 \
+        ld.volatile.local st st.param st.relaxed.v4 cvta.shared atom.add shfl.up vote.ballot \
+        match.all redux.min bar.red.and call brx.idx frobnicate";
     let types = ["", ".pred", ".s8", ".u16", ".s32", ".u64", ".b128", ".f32", ".f64", ".bf16x2"];
-    let operands = "%p1 !%p1 %h1 %r1 %r2 %r8 %d1 %q1 _ 0 -1 1.5 [%d1] [tile+4] [8] {%r1,%r2} {%r1,_,%h1} {} %r1|%p1 \
-        tile+1 %tid %tid.x %clock f outside (%r1) (m) (1/0) [%d1,{%r1}]";
+    let operands = "%p1 !%p1 %h1 %r1 %r2 %r8 %d1 %q1 _ 0 -1 1.5 [%d1] [tile+4] [8] {%r1,%r2} {%r1,_,%h1} \
+        {} %r1|%p1 tile+1 %tid %tid.x %clock f outside (%r1) (m) (1/0) [%d1,{%r1}]";
     let [opcodes, operands] = [opcodes, operands].map(|list| list.split_whitespace().collect::<Vec<_>>());
     let (mut state, mut accepted) = (1_u64, 0);
     let mut below = |bound: usize| {

@@ -1,6 +1,6 @@
 //! Branches, scopes, calls, and how a thread ends.
 
-use ptx_opt_interpreter::observe;
+use ptx_opt_interpreter::{Settings, compare, observe};
 
 use crate::{
     HEADER, assert_differs, assert_same, coverage, difference, kernel, last_write, module, stored, verdict,
@@ -41,7 +41,8 @@ fn the_search_gets_past_exact_tests() {
     let body = |value: u32| {
         format!(
             "add.u32 %r3, %r1, 77; setp.ne.u32 %p1, %r3, 0x12345678; @%p1 ret;
-             ld.global.u32 %r4, [%d2]; setp.ne.u32 %p1, %r4, 0xcafe0001; @%p1 ret; st.global.u8 [%d1], {value};"
+             ld.global.u32 %r4, [%d2]; setp.ne.u32 %p1, %r4, 0xcafe0001; @%p1 ret;
+             st.global.u8 [%d1], {value};"
         )
     };
     assert_differs(&body(1), &body(2), "the byte at");
@@ -55,6 +56,13 @@ fn coverage_counts_the_instructions_that_ran_and_is_repeatable() {
     let coverage = coverage(&text, &text);
     assert_eq!((coverage.reached, coverage.instructions), (6, 8));
     assert_eq!(verdict(&text, &text), verdict(&text, &text));
+}
+
+#[test]
+fn threads_can_share_a_program() {
+    let program = module(&kernel(&stored("div.u32 %r0, %r1, %r2;")));
+    let run = || compare(&program, &program, "f", &Settings::default());
+    std::thread::scope(|scope| assert_eq!(scope.spawn(run).join().unwrap(), run()));
 }
 
 #[test]

@@ -29,7 +29,8 @@ fn kernel(body: &str) -> String {
     format!(
         ".shared .align 4 .b8 tile[64]; .extern .func outside(.param .b64 x); \
          .entry f(.param .u64 out, .param .u64 in, .param .u32 m, .param .u32 n) {{ {REGISTERS} \
-         ld.param.u64 %d1, [out]; ld.param.u64 %d2, [in]; ld.param.u32 %r1, [m]; ld.param.u32 %r2, [n];\n{body} }}"
+         ld.param.u64 %d1, [out]; ld.param.u64 %d2, [in]; \
+         ld.param.u32 %r1, [m]; ld.param.u32 %r2, [n];\n{body} }}"
     )
 }
 

@@ -25,7 +25,8 @@ fn indices_reach_their_limits_and_no_further() {
 
 #[test]
 fn maxntid_bounds_only_the_product() {
-    let body = "mov.u32 %r0, %tid.y; mov.v4.u32 {%r1, %r2, %r3, _}, %ntid; mul.lo.u32 %r1, %r1, %r2; mul.lo.u32 %r1, %r1, %r3;";
+    let body = "mov.u32 %r0, %tid.y; mov.v4.u32 {%r1, %r2, %r3, _}, %ntid;
+                mul.lo.u32 %r1, %r1, %r2; mul.lo.u32 %r1, %r1, %r3;";
     let largest = |bounds: &str, register| values(&entry(bounds, body), register).into_iter().max();
     assert_eq!(largest("() .maxntid 64, 1, 1", "%r0"), Some(63));
     assert_eq!(largest("() .maxntid 64, 1, 1", "%r1"), Some(64));

@@ -24,7 +24,8 @@ fn unspecified_results_may_be_anything() {
 fn division_may_be_narrowed_although_the_divisor_can_be_zero() {
     assert_same(
         &stored(
-            "cvt.u64.u32 %d3, %r1; cvt.u64.u32 %d4, %r2; div.u64 %d5, %d3, %d4; shr.u64 %d5, %d5, 8; cvt.u32.u64 %r0, %d5;",
+            "cvt.u64.u32 %d3, %r1; cvt.u64.u32 %d4, %r2; div.u64 %d5, %d3, %d4;
+             shr.u64 %d5, %d5, 8; cvt.u32.u64 %r0, %d5;",
         ),
         &stored("div.u32 %r0, %r1, %r2; shr.u32 %r0, %r0, 8;"),
     );
@@ -40,7 +41,8 @@ fn the_defined_bits_of_a_value_still_count() {
 #[test]
 fn a_guarded_load_into_a_fresh_register_does_not_waste_the_run() {
     let body = kernel(
-        "setp.lt.u32 %p1, %r1, %r2; @%p1 ld.global.u8 %r3, [%d2]; add.u32 %r3, %r3, 1; @%p1 st.global.u8 [%d1], %r3;",
+        "setp.lt.u32 %p1, %r1, %r2; @%p1 ld.global.u8 %r3, [%d2];
+         add.u32 %r3, %r3, 1; @%p1 st.global.u8 [%d1], %r3;",
     );
     let coverage = coverage(&body, &body);
     assert_eq!(coverage.conclusive_runs, coverage.runs);
