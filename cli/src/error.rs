@@ -35,13 +35,16 @@ impl Error {
     }
 }
 
-fn excerpt(before: &str, after: &str, length: usize) -> String {
-    // A control character from the input must not reach a terminal as one.
-    let printable = |character: char| match character {
+/// A control character from the input must not reach a terminal as one.
+pub(crate) fn printable(character: char) -> char {
+    match character {
         '\t' => ' ',
         _ if character.is_control() => char::REPLACEMENT_CHARACTER,
         _ => character,
-    };
+    }
+}
+
+fn excerpt(before: &str, after: &str, length: usize) -> String {
     let ellipsis = |text: &str| if text.chars().count() > CONTEXT { "..." } else { "" };
     let skipped = before.chars().count().saturating_sub(CONTEXT);
     let left: String = ellipsis(before).chars().chain(before.chars().skip(skipped).map(printable)).collect();

@@ -19,16 +19,19 @@
 #![warn(missing_docs)]
 
 mod error;
+mod parallel;
 mod report;
+mod verify;
 
 use std::num::NonZeroUsize;
 
 use ptx_opt_nvptx::syntax::{Function, Module, Span};
 use ptx_opt_nvptx::{self as nvptx, Optimizer};
-use rayon::prelude::*;
 
 pub use crate::error::Error;
+use crate::parallel::map_in_parallel;
 pub use crate::report::{FunctionReport, Optimized};
+pub use crate::verify::{Coverage, Verification, VerifyError, verify};
 
 /// How to optimize. Start from [`Options::default`] and set the fields that you need.
 #[derive(Clone, Debug, Default)]
@@ -36,7 +39,7 @@ pub use crate::report::{FunctionReport, Optimized};
 pub struct Options {
     /// How much to change.
     pub level: Level,
-    /// How many functions to optimize at once; by default, one per core. The output does not depend on it.
+    /// How many functions to work on at once; by default, one per core. The output does not depend on it.
     pub threads: Option<NonZeroUsize>,
 }
 
@@ -89,18 +92,4 @@ fn optimize_module(source: &[u8], options: &Options) -> Result<Optimized, nvptx:
         .zip(outcomes)
         .map(|((function, _), outcome)| FunctionReport::new(function.name, outcome));
     Ok(Optimized { ptx, functions: functions.collect(), notes })
-}
-
-fn map_in_parallel<T: Sync, R: Send>(
-    items: &[T],
-    threads: Option<NonZeroUsize>,
-    map: impl Fn(&T) -> R + Sync,
-) -> Vec<R> {
-    let threads =
-        threads.or_else(|| std::thread::available_parallelism().ok()).map_or(1, usize::from).min(items.len());
-    // Where threads cannot be started, the calling one does the work.
-    match (threads > 1).then(|| rayon::ThreadPoolBuilder::new().num_threads(threads).build()) {
-        Some(Ok(pool)) => pool.install(|| items.par_iter().with_max_len(1).map(&map).collect()),
-        _ => items.iter().map(map).collect(),
-    }
 }

@@ -129,8 +129,48 @@ fn a_file_that_cannot_be_read_or_written_is_named() {
 }
 
 #[test]
+fn verify_says_how_much_it_reached() {
+    let folder = folder_with("a.ptx", INPUT);
+    let (status, stdout, stderr) = run(folder.path(), &["verify", "a.ptx", "-", "-j", "1"], &optimized());
+    assert_eq!((status, stderr.as_str()), (0, ""));
+    assert!(stdout.ends_with("reached 3 of 3 instructions (100%); this is testing, not proof\n"), "{stdout}");
+    assert_eq!(pipe(&["--verify"], INPUT), (0, optimized(), stdout));
+}
+
+#[test]
+fn verify_shows_a_difference_and_exits_with_3() {
+    let folder = folder_with("a.ptx", INPUT);
+    let (status, stdout, stderr) = run(folder.path(), &["verify", "a.ptx", "-"], &INPUT.replace("31", "15"));
+    assert_eq!((status, stdout.as_str()), (3, ""));
+    for part in ["a.ptx against <stdin>: `f` differs", "line 7: ret;", "inputs:", "%tid"] {
+        assert!(stderr.contains(part), "{stderr}");
+    }
+    let (status, _, stderr) = run(folder.path(), &["verify", "a.ptx", "-"], &INPUT.replace("f()", "g()"));
+    assert!(status == 3 && stderr.contains("`f` differs"), "{stderr}");
+}
+
+#[test]
+fn without_a_conclusive_run_verify_exits_with_4_but_optimizing_goes_on() {
+    let endless = INPUT.replace("ret;", "L: bra L;");
+    let folder = folder_with("a.ptx", &endless);
+    let (status, _, stderr) = run(folder.path(), &["verify", "a.ptx", "a.ptx"], "");
+    assert!(status == 4 && stderr.starts_with("f: not verified"), "{stderr}");
+    let (status, stdout, warning) = pipe(&["--verify"], &endless);
+    assert_eq!((status, stdout.contains("bra L;"), warning), (0, true, stderr));
+}
+
+#[test]
+fn verify_names_the_file_that_is_bad() {
+    let folder = folder_with("a.ptx", INPUT);
+    for arguments in [["verify", "a.ptx", "-"], ["verify", "-", "a.ptx"]] {
+        let (status, _, stderr) = run(folder.path(), &arguments, &INPUT.replace("ret;", "bra NOWHERE;"));
+        assert!(status == 1 && stderr.starts_with("<stdin>:7:2: error:"), "{stderr}");
+    }
+}
+
+#[test]
 fn bad_usage_exits_with_2() {
-    for arguments in [&["--no-such-flag"][..], &["-j", "0"], &["-O9"]] {
+    for arguments in [&["--no-such-flag"][..], &["-j", "0"], &["-O9"], &["verify", "one.ptx"]] {
         assert_eq!(pipe(arguments, "").0, 2);
     }
 }

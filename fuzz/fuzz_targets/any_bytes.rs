@@ -1,15 +1,18 @@
-//! Any bytes give an output or an error, never a panic, and an output is accepted in turn.
+//! Any bytes give a result or an error with its place, never a panic: in the parser, the optimizer and the
+//! interpreter.
 
 #![no_main]
 
-use std::num::NonZeroUsize;
-
-use ptx_opt::Options;
+use ptx_opt_fuzz::{load, optimize};
+use ptx_opt_interpreter::{Settings, compare};
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
-    let mut options = Options::default();
-    options.threads = Some(NonZeroUsize::MIN);
-    if let Ok(optimized) = ptx_opt::optimize(bytes, &options) {
-        ptx_opt::optimize(&optimized.ptx, &options).expect("the output is valid");
+    if let Err(error) = optimize(bytes) {
+        assert!(error.line <= bytes.split(|&byte| byte == b'\n').count());
+    }
+    if let Ok(program) = load(bytes) {
+        for function in program.functions() {
+            compare(&program, &program, function, &Settings { effort: 2, seed: 0 });
+        }
     }
 });

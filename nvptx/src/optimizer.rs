@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::LazyLock;
 
 use memchr::memmem;
-use ptx_opt_dag::{self as dag, Equalities, Form, Plan, Replacement, RuleSet, Site};
+use ptx_opt_dag::{self as dag, Equalities, Form, Plan, Replacement, RuleSet, Site, Value};
 
 use crate::decode::{Decoded, Globals, decode};
 use crate::emit::Emitter;
@@ -34,6 +34,25 @@ pub struct Lifted<'a> {
     pub function: dag::Function<Nvptx>,
     pub target: Nvptx,
     decoded: Decoded<'a>,
+}
+
+impl<'a> Lifted<'a> {
+    /// Each write of a named register: the index of its statement, the register's name, and the value written.
+    pub fn writes(&self) -> impl Iterator<Item = (usize, &'a str, Value)> {
+        let defs = self
+            .function
+            .sites()
+            .iter()
+            .flat_map(|&site| self.function.defs_of(site).map(move |def| (site, def)));
+        defs.filter_map(|(site, def)| {
+            let def = self.function.def(def);
+            Some((
+                self.decoded.sites[site].statement?,
+                self.decoded.registers[def.register]?.name,
+                def.computed,
+            ))
+        })
+    }
 }
 
 impl<'a> Optimizer<'a> {

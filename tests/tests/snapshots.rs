@@ -29,6 +29,14 @@ fn unchanged_samples_stay_unchanged() {
 }
 
 #[test]
+fn every_sample_means_the_same_afterwards() {
+    for sample in samples::all() {
+        let found = ptx_opt::verify(&sample.ptx, optimize(&sample.ptx), &Options::default()).unwrap();
+        assert_eq!(found.difference, None, "{}", sample.name);
+    }
+}
+
+#[test]
 fn cases_do_what_their_headers_say() {
     let (expectation, comment) =
         (Regex::new(r"// expect-(absent|present): (.*)").unwrap(), Regex::new("//.*").unwrap());

@@ -1,77 +1,107 @@
 //! The `ptx-opt` command.
 
+mod arguments;
+mod coverage;
 mod files;
 mod stats;
 
 use std::io::{self, Write};
-use std::num::NonZeroUsize;
-use std::path::PathBuf;
+use std::path::Path;
 use std::process::ExitCode;
 
 use clap::Parser;
-use ptx_opt::{Level, Options};
+use ptx_opt::{Coverage, Level, Options};
 
-/// Optimizes NVIDIA PTX: works out which bits of every value are known, and erases the work that this makes
-/// needless.
-#[derive(Parser)]
-#[command(
-    version,
-    after_help = "Exit status: 0 done, 1 bad input or a file that cannot be read or written, 2 bad usage."
-)]
-struct Arguments {
-    /// The PTX to optimize; - is standard input
-    #[arg(value_name = "FILE", default_value = files::STANDARD_STREAM)]
-    input: PathBuf,
+use crate::arguments::{Arguments, Command, Optimize};
 
-    /// Where to write the result; - is standard output
-    #[arg(short, long, value_name = "OUT", default_value = files::STANDARD_STREAM)]
-    output: PathBuf,
+/// Why the command stops, as its exit status. Bad usage, which is 2, never gets this far.
+#[derive(Clone, Copy)]
+enum Status {
+    BadFile = 1,
+    Different = 3,
+    Inconclusive = 4,
+}
 
-    /// -O0 only checks the syntax and gives back the same bytes; 1 to 3 all optimize alike
-    #[arg(short = 'O', value_name = "LEVEL", default_value_t = 1, value_parser = clap::value_parser!(u8).range(0..=3))]
-    level: u8,
+type Outcome<T> = Result<T, (Status, String)>;
 
-    /// Print what changed, per function and rule, on standard error
-    #[arg(long)]
-    stats: bool,
-
-    /// How many threads to use [default: one per core]
-    #[arg(short, long, value_name = "N")]
-    jobs: Option<NonZeroUsize>,
+/// A PTX text, and what to call it in a message.
+struct Text {
+    name: String,
+    bytes: Vec<u8>,
 }
 
 fn main() -> ExitCode {
-    match run(&Arguments::parse()) {
-        Ok(()) => ExitCode::SUCCESS,
-        Err(message) => {
+    let arguments = Arguments::parse();
+    let mut options = Options::default();
+    options.threads = arguments.jobs;
+    let outcome = match &arguments.command {
+        None => optimize(&arguments.optimize, options),
+        Some(Command::Verify { original, new }) => verify(original, new, &options),
+    };
+    outcome.map_or_else(
+        |(status, message)| {
             tell(&message);
-            ExitCode::FAILURE
-        }
-    }
+            ExitCode::from(status as u8)
+        },
+        |()| ExitCode::SUCCESS,
+    )
 }
 
-fn run(arguments: &Arguments) -> Result<(), String> {
-    let input = files::describe(&arguments.input, "<stdin>");
-    let source =
-        files::read(&arguments.input).map_err(|error| format!("{input}: error: cannot read it: {error}"))?;
-
-    let mut options = Options::default();
+fn optimize(arguments: &Optimize, mut options: Options) -> Outcome<()> {
+    let input = read(&arguments.input)?;
     options.level = if arguments.level == 0 { Level::Off } else { Level::Standard };
-    options.threads = arguments.jobs;
-    let optimized = ptx_opt::optimize(&source, &options).map_err(|error| {
-        format!("{input}:{}:{}: error: {}\n{}", error.line, error.column, error.message, error.excerpt)
-    })?;
+    let optimized = ptx_opt::optimize(&input.bytes, &options).map_err(|error| invalid(&input, &error))?;
 
-    let output = files::describe(&arguments.output, "<stdout>");
-    files::write(&arguments.output, &optimized.ptx)
-        .map_err(|error| format!("{output}: error: cannot write it: {error}"))?;
+    let output = Text { name: "<optimized>".to_owned(), bytes: optimized.ptx };
+    if arguments.verify {
+        tell(&coverage::summary(&compare(&input, &output, &options)?));
+    }
+    write(&arguments.output, &output.bytes)?;
     for note in &optimized.notes {
-        tell(&format!("{input}: note: {note}"));
+        tell(&format!("{}: note: {note}", input.name));
     }
     if arguments.stats {
         tell(&stats::table(&optimized.functions));
     }
     Ok(())
+}
+
+fn verify(original: &Path, new: &Path, options: &Options) -> Outcome<()> {
+    let functions = compare(&read(original)?, &read(new)?, options)?;
+    let summary = coverage::summary(&functions);
+    if coverage::is_inconclusive(&functions) {
+        return Err((Status::Inconclusive, summary));
+    }
+    write(Path::new(files::STANDARD_STREAM), format!("{summary}\n").as_bytes())
+}
+
+fn compare(original: &Text, new: &Text, options: &Options) -> Outcome<Vec<Coverage>> {
+    let found = ptx_opt::verify(&original.bytes, &new.bytes, options)
+        .map_err(|fault| invalid(if fault.in_original { original } else { new }, &fault.error))?;
+    match found.difference {
+        Some(difference) => {
+            Err((Status::Different, format!("{} against {}: {difference}", original.name, new.name)))
+        }
+        None => Ok(found.functions),
+    }
+}
+
+fn read(path: &Path) -> Outcome<Text> {
+    let name = files::describe(path, "<stdin>");
+    let bytes = files::read(path)
+        .map_err(|error| (Status::BadFile, format!("{name}: error: cannot read it: {error}")))?;
+    Ok(Text { name, bytes })
+}
+
+fn write(path: &Path, bytes: &[u8]) -> Outcome<()> {
+    let name = files::describe(path, "<stdout>");
+    files::write(path, bytes)
+        .map_err(|error| (Status::BadFile, format!("{name}: error: cannot write it: {error}")))
+}
+
+fn invalid(text: &Text, error: &ptx_opt::Error) -> (Status, String) {
+    let ptx_opt::Error { line, column, message, excerpt, .. } = error;
+    (Status::BadFile, format!("{}:{line}:{column}: error: {message}\n{excerpt}", text.name))
 }
 
 /// Prints a line on standard error. If that is closed there is nobody left to tell.

@@ -1,0 +1,101 @@
+//! Runs two versions of a module side by side.
+
+use std::fmt;
+
+use ptx_opt_interpreter::{Difference, Program, Settings, Verdict, compare, compare_modules};
+use ptx_opt_nvptx::syntax::Module;
+
+use crate::error::printable;
+use crate::parallel::map_in_parallel;
+use crate::{Error, Options};
+
+/// What [`verify`] found.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Verification {
+    /// The first difference, for people to read: the function, the effect that diverges, and the inputs.
+    pub difference: Option<String>,
+    /// How far each function was tested, in the original's order. Empty if there is a difference.
+    pub functions: Vec<Coverage>,
+}
+
+/// How far one function was tested.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Coverage {
+    /// Its name in the PTX.
+    pub name: String,
+    /// The runs in which the original ended and did nothing undefined. Without any, nothing is known.
+    pub conclusive_runs: u64,
+    /// The instructions of the original.
+    pub instructions: u64,
+    /// How many of those ran in a conclusive run.
+    pub reached: u64,
+}
+
+/// A fault in one of the two inputs of [`verify`].
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct VerifyError {
+    /// Whether it is in the original rather than the new version.
+    pub in_original: bool,
+    /// The fault.
+    pub error: Error,
+}
+
+/// Looks for inputs on which `new` behaves unlike `original`, by interpreting one thread of each function.
+///
+/// This is testing, not proof. The inputs are seeded, so the result is the same on every run. Of the options,
+/// only [`threads`](Options::threads) matters.
+///
+/// # Errors
+/// If either input is not valid PTX.
+pub fn verify(
+    original: impl AsRef<[u8]>,
+    new: impl AsRef<[u8]>,
+    options: &Options,
+) -> Result<Verification, VerifyError> {
+    let (original, new) = (load(original.as_ref(), true)?, load(new.as_ref(), false)?);
+    Ok(match compare_programs(&original, &new, options) {
+        Ok(functions) => Verification { difference: None, functions },
+        Err(difference) => {
+            let text =
+                difference.to_string().chars().map(|c| if c == '\n' { c } else { printable(c) }).collect();
+            Verification { difference: Some(text), functions: Vec::new() }
+        }
+    })
+}
+
+fn load(source: &[u8], in_original: bool) -> Result<Program, VerifyError> {
+    let program = Module::parse(source).and_then(|module| Program::new(&module));
+    program.map_err(|error| VerifyError { in_original, error: Error::new(source, error) })
+}
+
+fn compare_programs(
+    original: &Program,
+    new: &Program,
+    options: &Options,
+) -> Result<Vec<Coverage>, Box<Difference>> {
+    compare_modules(original, new).map_or(Ok(()), Err)?;
+    let names: Vec<&str> = original.functions().collect();
+    let outcomes = map_in_parallel(&names, options.threads, |&name| {
+        match compare(original, new, name, &Settings::default()) {
+            Verdict::Different(difference) => Err(difference),
+            Verdict::Same(found) => Ok(Coverage {
+                name: name.to_owned(),
+                conclusive_runs: found.conclusive_runs,
+                instructions: found.instructions,
+                reached: found.reached,
+            }),
+        }
+    });
+    outcomes.into_iter().collect()
+}
+
+impl fmt::Display for VerifyError {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(out, "in the {}, at {}", if self.in_original { "original" } else { "new version" }, self.error)
+    }
+}
+
+impl std::error::Error for VerifyError {}

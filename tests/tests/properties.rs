@@ -1,0 +1,130 @@
+//! What must hold of every generated program. `PROPTEST_CASES` and `PROPTEST_RNG_SEED` try more of them.
+
+use std::collections::{BTreeSet, HashMap};
+
+use proptest::prelude::*;
+use proptest::strategy::ValueTree;
+use proptest::test_runner::{RngSeed, TestRunner};
+use ptx_opt::Options;
+use ptx_opt_dag::{NodeKind, analyse, rewrite};
+use ptx_opt_generator::{KERNEL_NAME, Step, program};
+use ptx_opt_interpreter::{Program, Settings, Verdict, compare, observe};
+use ptx_opt_nvptx::syntax::Module;
+use ptx_opt_nvptx::{Optimizer, RULES};
+use ptx_opt_tests::tools::assemble;
+use ptx_opt_tests::{optimize, signature};
+
+/// Enough for a few dozen runs of each program. More programs find more than more runs do.
+const EFFORT: u64 = 60;
+const OBSERVED_RUNS: u64 = 16;
+
+/// PTX that prints as itself in a failure.
+#[derive(Clone)]
+struct Ptx(String);
+
+impl std::fmt::Debug for Ptx {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(out, "\n{}", self.0)
+    }
+}
+
+fn programs() -> impl Strategy<Value = Ptx> {
+    prop::collection::vec(any::<Step>(), 1..40).prop_map(|steps| Ptx(program(&steps)))
+}
+
+/// The same programs on every call.
+fn some_programs(count: usize) -> impl Iterator<Item = String> {
+    let mut runner = TestRunner::deterministic();
+    (0..count).map(move |_| programs().new_tree(&mut runner).unwrap().current().0)
+}
+
+fn load(ptx: &str) -> Program {
+    Program::new(&Module::parse(ptx.as_bytes()).unwrap()).unwrap()
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig { cases: 2000, rng_seed: RngSeed::Fixed(1), failure_persistence: None, max_shrink_iters: 20_000, ..ProptestConfig::default() })]
+
+    #[test]
+    fn the_output_means_the_same(Ptx(ptx) in programs()) {
+        let output = optimize(&ptx);
+        let (original, new) = (load(&ptx), load(&output));
+        // A long loop can use up the small effort before any run ends.
+        for settings in [Settings { effort: EFFORT, seed: 0 }, Settings::default()] {
+            match compare(&original, &new, KERNEL_NAME, &settings) {
+                Verdict::Same(coverage) if coverage.conclusive_runs > 0 => return Ok(()),
+                Verdict::Same(_) => {}
+                Verdict::Different(difference) => prop_assert!(false, "{}\n{}", difference, output),
+            }
+        }
+        prop_assert!(false, "no run was conclusive");
+    }
+
+    #[test]
+    fn every_fact_and_equality_holds_in_every_run(Ptx(ptx) in programs()) {
+        let module = Module::parse(ptx.as_bytes()).unwrap();
+        let kernel = module.functions.iter().find(|function| function.name == KERNEL_NAME).unwrap();
+        let (optimizer, body) = (Optimizer::new(&module), module.statements(kernel.body.unwrap()).unwrap());
+        let lifted = optimizer.lift(kernel, &body).unwrap();
+        let dag = &lifted.function.dag;
+        let equalities = rewrite(dag, &analyse(dag, &lifted.target), &RULES).unwrap();
+        let classes: HashMap<_, _> =
+            lifted.writes().map(|(statement, name, value)| ((body[statement].span.start, name), equalities.class_of(value))).collect();
+
+        let (program, has_loop) = (load(&ptx), ptx.contains("@%again"));
+        for seed in 0..OBSERVED_RUNS {
+            let mut writes = Vec::new();
+            let is_defined = observe(&program, KERNEL_NAME, seed, |offset, name, value| writes.push((offset, name.to_owned(), value)));
+            prop_assert_eq!(is_defined, Some(true));
+            let mut values = HashMap::new();
+            for (offset, name, value) in writes.into_iter().filter(|write| kernel.body.unwrap().start < write.0) {
+                let (class, statement) = (classes[&(offset, name.as_str())], ptx[offset as usize..].split(';').next().unwrap());
+                prop_assert!(equalities.facts(class).contains(value), "`{statement}` wrote {value:#x} to {name}: {:?}", equalities.facts(class));
+                // Each trip round a loop gives a class a new value.
+                prop_assert!(has_loop || *values.entry(class).or_insert(value) == value, "`{statement}` differs from its class");
+            }
+        }
+    }
+}
+
+#[test]
+fn every_node_has_widths_that_the_proofs_consider() {
+    for ptx in some_programs(300) {
+        let module = Module::parse(ptx.as_bytes()).unwrap();
+        let (optimizer, kernel) = (Optimizer::new(&module), module.functions.last().unwrap());
+        let body = module.statements(kernel.body.unwrap()).unwrap();
+        let dag = optimizer.lift(kernel, &body).unwrap().function.dag;
+        for node in dag.nodes() {
+            let NodeKind::Pure(op) = *dag.kind(node) else { continue };
+            let operands: Vec<u32> = dag.operands(node).iter().map(|&operand| dag.width(operand)).collect();
+            assert!(
+                dag.results(node).all(|result| signature::fits(op, dag.width(result), &operands)),
+                "{op:?} of {operands:?}"
+            );
+        }
+    }
+}
+
+#[test]
+fn the_generator_provokes_every_rule() {
+    let mut missing: BTreeSet<&str> = RULES.iter().map(|rule| rule.name.as_str()).collect();
+    for ptx in some_programs(20_000) {
+        for function in ptx_opt::optimize(ptx, &Options::default()).unwrap().functions {
+            missing.retain(|&rule| !function.changes.contains_key(rule));
+        }
+        if missing.is_empty() {
+            break;
+        }
+    }
+    assert_eq!(missing, BTreeSet::new());
+}
+
+#[test]
+#[ignore = "needs ptxas: run `python3 tests/run.py`"]
+fn generated_programs_assemble_before_and_after() {
+    for input in some_programs(200) {
+        for ptx in [&input, &optimize(&input)] {
+            assemble(ptx).unwrap_or_else(|error| panic!("{error}\n{ptx}"));
+        }
+    }
+}
