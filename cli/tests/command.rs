@@ -170,7 +170,9 @@ fn verify_names_the_file_that_is_bad() {
 
 #[test]
 fn bad_usage_exits_with_2() {
-    for arguments in [&["--no-such-flag"][..], &["-j", "0"], &["-O9"], &["verify", "one.ptx"]] {
+    for arguments in
+        [&["--no-such-flag"][..], &["-j", "0"], &["-O9"], &["verify", "one.ptx"], &["verify", "-", "-"]]
+    {
         assert_eq!(pipe(arguments, "").0, 2);
     }
 }

@@ -61,6 +61,22 @@ fn wrong_rules_are_refuted() {
     assert_eq!(with_rule("(not x) x (< (width x) (sign-bits x))", prove), Outcome::Vacuous);
 }
 
+/// The matcher and the e-graph swap operands without any rule saying so.
+#[test]
+#[ignore = "needs Z3: run `python3 tests/run.py`"]
+fn exactly_the_operations_called_commutative_are() {
+    let binary = "add sub mul umin umax smin smax and or xor shl lshr ashr eq ult slt concat";
+    assert!([Op::UDiv, Op::URem, Op::SDiv, Op::SRem].into_iter().all(|op| !op.is_commutative()));
+    for name in binary.split(' ') {
+        let outcome = with_rule(&format!("({name} x y) ({name} y x)"), prove);
+        assert_eq!(
+            matches!(outcome, Outcome::Proved(_)),
+            Op::named(name).unwrap().is_commutative(),
+            "{name}"
+        );
+    }
+}
+
 #[test]
 fn every_generic_rule_holds_for_all_narrow_values() {
     for rule in RuleSet::<NvOp>::with("").unwrap().iter() {

@@ -3,9 +3,10 @@
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
-use clap::{Args, Parser, Subcommand};
+use clap::error::ErrorKind;
+use clap::{Args, CommandFactory, Parser, Subcommand};
 
-use crate::files::STANDARD_STREAM;
+use crate::files::{STANDARD_STREAM, is_stream};
 
 const EXIT_STATUS: &str = "\
 Exit status:
@@ -29,6 +30,18 @@ pub struct Arguments {
     /// How many threads to use [default: one per core]
     #[arg(short, long, value_name = "N", global = true)]
     pub jobs: Option<NonZeroUsize>,
+}
+
+impl Arguments {
+    /// Exits on bad usage.
+    pub fn of_process() -> Self {
+        let arguments = Self::parse();
+        if matches!(&arguments.command, Some(Command::Verify { original, new }) if is_stream(original) && is_stream(new))
+        {
+            Self::command().error(ErrorKind::ArgumentConflict, "only one file can be standard input").exit();
+        }
+        arguments
+    }
 }
 
 #[derive(Subcommand)]

@@ -7,7 +7,7 @@ use std::path::Path;
 /// The path that stands for standard input or output.
 pub const STANDARD_STREAM: &str = "-";
 
-fn is_stream(path: &Path) -> bool {
+pub fn is_stream(path: &Path) -> bool {
     path == Path::new(STANDARD_STREAM)
 }
 

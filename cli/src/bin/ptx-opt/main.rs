@@ -9,7 +9,6 @@ use std::io::{self, Write};
 use std::path::Path;
 use std::process::ExitCode;
 
-use clap::Parser;
 use ptx_opt::{Coverage, Level, Options};
 
 use crate::arguments::{Arguments, Command, Optimize};
@@ -31,7 +30,7 @@ struct Text {
 }
 
 fn main() -> ExitCode {
-    let arguments = Arguments::parse();
+    let arguments = Arguments::of_process();
     let mut options = Options::default();
     options.threads = arguments.jobs;
     let outcome = match &arguments.command {
