@@ -1,5 +1,7 @@
 //! The form in which functions run: a flat list of steps over numbered slots.
 
+use std::collections::BTreeMap;
+
 use ptx_opt_nvptx::syntax::Span;
 use smallvec::SmallVec;
 
@@ -35,6 +37,8 @@ pub struct Function {
     /// The frame's own variables, and apart from them the `.param` variables of the calls that it makes.
     pub frame: Area,
     pub arguments: Area,
+    /// The least and the greatest size of its own `.shared` and `.local` variables of each name.
+    pub variable_sizes: BTreeMap<String, (u64, u64)>,
 }
 
 pub enum SlotName {
@@ -152,6 +156,8 @@ pub struct Comparison {
 pub enum Range {
     /// Any value within this mask.
     Bits(u64),
+    /// The same for a float or a pair of them, with the bits of their signs and of infinity.
+    Float { allowed: u64, sign: u64, infinity: u64 },
     /// The bits of a float from zero to this one.
     UpTo(u64),
     /// In each half, this value or zero.
@@ -179,6 +185,7 @@ pub struct Access {
     /// For a volatile, relaxed, acquiring or releasing access, its name in the trace.
     pub ordered: Option<u64>,
     pub acquires: bool,
+    pub releases: bool,
 }
 
 /// An instruction that goes in the trace.
@@ -187,6 +194,7 @@ pub struct Effect {
     pub answer: Answer,
     /// Whether memory may hold something else afterwards.
     pub synchronizes: bool,
+    pub is_unknown: bool,
     /// What its first input, an address, must be a multiple of.
     pub alignment: u64,
     /// The labels that an unknown instruction names.

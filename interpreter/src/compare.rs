@@ -19,6 +19,10 @@ const RUN_OVERHEAD: u64 = 60;
 const BASE_SIZE: u64 = 40;
 /// A run may take this fraction of the whole budget.
 const LONGEST_SHARE: u64 = 4;
+/// If no run was conclusive, this many of those that were cut short are repeated, each with this many steps
+/// for each unit of effort.
+const LONG_RUNS: usize = 2;
+const LONG_RUN_FACTOR: u64 = 1400;
 /// The new version counts as endless after this factor times the original's steps and its own size, plus
 /// this many more.
 const ENDLESS: (u64, u64) = (64, 100_000);
@@ -81,13 +85,24 @@ pub fn compare(original: &Program, new: &Program, function: &str, settings: &Set
     let (mut world, mut probe) = (World::new(), Probe::new(entry));
     let mut search = Search::new(mix(settings.seed, hash_text(function)));
     let (mut coverage, mut spent, limit) = (Coverage::default(), 0, old_size.max(budget / LONGEST_SHARE));
-    while spent < budget {
-        world.reset(search.next_inputs(&probe));
-        probe.reset(search.patience());
+    let mut cut_short = Vec::new();
+    loop {
+        let (inputs, patience, limit) = if spent < budget {
+            (search.next_inputs(&probe), search.patience(), limit)
+        } else if let Some(inputs) = cut_short.pop().filter(|_| coverage.conclusive_runs == 0) {
+            (inputs, u64::MAX, limit.max(settings.effort.saturating_mul(LONG_RUN_FACTOR)))
+        } else {
+            break;
+        };
+        world.reset(inputs);
+        probe.reset(patience);
         let mut machine = Machine::new(original, old_position, &mut world, Version::Original, limit);
         machine.probe = Some(&mut probe);
         let stop = machine.run();
         let steps = machine.steps.min(limit);
+        if matches!(stop, Stop::OutOfSteps) && spent < budget && cut_short.len() < LONG_RUNS {
+            cut_short.push(world.source.inputs.clone());
+        }
         spent += steps + RUN_OVERHEAD;
         search.learn(&world.source, &mut probe, &stop, steps);
         let is_complete = matches!(stop, Stop::Finished);
@@ -98,8 +113,9 @@ pub fn compare(original: &Program, new: &Program, function: &str, settings: &Set
         }
         world.memory.rewind();
         let endless = (steps + new_size) * ENDLESS.0 + ENDLESS.1;
-        let stop = Machine::new(new, new_position, &mut world, Version::New { is_complete }, endless).run();
-        if let Stop::Diverged(divergence) = stop {
+        let mut machine = Machine::new(new, new_position, &mut world, Version::New { is_complete }, endless);
+        machine.original_statics = Some(&original.statics);
+        if let Stop::Diverged(divergence) = machine.run() {
             let mut difference =
                 pair.difference(function, divergence.what, divergence.original, divergence.new);
             difference.inputs = describe_inputs(entry, &world);
@@ -176,13 +192,22 @@ impl Pair<'_> {
         if let [Some(old), Some(new)] = found
             && old.1.signature == new.1.signature
         {
-            return Ok((old.0, new.0));
+            let Some(what) = shrunk_variable(old.1, new.1) else { return Ok((old.0, new.0)) };
+            return Err(self.difference(name, what, Some(old.1.span), Some(new.1.span)));
         }
         let [before, after] =
             found.map(|function| function.map_or("missing", |function| &function.1.signature));
         let [old_span, new_span] = found.map(|function| function.map(|function| function.1.span));
         Err(self.difference(name, changed(before, after), old_span, new_span))
     }
+}
+
+/// A run does not show this, since memory goes on past the end of a variable.
+fn shrunk_variable(original: &Function, new: &Function) -> Option<String> {
+    original.variable_sizes.iter().find_map(|(name, &(before, _))| {
+        let after = new.variable_sizes.get(name).map(|sizes| sizes.1).filter(|&after| after < before)?;
+        Some(format!("`{name}` has {before} bytes in the original and {after} in the new version"))
+    })
 }
 
 fn changed(before: &str, after: &str) -> String {

@@ -4,7 +4,7 @@ use rustc_hash::FxHashMap;
 
 use crate::code::Role;
 use crate::random::{Random, mix};
-use crate::value::{Value, mask};
+use crate::value::{Origins, Value, mask};
 
 /// A place in the original where a value comes in from outside.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -41,6 +41,8 @@ pub enum Style {
     Corner,
     /// Bytes from the edges of their range.
     CornerBytes,
+    /// The ends of the signed and unsigned ranges, which carries need in several values at once.
+    Extreme,
     AnyLength,
     Uniform,
     /// Mostly uniform, with corners.
@@ -89,6 +91,9 @@ impl Style {
             CornerBytes => {
                 u64::from_le_bytes([(); 8].map(|()| random.pick(&[0, 0, 1, 0x7f, 0x80, 0xff, 0xff])))
             }
+            Extreme => {
+                random.pick(&[0, 1, u64::MAX, u64::MAX, u64::MAX - 1, mask(width - 1), !mask(width - 1)])
+            }
             AnyLength => random.word() & mask(1 + random.below(width.into()) as u32),
             Uniform => random.word(),
             Data => match random.below(16) {
@@ -99,7 +104,10 @@ impl Style {
                 _ => random.word(),
             },
             // Some lie just below a multiple of 4 GiB, where a lost carry shows.
-            Pointer if random.one_in(4) => HEAP + (random.below(1 << 7) << 32) - (random.below(4) << 8),
+            Pointer if random.one_in(4) => {
+                let unit = random.pick(&[16, 32, 256, 256]);
+                HEAP + (random.below(1 << 7) << 32) - random.below(4) * unit
+            }
             Pointer => HEAP + (random.below(1 << 31) << 8),
             AwkwardPointer => {
                 let base = if random.one_in(2) { HEAP } else { Pointer.draw(random, width) };
@@ -143,6 +151,15 @@ pub struct Draw {
     pub is_pointer: bool,
 }
 
+pub fn suspects(draws: &[Draw], origins: Origins) -> Vec<Draw> {
+    draws
+        .iter()
+        .enumerate()
+        .filter(|(position, _)| origins >> (position % 64) & 1 == 1)
+        .map(|(_, &draw)| draw)
+        .collect()
+}
+
 struct Stream {
     random: Random,
     style: Style,
@@ -156,6 +173,7 @@ pub struct Source {
     pub draws: Vec<Draw>,
     streams: FxHashMap<Site, Stream>,
     data: Random,
+    data_style: Style,
     /// Most sites share a style, since sizes that fit each other get further than unrelated ones.
     parameter_style: Style,
     loaded_style: Style,
@@ -171,8 +189,13 @@ impl Source {
             draws: Vec::new(),
             streams: FxHashMap::default(),
             data: Random(mix(inputs.data_seed, 1)),
+            data_style: if mix(inputs.data_seed, 2).is_multiple_of(8) { Extreme } else { Data },
             parameter_style: random.pick(&SIZE_STYLES),
-            loaded_style: if random.one_in(2) { Data } else { random.pick(&SIZE_STYLES) },
+            loaded_style: match random.below(16) {
+                0 => Extreme,
+                1..8 => Data,
+                _ => random.pick(&SIZE_STYLES),
+            },
             outliers: random.pick(&[0, 1, 2, 4, 8, 16]),
             has_awkward_pointers: random.one_in(4),
             inputs,
@@ -189,7 +212,7 @@ impl Source {
 
     pub fn draw(&mut self, site: Site, width: u32, role: Role) -> Value {
         if role == Role::Data {
-            return Value::constant(Data.draw(&mut self.data, width));
+            return Value::constant(self.data_style.draw(&mut self.data, width));
         }
         let is_pointer = role == Role::Pointer && width == 64;
         let (usual, outliers) = match site {

@@ -1,5 +1,6 @@
 //! The exact meaning of the integer, bit and predicate instructions.
 
+use crate::random::mix;
 use crate::value::{Format, Value, mask};
 
 const WORD: Format = Format { width: 32, signed: true };
@@ -101,12 +102,31 @@ impl Integer {
         let [a, b, c, d] = sources;
         let origins = a.origins | b.origins | c.origins | d.origins;
         match self.evaluate([a.bits, b.bits, c.bits, d.bits]) {
+            None if self.divides_by_zero(b) => {
+                Value::derived(self.zero_division(a.bits, unspecified), [a, b])
+            }
             None => Value { bits: unspecified, undefined: u64::MAX, origins },
             Some(bits) if a.undefined | b.undefined | c.undefined | d.undefined == 0 => {
                 Value { bits, undefined: 0, origins }
             }
             Some(bits) => Value { bits, undefined: self.undefined_bits([a, b, c, d]), origins },
         }
+    }
+
+    fn divides_by_zero(self, divisor: Value) -> bool {
+        matches!(self.operation, Operation::Divide | Operation::Remainder)
+            && self.format.number(divisor.bits) == 0
+    }
+
+    /// Some value that both versions get, so that neither can assume a divisor other than zero. It fits
+    /// every type that the dividend fits, since a division may be narrowed to any of those.
+    #[cold]
+    fn zero_division(self, dividend: u64, seed: u64) -> u64 {
+        let number = self.format.number(dividend);
+        let magnitude = number.max(!number);
+        let width = [15, 16, 31, 32, 63].into_iter().find(|width| magnitude >> width == 0).unwrap_or(64);
+        let hash = mix(mix(seed, matches!(self.operation, Operation::Divide).into()), number as u64);
+        mask(width) & if hash.is_multiple_of(2) { u64::MAX } else { mix(hash, 1) }
     }
 
     /// At least those bits of the result that depend on undefined bits of the sources.

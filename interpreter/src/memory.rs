@@ -62,6 +62,10 @@ pub struct Cell {
     expected: Writes,
     /// The bytes that the original touched in its whole run.
     pub accessed: u64,
+    /// Those that it read through the non-coherent cache, which promises that nobody writes them.
+    pub read_only: u64,
+    /// How many releasing stores it had made when it last touched the cell.
+    pub releases: u32,
     is_pending: bool,
 }
 
@@ -119,6 +123,8 @@ impl Memory {
                 writes,
                 expected: writes,
                 accessed: 0,
+                read_only: 0,
+                releases: 0,
                 is_pending: false,
             });
             self.cells.len() - 1
@@ -135,6 +141,11 @@ impl Memory {
         if !std::mem::replace(&mut cell.is_pending, true) {
             if is_private { &mut self.pending_private } else { &mut self.pending }.push(position);
         }
+    }
+
+    /// How many of the thread's own cells wait to be exposed.
+    pub fn private_writes(&self) -> usize {
+        self.pending_private.len()
     }
 
     /// Lets the next effect see the thread's own variables too.

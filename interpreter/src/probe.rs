@@ -2,6 +2,7 @@
 
 use crate::code::{Action, Function};
 use crate::integer::{Integer, Operation};
+use crate::overlap::Visit;
 use crate::value::{Origins, Value, mask};
 
 /// A set of things that can happen at one step.
@@ -46,6 +47,7 @@ pub struct Probe {
     met: Vec<Goals>,
     visited: Vec<usize>,
     pub sightings: Vec<Sighting>,
+    pub visits: Vec<Visit>,
     comparisons: [Sides; REMEMBERED],
     /// The steps since the run last came to one for the first time, and the most there have been.
     stall: u64,
@@ -75,6 +77,7 @@ impl Probe {
             met: vec![0; function.steps.len()],
             visited: Vec::new(),
             sightings: Vec::new(),
+            visits: Vec::new(),
             comparisons: Default::default(),
             stall: 0,
             longest_stall: 0,
@@ -108,6 +111,10 @@ impl Probe {
             self.met[step] |= goal;
         }
         self.stall <= self.patience
+    }
+
+    pub fn is_at_new_step(&self) -> bool {
+        self.stall == 0
     }
 
     pub fn comparison(&mut self, step: Option<usize>, a: Value, b: Value, width: u32, draws: usize) {
@@ -146,6 +153,7 @@ impl Probe {
         self.patience = patience;
         self.visited.drain(..).for_each(|step| self.met[step] = 0);
         self.sightings.clear();
+        self.visits.clear();
         (self.comparisons, self.stall, self.longest_stall, self.stall_origins) = Default::default();
     }
 }

@@ -3,13 +3,14 @@
 use std::collections::BTreeMap;
 
 use ptx_opt_nvptx::Error;
-use ptx_opt_nvptx::syntax::{Declaration, Module, Span, Variable};
+use ptx_opt_nvptx::syntax::{Declaration, Module, Space, Span, Variable};
 use rustc_hash::FxHashMap;
 
 use crate::code::Function;
 use crate::compile::{Globals, compile};
 use crate::difference::SourceLine;
 use crate::layout::Statics;
+use crate::linkage::linkage;
 
 /// The functions and variables of one PTX file.
 pub struct Program {
@@ -38,8 +39,11 @@ impl Program {
         }
         let mut variables = BTreeMap::new();
         for declaration in &module.variables {
+            let is_space = |word: &str| Space::named(word) == Some(declaration.space);
+            let linkage =
+                declaration.variables.first().map_or("", |first| linkage(module, first.name, is_space));
             for variable in &declaration.variables {
-                let description = describe(module, declaration, variable);
+                let description = format!("{linkage}{}", describe(module, declaration, variable));
                 variables.insert(variable.name.to_owned(), (module.span_of(variable.name), description));
             }
         }

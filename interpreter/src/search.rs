@@ -6,8 +6,9 @@ use std::rc::Rc;
 
 use rustc_hash::FxHashMap;
 
-use crate::inputs::{ALL_STYLES, Draw, Inputs, Rule, Site, Source, Style};
+use crate::inputs::{ALL_STYLES, Draw, Inputs, Rule, Site, Source, Style, suspects};
 use crate::machine::Stop;
+use crate::overlap::overlapping;
 use crate::probe::{EXECUTED, Probe, SKIPPED, Sides, Sighting};
 use crate::random::Random;
 use crate::value::{Format, Origins};
@@ -16,6 +17,8 @@ use crate::value::{Format, Origins};
 const REPAIRS: u32 = 8;
 /// A boundary gets one attempt for this many that a branch gets.
 const BRANCH_PRIORITY: u64 = 4;
+/// One conclusive run in this many is repeated with two of its accesses at the same address.
+const OVERLAP_INTERVAL: u64 = 6;
 
 /// How long a run may go without reaching a step for the first time. Most loops that get this far would go on
 /// and on, but some functions have long ones on every path, so each length gets a share of the wasted steps.
@@ -42,7 +45,7 @@ pub struct Search {
     queue: BinaryHeap<Reverse<(u64, usize)>>,
     /// The conclusive runs that met a goal first.
     discoveries: Vec<Rc<Sample>>,
-    repaired: Option<Inputs>,
+    follow_up: Option<Inputs>,
     repairs: u32,
     /// The steps spent at each of the [`PATIENCES`] on runs that were given up.
     wasted: [u64; PATIENCES.len()],
@@ -59,7 +62,7 @@ impl Search {
             leads,
             queue,
             discoveries,
-            repaired: None,
+            follow_up: None,
             repairs: 0,
             wasted: PATIENCES,
             level: 0,
@@ -68,7 +71,7 @@ impl Search {
     }
 
     pub fn next_inputs(&mut self, probe: &Probe) -> Inputs {
-        if let Some(inputs) = self.repaired.take() {
+        if let Some(inputs) = self.follow_up.take() {
             return inputs;
         }
         (self.repairs, self.inherited_stall) = (0, 0);
@@ -121,7 +124,9 @@ impl Search {
         let allowed = if novelty & (EXECUTED | SKIPPED) == 0 { REPAIRS / 4 } else { REPAIRS };
         if !is_conclusive && novelty != 0 && self.repairs < allowed {
             self.repairs += 1;
-            self.repaired = Some(self.repair(source, probe, stop));
+            self.follow_up = Some(self.repair(source, probe, stop));
+        } else if is_conclusive && self.random.one_in(OVERLAP_INTERVAL) {
+            self.follow_up = overlapping(&mut self.random, source, &probe.visits);
         }
     }
 
@@ -200,15 +205,6 @@ impl Search {
         }
         Some(inputs)
     }
-}
-
-fn suspects(draws: &[Draw], origins: Origins) -> Vec<Draw> {
-    draws
-        .iter()
-        .enumerate()
-        .filter(|(position, _)| origins >> (position % 64) & 1 == 1)
-        .map(|(_, &draw)| draw)
-        .collect()
 }
 
 /// By how much the second side is larger.

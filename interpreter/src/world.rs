@@ -1,9 +1,10 @@
 //! The surroundings of a run: made up while the original runs, and replayed for the new version.
 
+use std::collections::BTreeMap;
 use std::ops::Range;
 
 use ptx_opt_nvptx::syntax::Span;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::code::Space;
 use crate::inputs::{Inputs, Source, Style};
@@ -35,6 +36,19 @@ pub struct Event {
     pub logged: usize,
 }
 
+/// A local variable that unknown code can reach.
+pub struct Escape {
+    pub end: u64,
+    /// False for a parameter or a result.
+    pub is_writable: bool,
+    /// The outside calls and unknown instructions that can reach it, by their number in the run.
+    pub handovers: Range<u32>,
+}
+
+pub fn escape_at(escapes: &BTreeMap<u64, Escape>, address: u64) -> Option<&Escape> {
+    escapes.range(..=address).next_back().map(|entry| entry.1).filter(|escape| address < escape.end)
+}
+
 pub struct World {
     pub source: Source,
     pub launch: Launch,
@@ -46,6 +60,10 @@ pub struct World {
     pub choices: FxHashMap<u64, Value>,
     /// The words of each parameter that is given before the run starts.
     pub parameters: Vec<Vec<Value>>,
+    /// By local address.
+    pub escapes: BTreeMap<u64, Escape>,
+    /// The cells in which the original has stored a pointer to local memory that has not escaped yet.
+    pub pointer_cells: FxHashSet<usize>,
     /// What never-written registers and unspecified results hold.
     pub garbage: u64,
     /// Whether other threads write to memory whenever they can. Otherwise they never do.
@@ -65,6 +83,8 @@ impl World {
             answers: Vec::new(),
             choices: FxHashMap::default(),
             parameters: Vec::new(),
+            escapes: BTreeMap::new(),
+            pointer_cells: FxHashSet::default(),
             garbage: 0,
             is_contended: false,
             window_offset: 0,
@@ -84,6 +104,8 @@ impl World {
         self.answers.clear();
         self.choices.clear();
         self.parameters.clear();
+        self.escapes.clear();
+        self.pointer_cells.clear();
     }
 
     /// The generic address of address 0 in `space`.

@@ -218,6 +218,12 @@ fn range(mnemonic: &Mnemonic) -> Range {
     let Some(&result) = mnemonic.types.first().filter(is_result) else { return Range::Bits(u64::MAX) };
     let (source, is_pair) = (mnemonic.source_type(), result == Type::new(Kind::SmallFloat, 32));
     let magnitude = if is_pair { 0x7fff_7fff } else { mask(result.width - 1) };
+    let float = |allowed| {
+        let (width, copies) = if is_pair { (16, 0x1_0001) } else { (result.width, 1) };
+        // The exponent of 1.0 has all bits but the highest.
+        let infinity = one(mnemonic, result) | 1 << (width - 2);
+        Range::Float { allowed, sign: copies << (width - 1), infinity: infinity * copies }
+    };
     match mnemonic.opcode {
         "set" => Range::Halves(if result.is_float() { one(mnemonic, result) } else { 0xffff }),
         "cvt" if result.is_integer() => Range::Integer(format(result)),
@@ -227,10 +233,11 @@ fn range(mnemonic: &Mnemonic) -> Range {
         // Widening adds only zeros to the fraction.
         "cvt" if source.is_float() && result.width > source.width => {
             let added = if result.width == 64 { 29 } else { 13 + 3 * u32::from(mnemonic.has_brain_float()) };
-            Range::Bits(mask(result.width) & !mask(added))
+            float(mask(result.width) & !mask(added))
         }
-        "abs" | "ex2" => Range::Bits(magnitude),
-        _ if mnemonic.has("relu") => Range::Bits(magnitude),
-        _ => Range::Bits(mask(result.width)),
+        "abs" | "ex2" => float(magnitude),
+        _ if mnemonic.has("relu") => float(magnitude),
+        _ if mnemonic.has("satfinite") => Range::Bits(mask(result.width)),
+        _ => float(mask(result.width)),
     }
 }

@@ -85,6 +85,7 @@ impl Compiler<'_, '_> {
             name: hash_text(mnemonic.text),
             answer: answer(mnemonic, inputs.len()),
             synchronizes,
+            is_unknown: false,
             alignment: if is_atomic { size } else { 1 },
             targets: Vec::new(),
         };
@@ -113,7 +114,8 @@ impl Compiler<'_, '_> {
         }
         outputs.push(CARRY);
         let name = hash_text(mnemonic.text);
-        let effect = Effect { name, answer: Answer::Any, synchronizes: true, alignment: 1, targets };
+        let effect =
+            Effect { name, answer: Answer::Any, synchronizes: true, is_unknown: true, alignment: 1, targets };
         self.finish(Action::Effect(Box::new(effect)), outputs, inputs)
     }
 }

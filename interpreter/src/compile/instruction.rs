@@ -12,8 +12,7 @@ use crate::integer::{Integer, Operation};
 use crate::random::{hash_text, mix};
 
 /// The modifiers of `ld` and `st` that give no ordering, apart from spaces and cache levels.
-const PLAIN_MODIFIERS: [&str; 12] =
-    ["weak", "nc", "ca", "cg", "cs", "lu", "cv", "wb", "wt", "v2", "v4", "v8"];
+const PLAIN_MODIFIERS: [&str; 11] = ["weak", "nc", "ca", "cg", "cs", "lu", "wb", "wt", "v2", "v4", "v8"];
 
 impl Compiler<'_, '_> {
     pub(super) fn instruction(&mut self, instruction: &Instruction) -> Result<()> {
@@ -103,6 +102,7 @@ impl Compiler<'_, '_> {
                 [is_store.into(), ty.width.into(), slots.len() as u64].into_iter().fold(name, mix)
             }),
             acquires: mnemonic.has("acquire"),
+            releases: mnemonic.has("release"),
         };
         if is_store {
             self.finish(Action::Store(access), Slots::new(), [base].into_iter().chain(slots).collect())

@@ -9,6 +9,8 @@ mod operands;
 mod roles;
 mod scope;
 
+use std::collections::BTreeMap;
+
 use ptx_opt_nvptx::Error;
 use ptx_opt_nvptx::syntax::{self, Declaration, Module, Span, Statement, StatementKind};
 use rustc_hash::FxHashMap;
@@ -18,6 +20,7 @@ use self::scope::Scope;
 use crate::code::{Action, Function, Parameter, Preset, Slot, SlotName, Slots, Step};
 use crate::launch::Bounds;
 use crate::layout::{Area, Home, Statics};
+use crate::linkage::linkage;
 use crate::program::describe;
 use crate::value::mask;
 
@@ -60,6 +63,7 @@ pub fn compile<'a>(
         presets: Vec::new(),
         frame: Area::default(),
         arguments: Area::default(),
+        variable_sizes: BTreeMap::new(),
     };
     let mut compiler = Compiler {
         module,
@@ -98,7 +102,8 @@ fn signature(module: &Module, function: &syntax::Function) -> String {
     directives.sort();
     let kind =
         if function.is_kernel { ".entry".to_owned() } else { format!(".func ({})", list(&function.results)) };
-    format!("{kind} ({}){}", list(&function.parameters), directives.concat())
+    let linkage = linkage(module, function.name, |word| matches!(word, "entry" | "func"));
+    format!("{linkage}{kind} ({}){}", list(&function.parameters), directives.concat())
 }
 
 impl<'a> Compiler<'a, '_> {

@@ -74,7 +74,14 @@ impl Compiler<'_, '_> {
 
     fn changing_register(&mut self, name: &str, bound: u64) -> Slot {
         let (name, answer, slot) = (hash_text(name), Answer::Below(bound), self.temporary(64));
-        let effect = Effect { name, answer, synchronizes: false, alignment: 1, targets: Vec::new() };
+        let effect = Effect {
+            name,
+            answer,
+            synchronizes: false,
+            is_unknown: false,
+            alignment: 1,
+            targets: Vec::new(),
+        };
         self.prepare(Action::Effect(Box::new(effect)), smallvec![slot], Slots::new());
         slot
     }

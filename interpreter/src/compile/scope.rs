@@ -6,11 +6,12 @@ use rustc_hash::FxHashMap;
 
 use super::{Compiler, Result};
 use crate::layout::{Home, Placement, Statics, shape};
+use crate::random::{hash_text, mix};
 
 /// No count has more digits.
 const LONGEST_NUMBER: usize = 20;
 /// Each name in a range such as `.param .b32 p<4>` gets memory of its own, so their number needs a limit.
-const MOST_NUMBERED_VARIABLES: u64 = 256;
+const MOST_NUMBERED_VARIABLES: u64 = 4096;
 
 #[derive(Clone, Copy)]
 pub enum Binding {
@@ -67,11 +68,12 @@ impl<'a> Scope<'a> {
         module: &Module<'a>,
         declaration: &Declaration<'a>,
         variable: &Variable<'a>,
-        mut place: impl FnMut((u64, u64)) -> Placement,
+        mut place: impl FnMut(u64, (u64, u64)) -> Placement,
     ) -> Result<()> {
         let span = module.span_of(variable.name);
         let (declared_at, lanes) = (span.start, declaration.lanes);
         let (width, shape) = (declaration.ty.map_or(64, |ty| ty.width), shape(declaration, variable, span)?);
+        let mut place = |number| place(mix(hash_text(variable.name), number), shape);
         match (declaration.space == Space::Register, variable.count) {
             (true, None) => {
                 self.names.insert(variable.name, Binding::Register { declared_at, number: 0, width, lanes });
@@ -79,10 +81,9 @@ impl<'a> Scope<'a> {
             (true, Some(count)) => {
                 self.ranges.insert(variable.name, Range::Registers { declared_at, count, width, lanes });
             }
-            (false, None) => _ = self.names.insert(variable.name, Binding::Variable(place(shape))),
+            (false, None) => _ = self.names.insert(variable.name, Binding::Variable(place(0))),
             (false, Some(count @ ..=MOST_NUMBERED_VARIABLES)) => {
-                self.ranges
-                    .insert(variable.name, Range::Variables((0..count).map(|_| place(shape)).collect()));
+                self.ranges.insert(variable.name, Range::Variables((0..count).map(place).collect()));
             }
             (false, Some(_)) => {
                 let message = format!("more than {MOST_NUMBERED_VARIABLES} numbered variables");
@@ -127,7 +128,8 @@ impl<'a> Globals<'a> {
         for declaration in &module.variables {
             let home = static_home(declaration.space);
             for variable in &declaration.variables {
-                scope.declare(module, declaration, variable, |shape| statics.place(home, shape))?;
+                scope
+                    .declare(module, declaration, variable, |name, shape| statics.place(home, name, shape))?;
             }
         }
         let prototypes = module.functions.iter().filter(|function| function.body.is_none());
@@ -155,12 +157,24 @@ impl<'a> Compiler<'a, '_> {
     pub(super) fn declare(&mut self, declaration: &Declaration<'a>, parameter_home: Home) -> Result<()> {
         let Some(scope) = self.scopes.last_mut() else { return Ok(()) };
         for variable in &declaration.variables {
-            scope.declare(self.module, declaration, variable, |shape| match declaration.space {
-                Space::Param if parameter_home == Home::Arguments => {
-                    self.function.arguments.place(Home::Arguments, shape)
+            scope.declare(self.module, declaration, variable, |name, shape| {
+                if matches!(declaration.space, Space::Shared | Space::Local) {
+                    let size = shape.0;
+                    let sizes =
+                        self.function.variable_sizes.entry(variable.name.to_owned()).or_insert((size, size));
+                    *sizes = (sizes.0.min(size), sizes.1.max(size));
                 }
-                Space::Param | Space::Local => self.function.frame.place(Home::Frame, shape),
-                space => self.statics.place(static_home(space), shape),
+                match declaration.space {
+                    Space::Param if parameter_home == Home::Arguments => {
+                        self.function.arguments.place(Home::Arguments, None, shape)
+                    }
+                    Space::Param | Space::Local => self.function.frame.place(Home::Frame, None, shape),
+                    space => self.statics.place(
+                        static_home(space),
+                        mix(hash_text(&self.function.name), name),
+                        shape,
+                    ),
+                }
             })?;
         }
         Ok(())

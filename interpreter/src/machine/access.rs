@@ -6,6 +6,7 @@ use super::{Flow, Machine, Stop, Version};
 use crate::code::{Access, Role, SINK, Space, Step};
 use crate::layout::{Home, Placement};
 use crate::memory::{Location, Writes};
+use crate::overlap::Visit;
 use crate::random::mix;
 use crate::value::{Value, mask};
 use crate::world::Operand;
@@ -24,6 +25,8 @@ impl Machine<'_, '_> {
     /// A variable's space, and its address there. `bases` are those of the frame that it may belong to.
     pub(super) fn address_of(&self, variable: Placement, bases: [u64; 2]) -> (Space, u64) {
         let seed = self.world.source.inputs.seed;
+        let own = &self.program.statics;
+        let variable = self.original_statics.map_or(variable, |original| original.counterpart(variable, own));
         // A shared address has the block's rank in its cluster from bit 24 up.
         let block = (mix(seed, 2) % 16).saturating_sub(8) << 24;
         let (space, base) = match variable.home {
@@ -32,7 +35,13 @@ impl Machine<'_, '_> {
             Home::Shared => (Space::Shared, block + SMALL_VARIABLES),
             Home::DynamicShared => (
                 Space::Shared,
-                block + DYNAMIC_SHARED + mix(seed, 3) % 4 * self.program.statics.dynamic_alignment,
+                block
+                    + DYNAMIC_SHARED
+                    + mix(seed, 3) % 4
+                        * self
+                            .original_statics
+                            .map_or(0, |original| original.dynamic_alignment)
+                            .max(own.dynamic_alignment),
             ),
             Home::Local => (Space::Local, SMALL_VARIABLES),
             Home::Frame => (Space::Local, bases[0]),
@@ -61,7 +70,23 @@ impl Machine<'_, '_> {
             space => (space, address & mask(32)),
         };
         let is_shared = matches!(space, Space::Global | Space::Shared) && !access.non_coherent;
-        let location = Location { space, epoch: if is_shared { self.epoch } else { 0 }, address };
+        let epoch = match space {
+            Space::Local => self.local_epoch(address),
+            _ if is_shared => self.epoch,
+            _ => 0,
+        };
+        let location = Location { space, epoch, address };
+        if let Some(probe) = self.probe.as_mut().filter(|probe| is_shared && probe.is_at_new_step()) {
+            probe.visits.push(Visit {
+                space,
+                generic: address.wrapping_add(self.world.window(space)),
+                size,
+                origins: base.origins,
+                is_store: step.outputs.is_empty(),
+                // Only a function can be handed a pointer to shared memory.
+                can_change_space: access.space == Space::Generic && !self.entry.is_kernel,
+            });
+        }
         match self.version {
             _ if address & (size - 1) == 0 => Ok(location),
             Version::Original => Err(Stop::Misaligned(base.origins)),
@@ -73,7 +98,7 @@ impl Machine<'_, '_> {
     }
 
     /// Whether the memory ends with this run. A function's caller has local memory too.
-    fn is_private(&self, location: Location) -> bool {
+    pub(super) fn is_private(&self, location: Location) -> bool {
         location.space == Space::Local && (self.entry.is_kernel || location.address >= STACKS[0])
     }
 
@@ -83,7 +108,7 @@ impl Machine<'_, '_> {
         let cell = &mut self.world.memory.cells[position];
         let untouched = location.bits(width) & !cell.accessed;
         match self.version {
-            Version::Original => cell.accessed |= untouched,
+            Version::Original => (cell.accessed, cell.releases) = (cell.accessed | untouched, self.releases),
             Version::New { is_complete: true }
                 if untouched != 0 && !self.is_declared(location, width / 8) =>
             {
@@ -99,15 +124,43 @@ impl Machine<'_, '_> {
     }
 
     fn is_declared(&self, location: Location, size: u32) -> bool {
-        let holds = |variable: Placement, bases| {
+        self.live_variables().any(|(variable, bases)| {
             let (space, start) = self.address_of(variable, bases);
             space == location.space
                 && location.address.wrapping_sub(start).saturating_add(size.into()) <= variable.size
-        };
-        self.callers.iter().chain([&self.frame]).any(|frame| {
+        })
+    }
+
+    /// Each with the bases of its frame.
+    pub(super) fn live_variables(&self) -> impl Iterator<Item = (Placement, [u64; 2])> {
+        let in_frames = self.callers.iter().chain([&self.frame]).flat_map(|frame| {
             let variables = frame.function.frame.variables.iter().chain(&frame.function.arguments.variables);
-            variables.copied().any(|variable| holds(variable, frame.bases))
-        }) || self.program.statics.variables().any(|variable| holds(variable, [0; 2]))
+            variables.map(|&variable| (variable, frame.bases))
+        });
+        in_frames.chain(self.program.statics.variables().map(|variable| (variable, [0; 2])))
+    }
+
+    /// Where the original made a non-coherent load, a plain one finds the same bytes at any time.
+    fn settled(&mut self, location: Location, width: u32) -> Location {
+        if self.version == Version::Original || location.space != Space::Global || location.epoch == 0 {
+            return location;
+        }
+        let (memory, bits, first) =
+            (&mut self.world.memory, location.bits(width), Location { epoch: 0, ..location });
+        let [now, at_first] = [location, first].map(|location| memory.find(location));
+        let is_settled = (memory.cells[now].drawn | memory.cells[now].writes.mask) & bits == 0
+            && bits & !memory.cells[at_first].read_only == 0;
+        if is_settled { first } else { location }
+    }
+
+    /// Whether the original was done with the cell before a release that has now let others write it.
+    fn is_given_away(&self, position: usize) -> bool {
+        let cell = &self.world.memory.cells[position];
+        self.version == (Version::New { is_complete: true })
+            && matches!(cell.location.space, Space::Global | Space::Shared)
+            && self.world.is_contended
+            && cell.releases < self.releases
+            && cell.read_only == 0
     }
 
     /// Reads bits from one cell. `lane` and `role` say how to draw those that have no value yet.
@@ -135,6 +188,7 @@ impl Machine<'_, '_> {
     fn is_uninitialized(&self, location: Location) -> bool {
         let frame = self.callers.first().unwrap_or(&self.frame);
         location.space == Space::Local
+            && location.epoch == 0
             && location.address >= STACKS[0]
             && !frame.has_parameter_at(location.address)
     }
@@ -147,6 +201,7 @@ impl Machine<'_, '_> {
             by: Some(self.span),
         };
         self.world.memory.write(position, writes, self.is_private(location));
+        self.note_stored_pointer(position);
     }
 
     pub(super) fn load(&mut self, access: &Access, step: &Step) -> Flow {
@@ -160,8 +215,11 @@ impl Machine<'_, '_> {
             if slot == SINK && size == WIDEST_ACCESS {
                 continue;
             }
-            let (location, role) = (start.plus(lane as u64 * stride), self.role(slot));
+            let (location, role) = (self.settled(start.plus(lane as u64 * stride), width), self.role(slot));
             let position = self.touch(location, width)?;
+            if access.non_coherent && self.version == Version::Original {
+                self.world.memory.cells[position].read_only |= location.bits(width);
+            }
             let value = if access.ordered.is_some() && location.space != Space::Local {
                 self.answer(|machine| machine.draw(lane, width, role))
             } else if access.non_coherent
@@ -169,6 +227,8 @@ impl Machine<'_, '_> {
             {
                 // The cache that this load goes through need not have seen the store.
                 self.garbage()
+            } else if self.is_given_away(position) {
+                self.garbage().masked(mask(width))
             } else {
                 self.read_cell(position, location, width, lane, role)
             };
@@ -194,6 +254,7 @@ impl Machine<'_, '_> {
             let position = self.touch(location, width)?;
             self.write_cell(position, location, width, self.read(slot));
         }
+        self.releases += u32::from(access.releases);
         Ok(())
     }
 

@@ -124,9 +124,17 @@ impl Machine<'_, '_> {
             let input = self.read(slot);
             (hash, undefined) = (mix(hash, input.bits), undefined | input.undefined);
         }
+        // A corner hides what it was computed from, so most runs have none.
+        let has_corners = mix(self.world.source.inputs.data_seed, 3).is_multiple_of(8);
         for (lane, &slot) in step.outputs.iter().enumerate() {
             let result = match range {
                 Range::Bits(allowed) => Value::constant(hash & allowed),
+                Range::Float { allowed, sign, infinity } => {
+                    let corners = [0, sign, infinity, sign | infinity, !sign];
+                    let corner =
+                        corners.get(mix(hash, 2) as usize % (2 * corners.len())).filter(|_| has_corners);
+                    Value::constant(corner.unwrap_or(&hash) & allowed)
+                }
                 Range::UpTo(largest) => Value::constant(hash % (largest + 1)),
                 Range::Halves(bits) => Value::constant((hash & 0x1_0001) * (bits & 0xffff)),
                 Range::Integer(format) => self

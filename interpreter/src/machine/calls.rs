@@ -29,7 +29,16 @@ impl<'a> Frame<'a> {
     }
 
     pub fn has_parameter_at(&self, local: u64) -> bool {
-        self.function.parameters.iter().any(|parameter| match parameter.carrier {
+        self.holds(&self.function.parameters, local)
+    }
+
+    /// Whether a parameter or a result lies there.
+    pub fn passes_at(&self, local: u64) -> bool {
+        self.has_parameter_at(local) || self.holds(&self.function.results, local)
+    }
+
+    fn holds(&self, parameters: &[Parameter], local: u64) -> bool {
+        parameters.iter().any(|parameter| match parameter.carrier {
             Carrier::Memory { address, size } => local.wrapping_sub(self.slots[address as usize].bits) < size,
             Carrier::Registers(_) => false,
         })
@@ -112,7 +121,7 @@ impl<'a> Machine<'a, '_> {
 
     fn call_outside(&mut self, call: &Call, step: &Step, mut operands: Vec<Operand>) -> Flow {
         operands.push(self.operand(step.inputs[0]));
-        self.expose_frames(&operands);
+        self.hand_over(&operands)?;
         self.event(hash_text("call"), &operands)?;
         if !call.returns {
             return Err(Stop::Finished);
@@ -139,6 +148,7 @@ impl<'a> Machine<'a, '_> {
             return Err(self.end(if function.is_kernel { "exit" } else { "return" }, &results.concat()));
         };
         self.span = caller.function.steps[caller.next - 1].span;
+        self.end_escapes_of_frame();
         self.frame = caller;
         self.put_all(wanted.iter(), &results)
     }

@@ -3,6 +3,7 @@
 mod access;
 mod arithmetic;
 mod calls;
+mod escape;
 mod trace;
 
 use ptx_opt_nvptx::syntax::Span;
@@ -10,6 +11,7 @@ use ptx_opt_nvptx::syntax::Span;
 use self::calls::Frame;
 use crate::code::{Action, Function, Role, Slot, SlotName, Step};
 use crate::inputs::Site;
+use crate::layout::Statics;
 use crate::probe::Probe;
 use crate::program::Program;
 use crate::value::{Origins, Value};
@@ -58,6 +60,9 @@ pub struct Machine<'a, 'b> {
     /// Where the next frame's variables and its calls' arguments go.
     stack_tops: [u64; 2],
     epoch: u32,
+    /// How many outside calls and unknown instructions have run, and how many releasing stores.
+    handovers: u32,
+    releases: u32,
     /// How many of the original's effects the new version has matched.
     matched: usize,
     /// The next of the original's answers for the new version to get.
@@ -66,6 +71,8 @@ pub struct Machine<'a, 'b> {
     span: Span,
     limit: u64,
     pub steps: u64,
+    /// The original's variables, whose addresses the new version's take.
+    pub original_statics: Option<&'a Statics>,
     pub probe: Option<&'a mut Probe>,
     pub observer: Option<Observer<'b>>,
 }
@@ -88,11 +95,14 @@ impl<'a> Machine<'a, '_> {
             callers: Vec::new(),
             stack_tops: access::STACKS,
             epoch: 0,
+            handovers: 0,
+            releases: 0,
             matched: 0,
             next_answer: 0,
             span: entry.span,
             limit,
             steps: 0,
+            original_statics: None,
             probe: None,
             observer: None,
         }

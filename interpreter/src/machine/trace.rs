@@ -2,9 +2,8 @@
 
 use smallvec::SmallVec;
 
-use super::access::STACKS;
 use super::{Divergence, Flow, Machine, SLOTS_PER_STEP, Stop, Version};
-use crate::code::{Answer, Effect, Role, Slot, Space, Step};
+use crate::code::{Answer, Effect, Role, Slot, Step};
 use crate::launch::Special;
 use crate::memory::Mismatch;
 use crate::random::hash_text;
@@ -70,13 +69,6 @@ impl Machine<'_, '_> {
         self.epoch = self.epoch.wrapping_add(self.world.is_contended.into());
     }
 
-    /// Whoever is handed a pointer into a frame can read it.
-    pub(super) fn expose_frames(&mut self, operands: &[Operand]) {
-        if operands.iter().any(|operand| self.world.resolve(operand.value.bits).0 == Space::Local) {
-            self.world.memory.expose(|location| location.address < STACKS[1]);
-        }
-    }
-
     pub(super) fn operand(&self, slot: Slot) -> Operand {
         Operand { value: self.read(slot), mask: self.mask(slot) }
     }
@@ -90,7 +82,9 @@ impl Machine<'_, '_> {
         {
             return Err(Stop::Misaligned(address.value.origins));
         }
-        if effect.synchronizes {
+        if effect.is_unknown {
+            self.hand_over(&operands)?;
+        } else if effect.synchronizes {
             self.expose_frames(&operands);
         }
         self.event(effect.name, &operands)?;

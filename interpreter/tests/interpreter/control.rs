@@ -111,3 +111,15 @@ fn an_observer_gets_the_offset_of_each_statement() {
     assert_eq!(is_defined, Some(true));
     assert_eq!(observe(&module(items), "g", 0, |_, _, _| {}), None);
 }
+
+#[test]
+fn a_loop_that_is_always_long_is_run_to_its_end() {
+    let sum = |opcode: &str| {
+        kernel(&stored(&format!(
+            "mov.b32 %r0, 0; mov.b32 %r3, 0; L: {opcode}.u32 %r0, %r0, %r3; add.u32 %r3, %r3, 1;
+             setp.lt.u32 %p1, %r3, 20000; @%p1 bra L;"
+        )))
+    };
+    assert!(coverage(&sum("add"), &sum("add")).conclusive_runs > 0);
+    assert!(difference(&sum("add"), &sum("sub")).what.contains("the byte at"));
+}

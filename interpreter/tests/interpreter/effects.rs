@@ -86,3 +86,17 @@ fn results_stay_within_what_the_hardware_returns() {
     all("shfl.sync.bfly.b32 %r0, 7, 0, 31, -1;", |value| value == 7);
     all("activemask.b32 %r3; mov.u32 %r4, %lanemask_eq; and.b32 %r0, %r3, %r4;", |value| value != 0);
 }
+
+#[test]
+fn float_results_reach_zero_infinity_and_nan() {
+    let values = values(&kernel("mul.rn.f32 %r0, %r1, %r2;"), "%r0");
+    for corner in [0, 0x8000_0000, 0x7f80_0000, 0xff80_0000, 0x7fff_ffff] {
+        assert!(values.contains(&corner), "{corner:#x}");
+    }
+}
+
+#[test]
+fn uncached_loads_are_not_merged() {
+    let load = "ld.global.cv.u32 %r0, [%d2];";
+    assert_differs(&stored(&load.repeat(2)), &stored(load), "ordered effect 2");
+}

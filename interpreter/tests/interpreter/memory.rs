@@ -115,3 +115,72 @@ fn loads_extend_by_their_type_up_to_the_register() {
         &stored("ld.global.s8 %r0, [%d2]; and.b32 %r0, %r0, 0xffff;"),
     );
 }
+
+#[test]
+fn unknown_code_reads_and_writes_the_variables_that_have_escaped() {
+    let start = ".local .b32 own, other; .local .b64 link; cvta.local.u64 %d3, own; mov.b64 %d4, 0;";
+    let call = "{ .param .b64 x; st.param.b64 [x], %d4; call outside, (x); }";
+    for escape in [
+        "mov.b64 %d4, %d3;",
+        "st.global.u64 [%d2], %d3;",
+        "st.local.u64 [link], %d3; cvta.local.u64 %d4, link;",
+    ] {
+        for unknown in [call, "frobnicate %d4;"] {
+            let body =
+                |before: &str, after: &str| stored(&format!("{start} {escape} {before} {unknown} {after}"));
+            let (store, forward) = ("st.local.u32 [own], %r1;", "mov.b32 %r0, %r1;");
+            let load = "ld.local.u32 %r0, [own];";
+            assert_differs(&body(store, load), &body(store, forward), "the byte at global");
+            assert_differs(&body("", load), &body("", forward), "the byte at global");
+            assert_differs(&body(store, forward), &body("", forward), "the byte at local");
+            assert_same(&body(store, load), &body(store, load));
+            assert_same(
+                &body("st.local.u32 [other], %r1;", "ld.local.u32 %r0, [other];"),
+                &body("", forward),
+            );
+        }
+    }
+}
+
+#[test]
+fn accesses_overlap_whatever_their_offsets() {
+    let indices = "mov.u32 %r5, tile; mad.lo.u32 %r3, %r1, 4, %r5; mad.lo.u32 %r4, %r2, 4, %r5;";
+    for (store, load) in [
+        ("st.global.u32 [%d1+1280], 7;", "ld.global.u32 %r0, [%d2];"),
+        ("st.shared.u32 [%r3], 7;", "ld.shared.u32 %r0, [%r4+400];"),
+    ] {
+        let [original, new] =
+            [[store, load], [load, store]].map(|pair| stored(&format!("{indices} {}", pair.concat())));
+        assert_differs(&original, &new, "the byte at");
+    }
+}
+
+#[test]
+fn carries_that_need_two_corners_or_a_boundary_occur() {
+    let sum = |opcode: &str| {
+        stored(&format!(
+            "ld.global.v4.u32 {{%r3, %r4, %r5, %r6}}, [%d2]; add.cc.u32 %r7, %r3, %r5;
+             {opcode}.cc.u32 %r8, %r4, %r6; addc.u32 %r0, 0, 0;"
+        ))
+    };
+    assert_differs(&sum("addc"), &sum("add"), "the byte at");
+    assert_differs(
+        "ld.global.u32 %r0, [%d2+16];",
+        "mov.b64 {%r3, %r4}, %d2; add.u32 %r3, %r3, 16; mov.b64 %d2, {%r3, %r4}; ld.global.u32 %r0, [%d2];",
+        "accesses 4 bytes",
+    );
+}
+
+#[test]
+fn a_load_may_rise_above_a_release_but_not_sink_below_it() {
+    let (load, release) = ("ld.shared.u32 %r0, [tile];", "st.release.cta.global.u32 [%d1+8], 1;");
+    let [early, late] = [[load, release], [release, load]].map(|pair| stored(&pair.concat()));
+    assert_differs(&early, &late, "the byte at");
+    assert_same(&late, &early);
+}
+
+#[test]
+fn a_non_coherent_load_may_become_a_plain_one() {
+    let load = |cache: &str| stored(&format!("bar.sync 0; ld.global{cache}.u32 %r0, [%d2];"));
+    assert_same(&load(".nc"), &load(""));
+}

@@ -2,7 +2,7 @@
 
 use ptx_opt_interpreter::compare_modules;
 
-use crate::{REGISTERS, difference, module, values};
+use crate::{REGISTERS, assert_differs, assert_same, difference, module, values};
 
 fn entry(signature: &str, body: &str) -> String {
     format!(".entry f{signature} {{ {REGISTERS} {body} }}")
@@ -80,4 +80,37 @@ fn modules_are_compared_by_their_variables_and_functions() {
             "{new}"
         );
     }
+}
+
+#[test]
+fn linkage_counts_unless_it_is_in_a_comment() {
+    for item in [".global .u32 a, b;", ".func (.param .b32 y) g() {}"] {
+        let differs =
+            |prefix: &str| compare_modules(&module(item), &module(&format!("{prefix} {item}"))).is_some();
+        assert!(differs(".visible") && differs(".weak /* .func */"), "{item}");
+        assert!(!differs("// .weak\n") && !differs("/* .visible */"), "{item}");
+    }
+}
+
+#[test]
+fn a_variable_of_a_function_may_not_shrink() {
+    for space in ["shared", "local"] {
+        assert_differs(&format!(".{space} .b8 s[64];"), &format!(".{space} .b8 s[4];"), "`s` has 64 bytes");
+    }
+}
+
+#[test]
+fn variables_are_matched_by_name() {
+    let body = |names: &str| format!(".shared .u32 {names}; st.shared.u32 [a], 1; st.shared.u32 [b], 2;");
+    for names in ["b, a", "unused, a, b"] {
+        assert_same(&body("a, b"), &body(names));
+        assert_same(&body(names), &body("a, b"));
+    }
+}
+
+#[test]
+fn long_ranges_and_large_alignments_are_accepted() {
+    let text =
+        format!(".global .u32 g<300>; .global .align 2097152 .u32 h; {}", entry("()", "mov.u64 %d0, h;"));
+    assert!(values(&text, "%d0").iter().all(|address| address.is_multiple_of(2_097_152)));
 }

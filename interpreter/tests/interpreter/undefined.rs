@@ -7,7 +7,6 @@ use crate::{assert_differs, assert_same, coverage, kernel, last_write, module, s
 #[test]
 fn unspecified_results_may_be_anything() {
     for body in [
-        "div.u32 %r0, %r1, 0;",
         "rem.s32 %r0, 0x80000000, -1;",
         "mov.b32 %r3, 256; bfe.u64 %d3, -1, %r3, 8; cvt.u32.u64 %r0, %d3;",
         "sub.cc.u32 %r3, %r1, %r2; addc.u32 %r0, 0, 0;",
@@ -59,5 +58,17 @@ fn an_undefined_run_decides_nothing() {
         let coverage = coverage(&kernel(body), &kernel("trap;"));
         assert_eq!((coverage.conclusive_runs, coverage.reached), (0, 0), "{body}");
         assert_eq!(observe(&module(&kernel(body)), "f", 0, |_, _, _| {}), Some(false), "{body}");
+    }
+}
+
+#[test]
+fn a_divisor_may_not_be_assumed_to_differ_from_zero() {
+    let remainder = "and.b32 %r2, %r2, 15; rem.u32 %r0, %r1, %r2;";
+    for bound in ["15", "%r1"] {
+        assert_differs(
+            &stored(&format!("{remainder} min.u32 %r0, %r0, {bound};")),
+            &stored(remainder),
+            "the byte at",
+        );
     }
 }
