@@ -32,6 +32,13 @@ impl Kernel {
                 }
             }
             9 => (format!("{}.{sign}", self.dice.pick(&["min", "max"])), format!("{a}, {b}"), width, bits),
+            // Dividing by zero gives some value, which need not be below the divisor or the dividend.
+            10 if sign == 'u' => (
+                format!("{}.u", self.dice.pick(&["div", "rem"])),
+                format!("{a}, {}", self.source(width)),
+                width,
+                bits,
+            ),
             10 => {
                 // With one bit set and another clear, the divisor is neither 0 nor -1.
                 let (divisor, set) = (self.destination(width, width), self.dice.below(8));
@@ -40,12 +47,7 @@ impl Kernel {
                     "and.b{width} {divisor}, {b}, {kept:#x}; or.b{width} {divisor}, {divisor}, {};",
                     1 << set
                 ));
-                (
-                    format!("{}.{sign}", self.dice.pick(&["div", "rem"])),
-                    format!("{a}, {divisor}"),
-                    width,
-                    bits,
-                )
+                (format!("{}.s", self.dice.pick(&["div", "rem"])), format!("{a}, {divisor}"), width, bits)
             }
             11 => (self.dice.pick(&["not.b", "neg.s", "abs.s", "cnot.b"]).into(), a.to_string(), width, bits),
             12 | 13 => ("selp.b".into(), format!("{a}, {b}, {}", self.predicate()), width, bits),
