@@ -32,7 +32,9 @@ def first_failure(file: str) -> str | None:
     own = [stage for prefix, stage in OWN_TESTS.items() if file.startswith(prefix)]
     for stage in own + END_TO_END:
         command = ["cargo", "test", "--locked", *stage]
-        result = subprocess.run(command, cwd=COPY, env=environment, capture_output=True, text=True, check=False)
+        result = subprocess.run(
+            command, cwd=COPY, env=environment, capture_output=True, text=True, check=False
+        )
         if failed := re.findall(r"^test (\S+) .*FAILED$", result.stdout, re.MULTILINE):
             return ", ".join(sorted(failed)[:3])
         if result.returncode != 0:
