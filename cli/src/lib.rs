@@ -26,7 +26,7 @@ mod verify;
 use std::num::NonZeroUsize;
 
 use ptx_opt_nvptx::syntax::{Function, Module, Span};
-use ptx_opt_nvptx::{self as nvptx, Optimizer};
+use ptx_opt_nvptx::{self as nvptx, Optimizer, Strategy};
 
 pub use crate::error::Error;
 use crate::parallel::map_in_parallel;
@@ -75,9 +75,10 @@ fn optimize_module(source: &[u8], options: &Options) -> Result<Optimized, nvptx:
         module.functions.iter().filter_map(|function| Some((function, function.body?))).collect();
     let outcomes = map_in_parallel(&defined, options.threads, |&(function, body)| {
         let body = module.statements(body)?;
-        optimizer
-            .as_ref()
-            .map_or_else(|| Ok(nvptx::Optimized::unchanged(&body)), |it| it.optimize(function, &body))
+        optimizer.as_ref().map_or_else(
+            || Ok(nvptx::Optimized::unchanged(&body)),
+            |it| it.optimize(function, &body, Strategy::Standard),
+        )
     });
     let outcomes = outcomes.into_iter().collect::<Result<Vec<_>, _>>()?;
 

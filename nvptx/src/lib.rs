@@ -12,8 +12,10 @@ pub mod nodes;
 mod optimizer;
 mod report;
 mod select;
+mod strategy;
 pub mod syntax;
 
 pub use error::Error;
 pub use optimizer::{Lifted, Optimizer, RULES};
 pub use report::{Failure, Optimized, Unanalysed, reasons};
+pub use strategy::Strategy;

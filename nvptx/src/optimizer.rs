@@ -14,6 +14,7 @@ use crate::lift::lift_site;
 use crate::nodes::{LaunchBounds, NvOp, Nvptx};
 use crate::report::{Failure, Optimized, Unanalysed, reasons};
 use crate::select::{Features, PtxSelector, Selected};
+use crate::strategy::Strategy;
 use crate::syntax::{Function, Module, Statement, StatementKind};
 
 /// Every rule that runs on PTX.
@@ -78,7 +79,8 @@ impl<'a> Optimizer<'a> {
     }
 
     /// Optimizes one of the module's functions, given its statements.
-    pub fn optimize(&self, function: &Function, body: &[Statement]) -> Result<Optimized> {
+    pub fn optimize(&self, function: &Function, body: &[Statement], strategy: Strategy) -> Result<Optimized> {
+        let Strategy::Standard = strategy;
         let mut optimized = Optimized::unchanged(body);
         match self.try_optimize(function, body, &mut optimized) {
             Ok(()) => {}
