@@ -1,6 +1,7 @@
 //! Comparisons, whose results are one bit wide, and the operations that choose between two values.
 
 use crate::Facts;
+use crate::lattice::join_present;
 
 fn decided(always: bool, never: bool) -> Facts {
     Facts::from_masks(1, never.into(), always.into())
@@ -39,15 +40,12 @@ impl Facts {
     /// The lesser, unsigned.
     #[must_use]
     pub fn umin(self, other: Self) -> Self {
-        if self.unsigned_max() <= other.unsigned_min() {
-            return self;
-        }
-        if other.unsigned_max() <= self.unsigned_min() {
-            return other;
-        }
-        let least = self.unsigned_min().min(other.unsigned_min());
-        let greatest = self.unsigned_max().min(other.unsigned_max());
-        self.join(other).refine(Self::between(self.width(), least, greatest))
+        self.same_width(other);
+        // An operand is the result exactly when the other can be at least as great.
+        join_present(
+            self.within_unsigned(0, other.unsigned_max()),
+            other.within_unsigned(0, self.unsigned_max()),
+        )
     }
 
     /// The greater, unsigned.
@@ -59,15 +57,11 @@ impl Facts {
     /// The lesser, signed.
     #[must_use]
     pub fn smin(self, other: Self) -> Self {
-        if self.signed_max() <= other.signed_min() {
-            return self;
-        }
-        if other.signed_max() <= self.signed_min() {
-            return other;
-        }
-        // Flipping the sign bit turns signed order into unsigned order.
-        let sign = Self::constant(self.width(), 1 << (self.width() - 1));
-        self.join(other).refine((self ^ sign).umin(other ^ sign) ^ sign)
+        self.same_width(other);
+        join_present(
+            self.within_signed(i128::MIN, other.signed_max()),
+            other.within_signed(i128::MIN, self.signed_max()),
+        )
     }
 
     /// The greater, signed.

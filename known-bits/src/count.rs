@@ -7,8 +7,10 @@ impl Facts {
     /// The number of set bits.
     #[must_use]
     pub fn count_ones(self) -> Self {
-        let count = |value: u128| value.count_ones().into();
-        Self::between(self.width(), count(self.unsigned_min()), count(self.unsigned_max()))
+        // Only one value has no more than the known ones, and only one has every possible bit.
+        let fewest = self.ones().count_ones() + u32::from(self.unsigned_min() != self.ones());
+        let most = self.may_set().count_ones() - u32::from(self.unsigned_max() != self.may_set());
+        Self::between(self.width(), fewest.into(), most.into())
     }
 
     /// The number of zeros above the highest set bit.

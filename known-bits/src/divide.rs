@@ -4,6 +4,8 @@
 //! impossible, so where one can happen nothing is known.
 
 use crate::Facts;
+use crate::bits::Bits;
+use crate::constraints::Constraints;
 use crate::word::mask;
 
 impl Facts {
@@ -14,11 +16,10 @@ impl Facts {
         match divisor.as_constant() {
             _ if divisor.contains(0) => Self::unknown(width),
             Some(constant) if constant.is_power_of_two() => self.lshr_by(constant.trailing_zeros()),
-            _ => Self::between(
-                width,
-                self.unsigned_min() / divisor.unsigned_max(),
-                self.unsigned_max() / divisor.unsigned_min(),
-            ),
+            _ => {
+                let (least, greatest) = self.quotient_bounds(divisor);
+                Self::between(width, least, greatest)
+            }
         }
     }
 
@@ -29,14 +30,17 @@ impl Facts {
         if divisor.contains(0) {
             return Self::unknown(width);
         }
-        if self.unsigned_max() < divisor.unsigned_min() {
-            return self;
-        }
-        if let (Some(dividend), Some(divisor)) = (self.as_constant(), divisor.as_constant()) {
-            return Self::constant(width, dividend % divisor);
-        }
-        let greatest = self.unsigned_max().min(divisor.unsigned_max() - 1);
-        Self::between(width, 0, greatest).refine(self.bits_below_multiples_of(divisor))
+        let (least, greatest) = self.quotient_bounds(divisor);
+        let remainder = if least == greatest {
+            Constraints::of(self - divisor * Self::constant(width, least))
+        } else {
+            Constraints::none(width)
+        };
+        let left = self.unsigned_max() - least * divisor.unsigned_min();
+        remainder
+            .unsigned(0, left.min(divisor.unsigned_max() - 1))
+            .bits(self.bits_below_multiples_of(divisor))
+            .finish()
     }
 
     /// The signed quotient, rounded towards zero.
@@ -45,10 +49,9 @@ impl Facts {
         if self.signed_division_may_be_unspecified(divisor) {
             return Self::unknown(self.width());
         }
-        let magnitude = self.abs().udiv(divisor.abs());
-        let quotient = Self::select((self ^ divisor).sign(), -magnitude, magnitude);
-        // Only a negative divisor can turn the least dividend into a number that needs one more bit.
-        quotient.with_sign_bits(self.sign_bits() - u32::from(divisor.signed_min() < 0))
+        self.join_signs(|negative, dividend| {
+            divisor.join_signs(|flips, divisor| dividend.udiv(divisor).negated_if(negative != flips))
+        })
     }
 
     /// The signed remainder, which has the dividend's sign.
@@ -57,10 +60,13 @@ impl Facts {
         if self.signed_division_may_be_unspecified(divisor) {
             return Self::unknown(self.width());
         }
-        let magnitude = self.abs().urem(divisor.abs());
-        Self::select(self.sign(), -magnitude, magnitude)
-            .refine(self.bits_below_multiples_of(divisor))
-            .with_sign_bits(self.sign_bits().max(divisor.sign_bits()))
+        let magnitude = divisor.abs();
+        let remainder = self.join_signs(|negative, dividend| dividend.urem(magnitude).negated_if(negative));
+        Constraints::of(remainder).bits(self.bits_below_multiples_of(divisor)).finish()
+    }
+
+    fn negated_if(self, negate: bool) -> Self {
+        if negate { -self } else { self }
     }
 
     fn signed_division_may_be_unspecified(self, divisor: Self) -> bool {
@@ -68,9 +74,23 @@ impl Facts {
         divisor.contains(0) || (self.contains(1 << (width - 1)) && divisor.contains(mask(width)))
     }
 
+    fn quotient_bounds(self, divisor: Self) -> (u128, u128) {
+        (
+            quotient(self.unsigned_min(), divisor.unsigned_max()),
+            quotient(self.unsigned_max(), divisor.unsigned_min()),
+        )
+    }
+
     /// Subtracting a multiple of the divisor leaves the bits under its trailing zeros alone.
-    fn bits_below_multiples_of(self, divisor: Self) -> Self {
-        let low = mask(divisor.trailing_zeros());
-        Self::from_masks(self.width(), self.zeros() & low, self.ones() & low)
+    fn bits_below_multiples_of(self, divisor: Self) -> Bits {
+        Bits::varying(self.ones(), self.unknown_bits() | !mask(divisor.trailing_zeros()))
+    }
+}
+
+/// Division at 128 bits is a library call, and at 64 one instruction.
+fn quotient(dividend: u128, divisor: u128) -> u128 {
+    match (u64::try_from(dividend), u64::try_from(divisor)) {
+        (Ok(dividend), Ok(divisor)) => (dividend / divisor).into(),
+        _ => dividend / divisor,
     }
 }

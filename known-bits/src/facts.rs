@@ -1,19 +1,32 @@
-//! The abstract value and its lattice.
+//! The abstract value: how to make one and what it can be asked.
 
 use std::fmt;
 
-use crate::word::{self, MAX_WIDTH, high_mask, mask};
+use crate::bits::Bits;
+use crate::constraints::Constraints;
+use crate::word::{self, MAX_WIDTH, mask};
 
-/// A non-empty set of integers of one width: bits known to be zero or one, and a run of equal top bits.
+/// A non-empty set of integers of one width: those that match some known bits and lie in both an unsigned
+/// and a signed range.
 ///
-/// The two kinds of knowledge always agree, so equal sets compare equal. It displays as one of `0`, `1` or
-/// `?` per bit, highest first.
+/// Each part is as sharp as the others allow: every bound is a member, and a bit that all members share is
+/// known. So equal sets compare equal. It displays as one of `0`, `1` or `?` per bit, highest first.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
+// The alignment of `u128` would only add padding.
+#[repr(Rust, packed(8))]
 pub struct Facts {
-    zeros: u128,
-    ones: u128,
-    width: u8,
-    sign_bits: u8,
+    /// The other bits have the value that they have in any bound.
+    unknown: u128,
+    unsigned_min: u128,
+    unsigned_max: u128,
+    signed_min: i128,
+    signed_max: i128,
+    width: u32,
+}
+
+#[inline]
+fn assert_width(width: u32) {
+    assert!((1..=MAX_WIDTH).contains(&width), "a width is from 1 to 128");
 }
 
 impl Facts {
@@ -23,13 +36,17 @@ impl Facts {
     /// Here and in every constructor, if `width` is not from 1 to 128.
     #[inline]
     pub fn unknown(width: u32) -> Self {
-        Self::from_masks(width, 0, 0)
+        assert_width(width);
+        let greatest = word::signed_max(width);
+        Self::from_tight(width, mask(width), (0, mask(width)), (!greatest, greatest))
     }
 
     /// Exactly the low `width` bits of `value`.
     #[inline]
     pub fn constant(width: u32, value: u128) -> Self {
-        Self::from_masks(width, !value, value)
+        assert_width(width);
+        let (unsigned, signed) = (value & mask(width), word::signed(width, value));
+        Self::from_tight(width, 0, (unsigned, unsigned), (signed, signed))
     }
 
     /// The integers with zeros at the bits of `zeros` and ones at those of `ones`.
@@ -38,24 +55,57 @@ impl Facts {
     /// If a bit below `width` is in both masks.
     #[inline]
     pub fn from_masks(width: u32, zeros: u128, ones: u128) -> Self {
-        assert!((1..=MAX_WIDTH).contains(&width), "a width is from 1 to 128");
-        let (zeros, ones) = (zeros & mask(width), ones & mask(width));
-        assert!(zeros & ones == 0, "a bit cannot be both zero and one");
-        let spare = MAX_WIDTH - width;
-        let sign_bits = (zeros << spare).leading_ones().max((ones << spare).leading_ones()).max(1);
-        Self { zeros, ones, width: width as u8, sign_bits: sign_bits as u8 }
+        assert_width(width);
+        assert!(zeros & ones & mask(width) == 0, "a bit cannot be both zero and one");
+        Self::from_bits(width, Bits { ones, may_set: !zeros })
     }
 
-    /// The smallest set that holds the unsigned numbers from `low` to `high`: their common leading bits.
+    /// The unsigned numbers from `low` to `high`.
+    ///
+    /// # Panics
+    /// Here and in [`signed_between`](Self::signed_between), if the bounds are out of order or do not fit.
     pub fn between(width: u32, low: u128, high: u128) -> Self {
+        assert_width(width);
         assert!(low <= high && high <= mask(width), "the bounds are ordered and fit the width");
-        let shared = !mask(MAX_WIDTH - (low ^ high).leading_zeros());
-        Self::from_masks(width, !low & shared, low & shared)
+        Constraints::none(width).unsigned(low, high).finish()
+    }
+
+    /// The signed numbers from `low` to `high`.
+    pub fn signed_between(width: u32, low: i128, high: i128) -> Self {
+        assert_width(width);
+        let greatest = word::signed_max(width);
+        assert!(
+            !greatest <= low && low <= high && high <= greatest,
+            "the bounds are ordered and fit the width"
+        );
+        Constraints::none(width).signed(low, high).finish()
     }
 
     /// The multiples of two to the power `trailing_zeros`.
     pub fn aligned(width: u32, trailing_zeros: u32) -> Self {
         Self::from_masks(width, mask(trailing_zeros), 0)
+    }
+
+    /// Ignores the bits from `width` up.
+    #[inline]
+    pub(crate) fn from_bits(width: u32, bits: Bits) -> Self {
+        let bits = bits.truncate(width);
+        let unknown_sign = bits.unknown() & !(mask(width) >> 1);
+        let [least, greatest] =
+            [bits.ones, bits.may_set].map(|bound| word::signed(width, bound ^ unknown_sign));
+        Self::from_tight(width, bits.unknown(), (bits.ones, bits.may_set), (least, greatest))
+    }
+
+    /// Skips sharpening, for the true extremes of some set and exactly the bits that vary in it.
+    #[inline]
+    pub(crate) fn from_tight(
+        width: u32,
+        unknown: u128,
+        (unsigned_min, unsigned_max): (u128, u128),
+        (signed_min, signed_max): (i128, i128),
+    ) -> Self {
+        assert_width(width);
+        Self { unknown, unsigned_min, unsigned_max, signed_min, signed_max, width }
     }
 
     /// Adds the knowledge that the top `count` bits are equal.
@@ -65,152 +115,146 @@ impl Facts {
     #[inline]
     #[must_use]
     pub fn with_sign_bits(self, count: u32) -> Self {
-        self.try_with_sign_bits(count).expect("sign bits agree with known bits")
+        if count <= self.sign_bits() {
+            return self;
+        }
+        Constraints::of(self).sign_bits(count).solve().expect("some member has that many sign bits")
     }
 
-    #[inline]
-    fn try_with_sign_bits(self, count: u32) -> Option<Self> {
-        let (width, count) = (self.width(), count.min(self.width()));
-        if count <= self.sign_bits() {
-            return Some(self);
-        }
-        let run = high_mask(width, count);
-        match (self.zeros & run != 0, self.ones & run != 0) {
-            (false, false) => Some(Self { sign_bits: count as u8, ..self }),
-            (true, false) => Some(Self::from_masks(width, self.zeros | run, self.ones)),
-            (false, true) => Some(Self::from_masks(width, self.zeros, self.ones | run)),
-            (true, true) => None,
-        }
+    /// Keeps the known bits and the sign bits, and forgets what only the ranges tell.
+    #[must_use]
+    pub fn bits_only(self) -> Self {
+        Self::from_bits(self.width, self.bits()).with_sign_bits(self.sign_bits())
     }
 
     /// The number of bits.
     #[inline]
     pub fn width(self) -> u32 {
-        self.width.into()
+        self.width
     }
 
     /// The bits known to be zero.
     #[inline]
     pub fn zeros(self) -> u128 {
-        self.zeros
+        !self.may_set() & mask(self.width)
     }
 
     /// The bits known to be one.
     #[inline]
     pub fn ones(self) -> u128 {
-        self.ones
+        self.unsigned_min & !self.unknown
+    }
+
+    /// The bits not known to be zero.
+    #[inline]
+    pub fn may_set(self) -> u128 {
+        self.unsigned_min | self.unknown
     }
 
     /// How many top bits are known to be equal; at least 1.
     #[inline]
     pub fn sign_bits(self) -> u32 {
-        self.sign_bits.into()
+        // The larger of the two is never negative, and is the magnitude that needs the most bits.
+        self.signed_max.max(!self.signed_min).leading_zeros() - (MAX_WIDTH - self.width)
     }
 
     /// How many low bits are known to be zero.
+    #[inline]
     pub fn trailing_zeros(self) -> u32 {
-        self.zeros.trailing_ones()
+        self.may_set().trailing_zeros().min(self.width)
     }
 
     /// The only member, if there is only one.
     #[inline]
     pub fn as_constant(self) -> Option<u128> {
-        (self.zeros | self.ones == mask(self.width())).then_some(self.ones)
+        (self.unknown == 0).then_some(self.unsigned_min)
+    }
+
+    /// Whether every integer of the width is a member.
+    #[inline]
+    pub fn is_unknown(self) -> bool {
+        self == Self::unknown(self.width)
     }
 
     /// Whether `value` is a member.
+    #[inline]
     pub fn contains(self, value: u128) -> bool {
-        value & !self.unsigned_max() == 0
-            && value & self.ones == self.ones
-            && word::sign_bits(self.width(), value) >= self.sign_bits()
+        (value ^ self.unsigned_min) & !self.unknown == 0
+            && (self.unsigned_min..=self.unsigned_max).contains(&value)
+            && (self.signed_min..=self.signed_max).contains(&word::signed(self.width, value))
     }
 
     /// The least member, read as unsigned.
     #[inline]
     pub fn unsigned_min(self) -> u128 {
-        self.ones
+        self.unsigned_min
     }
 
     /// The greatest member, read as unsigned.
     #[inline]
     pub fn unsigned_max(self) -> u128 {
-        !self.zeros & mask(self.width())
+        self.unsigned_max
     }
 
     /// The least member, read as signed.
+    #[inline]
     pub fn signed_min(self) -> i128 {
-        word::signed(self.width(), self.ones | (self.sign_run() & !self.zeros))
+        self.signed_min
     }
 
     /// The greatest member, read as signed.
+    #[inline]
     pub fn signed_max(self) -> i128 {
-        word::signed(self.width(), self.unsigned_max() & !(self.sign_run() & !self.ones))
+        self.signed_max
     }
 
-    fn sign_run(self) -> u128 {
-        high_mask(self.width(), self.sign_bits())
-    }
-
-    /// What holds for a value that comes from either set.
     #[inline]
-    #[must_use]
-    pub fn join(self, other: Self) -> Self {
-        Self::from_masks(self.same_width(other), self.zeros & other.zeros, self.ones & other.ones)
-            .with_sign_bits(self.sign_bits().min(other.sign_bits()))
+    pub(crate) fn bits(self) -> Bits {
+        Bits::varying(self.unsigned_min, self.unknown)
     }
 
-    /// What holds for a value that is in both sets, or `None` if no value is.
     #[inline]
-    pub fn meet(self, other: Self) -> Option<Self> {
-        let (zeros, ones) = (self.zeros | other.zeros, self.ones | other.ones);
-        if zeros & ones != 0 {
-            return None;
-        }
-        Self::from_masks(self.same_width(other), zeros, ones)
-            .try_with_sign_bits(self.sign_bits().max(other.sign_bits()))
+    pub(crate) fn unknown_bits(self) -> u128 {
+        self.unknown
     }
 
-    /// The join of `case(n)` over the members, where every member above `limit` counts as `limit`.
-    ///
-    /// This is how an operation with a small selector, such as a shift, gets its best possible result.
-    pub fn join_cases(self, limit: u32, mut case: impl FnMut(u32) -> Self) -> Self {
-        let clamp = |value: u128| value.min(limit.into()) as u32;
-        let (least, greatest) = (clamp(self.unsigned_min()), clamp(self.unsigned_max()));
-        let mut joined = case(greatest);
-        for value in (least..greatest).filter(|&value| self.contains(value.into())) {
-            if joined.zeros | joined.ones == 0 && joined.sign_bits == 1 {
-                break;
-            }
-            joined = joined.join(case(value));
-        }
-        joined
+    #[inline]
+    pub(crate) fn unsigned_span(self) -> u128 {
+        self.unsigned_max - self.unsigned_min
     }
 
-    /// Combines two sound descriptions of one result, which therefore cannot contradict each other.
-    pub(crate) fn refine(self, other: Self) -> Self {
-        self.meet(other).expect("two sound results overlap")
+    #[inline]
+    pub(crate) fn signed_span(self) -> u128 {
+        self.signed_max.wrapping_sub(self.signed_min) as u128
+    }
+
+    /// If not, the two ranges say the same.
+    #[inline]
+    pub(crate) fn has_both_signs(self) -> bool {
+        self.signed_min ^ self.signed_max < 0
     }
 
     #[inline]
     pub(crate) fn same_width(self, other: Self) -> u32 {
         assert_eq!(self.width, other.width, "operands have the same width");
-        self.width()
+        self.width
     }
 }
 
 impl fmt::Display for Facts {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let digit = |bit: u32| match (self.zeros >> bit & 1, self.ones >> bit & 1) {
+        let digit = |bit: u32| match (self.zeros() >> bit & 1, self.ones() >> bit & 1) {
             (1, _) => '0',
             (_, 1) => '1',
             _ => '?',
         };
-        out.pad(&(0..self.width()).rev().map(digit).collect::<String>())
+        out.pad(&(0..self.width).rev().map(digit).collect::<String>())
     }
 }
 
 impl fmt::Debug for Facts {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(out, "{self} (sign bits: {})", self.sign_bits)
+        let (unsigned, signed) = (self.unsigned_min..=self.unsigned_max, self.signed_min..=self.signed_max);
+        write!(out, "{self} (unsigned {unsigned:?}, signed {signed:?})")
     }
 }

@@ -3,12 +3,21 @@
 use std::ops::{BitAnd, BitOr, BitXor, Not};
 
 use crate::Facts;
+use crate::bits::Bits;
+use crate::constraints::Constraints;
+use crate::word::mask;
 
 impl Facts {
     #[inline]
-    fn columnwise(self, other: Self, zeros: u128, ones: u128) -> Self {
-        Self::from_masks(self.same_width(other), zeros, ones)
-            .with_sign_bits(self.sign_bits().min(other.sign_bits()))
+    fn columnwise(self, other: Self, bits: Bits) -> Constraints {
+        Constraints::new(self.width(), bits).sign_bits(self.sign_bits().min(other.sign_bits()))
+    }
+
+    /// The unsigned bounds of `self & other`, as `self` less the bits that `other` clears.
+    #[inline]
+    fn bounds_under_mask(self, other: Self) -> (u128, u128) {
+        let (surely, at_most) = (self.ones() & !other.may_set(), self.may_set() & !other.ones());
+        (self.unsigned_min().saturating_sub(at_most), self.unsigned_max() - surely)
     }
 }
 
@@ -17,35 +26,63 @@ impl Not for Facts {
 
     #[inline]
     fn not(self) -> Self {
-        self.columnwise(self, self.ones(), self.zeros())
+        let all = mask(self.width());
+        Self::from_tight(
+            self.width(),
+            self.unknown_bits(),
+            (self.unsigned_max() ^ all, self.unsigned_min() ^ all),
+            (!self.signed_max(), !self.signed_min()),
+        )
     }
 }
 
 impl BitAnd for Facts {
     type Output = Self;
 
-    #[inline]
     fn bitand(self, other: Self) -> Self {
-        self.columnwise(other, self.zeros() | other.zeros(), self.ones() & other.ones())
+        self.same_width(other);
+        if self.may_set() & !other.ones() == 0 {
+            return self;
+        }
+        if other.may_set() & !self.ones() == 0 {
+            return other;
+        }
+        let bits = Bits { ones: self.ones() & other.ones(), may_set: self.may_set() & other.may_set() };
+        let (first, second) = (self.bounds_under_mask(other), other.bounds_under_mask(self));
+        self.columnwise(other, bits)
+            .unsigned(first.0, first.1)
+            .unsigned(second.0, second.1)
+            .signed(i128::MIN, self.signed_max().max(other.signed_max()))
+            .finish()
     }
 }
 
 impl BitOr for Facts {
     type Output = Self;
 
-    #[inline]
     fn bitor(self, other: Self) -> Self {
-        self.columnwise(other, self.zeros() & other.zeros(), self.ones() | other.ones())
+        !(!self & !other)
     }
 }
 
 impl BitXor for Facts {
     type Output = Self;
 
-    #[inline]
     fn bitxor(self, other: Self) -> Self {
-        let equal = (self.zeros() & other.zeros()) | (self.ones() & other.ones());
-        let different = (self.zeros() & other.ones()) | (self.ones() & other.zeros());
-        self.columnwise(other, equal, different)
+        let width = self.same_width(other);
+        let bits = Bits::varying(self.ones() ^ other.ones(), self.unknown_bits() | other.unknown_bits());
+        let (value, flips) = if self.unknown_bits() == 0 { (other, self) } else { (self, other) };
+        // Flipping none of the unknown bits moves the set, and flipping all of them mirrors it too.
+        let moved = |from: Self| from + Self::constant(width, bits.ones.wrapping_sub(from.ones()));
+        match flips.as_constant().map(|flips| flips & value.unknown_bits()) {
+            Some(0) => moved(value),
+            Some(flipped) if flipped == value.unknown_bits() => moved(!value),
+            _ => {
+                let gap = |a: Self, b: Self| a.unsigned_min().saturating_sub(b.unsigned_max());
+                let least = gap(self, other).max(gap(other, self));
+                let greatest = self.unsigned_max().saturating_add(other.unsigned_max());
+                self.columnwise(other, bits).unsigned(least, greatest).finish()
+            }
+        }
     }
 }

@@ -1,7 +1,8 @@
 //! Shifts. The amount is unsigned, has a width of its own, and clamps at the value's width instead of wrapping.
 
 use crate::Facts;
-use crate::word::{self, high_mask, mask};
+use crate::constraints::Constraints;
+use crate::word::{self, mask};
 
 impl Facts {
     /// Shifts left.
@@ -26,11 +27,18 @@ impl Facts {
         amount.join_cases(self.width() - 1, |amount| self.ashr_by(amount))
     }
 
-    #[inline]
     pub(crate) fn shl_by(self, amount: u32) -> Self {
         let shift = |bits: u128| bits.unbounded_shl(amount);
-        Self::from_masks(self.width(), shift(self.zeros()) | mask(amount), shift(self.ones()))
-            .with_sign_bits(self.sign_bits().saturating_sub(amount))
+        if let Some(value) = self.as_constant() {
+            return Self::constant(self.width(), shift(value));
+        }
+        let stretch = |span: u128| (span.leading_zeros() >= amount).then(|| shift(span));
+        let mut shifted = Constraints::new(self.width(), self.bits().map(shift))
+            .wrapping(shift(self.unsigned_min()), stretch(self.unsigned_span()));
+        if self.has_both_signs() {
+            shifted = shifted.wrapping(shift(self.signed_min() as u128), stretch(self.signed_span()));
+        }
+        shifted.finish()
     }
 
     pub(crate) fn lshr_by(self, amount: u32) -> Self {
@@ -38,16 +46,23 @@ impl Facts {
             return self;
         }
         let shift = |bits: u128| bits.unbounded_shr(amount);
-        Self::from_masks(
+        let (least, greatest) = (shift(self.unsigned_min()), shift(self.unsigned_max()));
+        Self::from_tight(
             self.width(),
-            shift(self.zeros()) | high_mask(self.width(), amount),
-            shift(self.ones()),
+            shift(self.unknown_bits()),
+            (least, greatest),
+            (least as i128, greatest as i128),
         )
     }
 
+    /// Keeps the order of values in both readings, so the bounds map to the bounds.
     fn ashr_by(self, amount: u32) -> Self {
-        let shift = |bits: u128| (word::signed(self.width(), bits) >> amount) as u128;
-        Self::from_masks(self.width(), shift(self.zeros()), shift(self.ones()))
-            .with_sign_bits(self.sign_bits() + amount)
+        let shift = |bits: u128| (word::signed(self.width(), bits) >> amount) as u128 & mask(self.width());
+        Self::from_tight(
+            self.width(),
+            shift(self.unknown_bits()),
+            (shift(self.unsigned_min()), shift(self.unsigned_max())),
+            (self.signed_min() >> amount, self.signed_max() >> amount),
+        )
     }
 }

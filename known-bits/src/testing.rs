@@ -1,9 +1,13 @@
 //! Checks a transfer function against the concrete operation it describes.
 
+use std::collections::HashSet;
+
 use proptest::prelude::{Just, Strategy, any, prop_oneof};
 use proptest::test_runner::{Config, RngSeed, TestRunner};
 
 use crate::Facts;
+use crate::bits::Bits;
+use crate::constraints::Constraints;
 use crate::word::{self, mask};
 
 /// What a transfer function is held to, besides never excluding a real result.
@@ -28,23 +32,46 @@ pub struct Check<'a> {
 }
 
 impl Check<'_> {
-    /// Tries every combination of operand facts, and every combination of their members.
+    /// Tries every combination of operands from [`every_fact`], and every combination of their members.
     pub fn exhaustively(&self, precision: Precision) {
-        let choices: Vec<Vec<Facts>> = self.widths.iter().map(|&width| every_fact(width)).collect();
+        self.for_each_case(every_fact, |operands, result, best| {
+            let bits_alone = |f: &Facts| *f == Facts::from_masks(f.width(), f.zeros(), f.ones());
+            if precision == Precision::Best && operands.iter().all(bits_alone) {
+                assert!(same_bits(result, best), "{} of {operands:?} is {result}, not {best}", self.name);
+            }
+        });
+    }
+
+    /// Checks soundness for every combination of operands from [`every_ranged_fact`].
+    pub fn exhaustively_with_ranges(&self) {
+        self.for_each_case(every_ranged_fact, |_, _, _| {});
+    }
+
+    /// The percentage of the `counted` known-bits operands for which the result's known bits are the best.
+    pub fn percent_best(&self, counted: impl Fn(&[Facts]) -> bool) -> f64 {
+        let (mut best_cases, mut cases) = (0u32, 0u32);
+        self.for_each_case(every_known_bits, |operands, result, best| {
+            if counted(operands) {
+                best_cases += u32::from(same_bits(result, best));
+                cases += 1;
+            }
+        });
+        100.0 * f64::from(best_cases) / f64::from(cases)
+    }
+
+    /// Checks soundness, then calls `visit` with the operands, the result and the real results' known bits.
+    fn for_each_case(&self, family: fn(u32) -> Vec<Facts>, mut visit: impl FnMut(&[Facts], Facts, Facts)) {
+        let choices: Vec<Vec<Facts>> = self.widths.iter().map(|&width| family(width)).collect();
         for_each_combination(&choices, |operands| {
-            let result = (self.transfer)(operands);
+            let result = self.normal_result(operands);
             let members: Vec<Vec<u128>> = operands.iter().map(|&facts| members(facts)).collect();
             let (mut zeros, mut ones) = (u128::MAX, u128::MAX);
             for_each_combination(&members, |values| {
                 let real = self.assert_allowed(operands, result, values);
-                zeros &= real.zeros();
-                ones &= real.ones();
+                zeros &= real.map_or(0, |real| !real);
+                ones &= real.unwrap_or(0);
             });
-            let bits_alone = |f: &Facts| *f == Facts::from_masks(f.width(), f.zeros(), f.ones());
-            if precision == Precision::Best && operands.iter().all(bits_alone) {
-                let best = Facts::from_masks(result.width(), zeros, ones);
-                assert_eq!(result.to_string(), best.to_string(), "{} of {operands:?}", self.name);
-            }
+            visit(operands, result, Facts::from_masks(result.width(), zeros, ones));
         });
     }
 
@@ -55,35 +82,64 @@ impl Check<'_> {
             Config { cases, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() };
         let outcome = TestRunner::new(config).run(&operands, |operands| {
             let (facts, values): (Vec<Facts>, Vec<u128>) = operands.into_iter().unzip();
-            self.assert_allowed(&facts, (self.transfer)(&facts), &values);
+            self.assert_allowed(&facts, self.normal_result(&facts), &values);
             Ok(())
         });
         outcome.unwrap_or_else(|failure| panic!("{failure}"));
     }
 
-    /// Returns the exact facts of the real result.
-    fn assert_allowed(&self, operands: &[Facts], result: Facts, values: &[u128]) -> Facts {
-        let real = match (self.concrete)(values) {
-            Some(value) => Facts::constant(result.width(), value),
-            None => Facts::unknown(result.width()),
-        };
+    fn normal_result(&self, operands: &[Facts]) -> Facts {
+        let result = (self.transfer)(operands);
+        assert!(is_normal(result), "{} of {operands:?} is {result:?}, which is not normal", self.name);
+        result
+    }
+
+    /// Returns the real result.
+    fn assert_allowed(&self, operands: &[Facts], result: Facts, values: &[u128]) -> Option<u128> {
+        let real = (self.concrete)(values).map(|value| value & mask(result.width()));
         assert!(
-            result.join(real) == result,
-            "{} of {operands:?} claims {result:?}, but {values:x?} gives {real}",
+            real.map_or_else(|| result.is_unknown(), |value| result.contains(value)),
+            "{} of {operands:?} claims {result:?}, but {values:x?} gives {real:x?}",
             self.name
         );
         real
     }
 }
 
-/// Every set that facts of this width can describe.
-pub fn every_fact(width: u32) -> Vec<Facts> {
+fn same_bits(a: Facts, b: Facts) -> bool {
+    a.bits() == b.bits()
+}
+
+/// Whether sharpening the parts against each other changes nothing.
+pub fn is_normal(facts: Facts) -> bool {
+    Constraints::of(facts).solve() == Some(facts)
+}
+
+/// Every set that known bits alone describe.
+fn every_known_bits(width: u32) -> Vec<Facts> {
     let masks = (0..=mask(width)).flat_map(|zeros| (0..=mask(width)).map(move |ones| (zeros, ones)));
+    masks
+        .filter(|(zeros, ones)| zeros & ones == 0)
+        .map(|(zeros, ones)| Facts::from_masks(width, zeros, ones))
+        .collect()
+}
+
+/// Every set that known bits and sign bits describe.
+pub fn every_fact(width: u32) -> Vec<Facts> {
     let mut all = Vec::new();
-    for (zeros, ones) in masks.filter(|(zeros, ones)| zeros & ones == 0) {
-        let bits = Facts::from_masks(width, zeros, ones);
-        let unknown_top_bits = (zeros | ones).leading_zeros() - (word::MAX_WIDTH - width);
+    for bits in every_known_bits(width) {
+        let unknown_top_bits = (bits.zeros() | bits.ones()).leading_zeros() - (word::MAX_WIDTH - width);
         all.extend((1..=unknown_top_bits.max(1)).map(|count| bits.with_sign_bits(count)));
+    }
+    all
+}
+
+/// Every set that facts of this width can describe. There are too many beyond 4 or 5 bits.
+pub fn every_ranged_fact(width: u32) -> Vec<Facts> {
+    let (mut all, mut seen) = (Vec::<Facts>::new(), HashSet::new());
+    for constant in (0..=mask(width)).map(|value| Facts::constant(width, value)) {
+        let grown: Vec<Facts> = all.iter().map(|facts| facts.join(constant)).chain([constant]).collect();
+        all.extend(grown.into_iter().filter(|&facts| seen.insert(facts)));
     }
     all
 }
@@ -119,10 +175,25 @@ pub fn corner_value(width: u32) -> impl Strategy<Value = u128> {
         .prop_map(move |(bits, invert)| (if invert { !bits } else { bits }) & mask(width))
 }
 
-fn fact_with_member(width: u32) -> impl Strategy<Value = (Facts, u128)> {
-    let hidden = prop_oneof![1 => Just(0), 3 => corner_value(width)];
-    (corner_value(width), hidden, 1..=width).prop_map(move |(value, hidden, sign_bits)| {
-        let facts = Facts::from_masks(width, !value & !hidden, value & !hidden);
-        (facts.with_sign_bits(sign_bits.min(word::sign_bits(width, value))), value)
-    })
+/// Random facts and one of their members: known bits, sign bits and each range, present or not.
+pub fn fact_with_member(width: u32) -> impl Strategy<Value = (Facts, u128)> {
+    let hidden = prop_oneof![1 => Just(0), 2 => Just(u128::MAX), 5 => corner_value(width)];
+    let sign_bits = prop_oneof![Just(1), 1..=width];
+    let reach = || proptest::option::weighted(0.4, (corner_value(width), corner_value(width)));
+    (corner_value(width), hidden, sign_bits, reach(), reach()).prop_map(
+        move |(value, hidden, sign_bits, unsigned_reach, signed_reach)| {
+            let mut facts = Constraints::new(width, Bits::varying(value, hidden))
+                .sign_bits(sign_bits.min(word::sign_bits(width, value)));
+            if let Some((down, up)) = unsigned_reach {
+                facts = facts.unsigned(value.saturating_sub(down), value.saturating_add(up));
+            }
+            if let Some((down, up)) = signed_reach {
+                let value = word::signed(width, value);
+                facts = facts.signed(value.saturating_sub_unsigned(down), value.saturating_add_unsigned(up));
+            }
+            let facts = facts.finish();
+            assert!(facts.contains(value), "sharpening {facts:?} lost {value:x}");
+            (facts, value)
+        },
+    )
 }

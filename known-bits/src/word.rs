@@ -24,8 +24,14 @@ pub const fn sign_bits(width: u32, value: u128) -> u32 {
     magnitude.leading_zeros() - (MAX_WIDTH - width)
 }
 
-/// The top `count` bits of a `width`-bit value set.
+/// The greatest signed number of `width` bits. Its complement is the least.
 #[inline]
-pub(crate) const fn high_mask(width: u32, count: u32) -> u128 {
-    mask(width) & !mask(width.saturating_sub(count))
+pub(crate) const fn signed_max(width: u32) -> i128 {
+    (mask(width) >> 1) as i128
+}
+
+/// The highest set bit of `value` and every bit under it.
+#[inline]
+pub(crate) const fn up_to_top_bit(value: u128) -> u128 {
+    mask(MAX_WIDTH - value.leading_zeros())
 }

@@ -51,10 +51,10 @@ fn bounds_are_members() {
 }
 
 #[test]
-fn between_is_the_least_set_holding_the_range() {
+fn between_is_exact() {
     for high in 0..1 << WIDTH {
         for low in 0..=high {
-            assert_eq!(Some(Facts::between(WIDTH, low, high)), smallest_holding(low..=high));
+            assert_eq!(members(Facts::between(WIDTH, low, high)), Vec::from_iter(low..=high));
         }
     }
 }

@@ -6,6 +6,7 @@ use ptx_opt_known_bits::testing::Precision::{self, Best, Sound};
 use ptx_opt_known_bits::word::{mask, signed};
 
 const SMALL: [u32; 4] = [1, 2, 3, 4];
+const RANGED: u32 = 3;
 const FULL: [u32; 8] = [8, 16, 24, 32, 48, 64, 127, 128];
 const CASES: u32 = 1500;
 
@@ -24,7 +25,14 @@ fn check(
             transfer: &|operands| transfer(width, operands),
             concrete: &|values| concrete(width, values),
         };
-        if SMALL.contains(&width) { check.exhaustively(precision) } else { check.randomly(CASES) }
+        if SMALL.contains(&width) {
+            check.exhaustively(precision)
+        } else {
+            check.randomly(CASES)
+        }
+        if check.widths.iter().all(|&width| width <= RANGED) {
+            check.exhaustively_with_ranges();
+        }
     }
 }
 
@@ -57,7 +65,7 @@ fn signed_operands(width: u32, a: u128, b: u128) -> Option<(i128, i128)> {
 unary! {
     not, Best, |a| !a, |_, a| !a;
     neg, Best, |a| -a, |_, a| a.wrapping_neg();
-    abs, Sound, Facts::abs, |w, a| signed(w, a).unsigned_abs();
+    abs, Best, Facts::abs, |w, a| signed(w, a).unsigned_abs();
     sign, Best, Facts::sign, |w, a| a >> (w - 1);
     count_ones, Best, Facts::count_ones, |_, a| a.count_ones().into();
     count_leading_zeros, Sound, Facts::count_leading_zeros, |w, a| (a.leading_zeros() - (128 - w)).into();
@@ -81,10 +89,10 @@ binary! {
     equals, Best, Facts::equals, |_, a, b| Some((a == b).into());
     ult, Best, Facts::ult, |_, a, b| Some((a < b).into());
     slt, Best, Facts::slt, |w, a, b| Some((signed(w, a) < signed(w, b)).into());
-    umin, Sound, Facts::umin, |_, a, b| Some(a.min(b));
-    umax, Sound, Facts::umax, |_, a, b| Some(a.max(b));
-    smin, Sound, Facts::smin, |w, a, b| Some(signed(w, a).min(signed(w, b)) as u128);
-    smax, Sound, Facts::smax, |w, a, b| Some(signed(w, a).max(signed(w, b)) as u128);
+    umin, Best, Facts::umin, |_, a, b| Some(a.min(b));
+    umax, Best, Facts::umax, |_, a, b| Some(a.max(b));
+    smin, Best, Facts::smin, |w, a, b| Some(signed(w, a).min(signed(w, b)) as u128);
+    smax, Best, Facts::smax, |w, a, b| Some(signed(w, a).max(signed(w, b)) as u128);
 }
 
 #[test]
