@@ -10,12 +10,12 @@ impl Facts {
     #[inline]
     fn add_with_carry(self, other: Self, carry: bool) -> Self {
         let width = self.same_width(other);
+        if self.is_unknown() || other.is_unknown() {
+            return Self::unknown(width);
+        }
         let bits = self.bits().sum(other.bits(), carry);
         if self.unknown_bits() | other.unknown_bits() == 0 {
             return Self::constant(width, bits.ones);
-        }
-        if self.is_unknown() || other.is_unknown() {
-            return Self::unknown(width);
         }
         let start = |a: u128, b: u128| a.wrapping_add(b).wrapping_add(carry.into());
         let mut sum = Constraints::new(width, bits).wrapping(

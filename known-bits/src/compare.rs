@@ -3,6 +3,7 @@
 use crate::Facts;
 use crate::lattice::join_present;
 
+#[inline]
 fn decided(always: bool, never: bool) -> Facts {
     Facts::from_masks(1, never.into(), always.into())
 }
@@ -11,7 +12,13 @@ impl Facts {
     /// Whether the two are equal.
     #[must_use]
     pub fn equals(self, other: Self) -> Self {
-        decided(self == other && self.as_constant().is_some(), self.meet(other).is_none())
+        self.same_width(other);
+        let may_be_equal = match (self.as_constant(), other.as_constant()) {
+            (_, Some(value)) => self.contains(value),
+            (Some(value), _) => other.contains(value),
+            _ => self.meet(other).is_some(),
+        };
+        decided(may_be_equal && self.unknown_bits() | other.unknown_bits() == 0, !may_be_equal)
     }
 
     /// Whether `self` is less than `other`, unsigned.

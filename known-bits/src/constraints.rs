@@ -81,6 +81,10 @@ impl Constraints {
         if self.bits.is_empty() {
             return None;
         }
+        // Most values with a range are indices and sizes, which are never negative.
+        if self.unsigned.1 <= word::signed_max(self.width) as u128 && self.signed.1 >= 0 {
+            return self.solve_between(self.signed.0.max(0) as u128, self.signed.1 as u128);
+        }
         let loose = Facts::from_bits(self.width, self.bits);
         let ranges_add_nothing = self.unsigned.0 <= loose.unsigned_min()
             && self.unsigned.1 >= loose.unsigned_max()

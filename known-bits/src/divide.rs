@@ -8,6 +8,9 @@ use crate::bits::Bits;
 use crate::constraints::Constraints;
 use crate::word::mask;
 
+/// With this few possible quotients, a remainder is worked out as a subtraction for each.
+const MOST_QUOTIENT_CASES: u128 = 3;
+
 impl Facts {
     /// The unsigned quotient.
     #[must_use]
@@ -31,16 +34,30 @@ impl Facts {
             return Self::unknown(width);
         }
         let (least, greatest) = self.quotient_bounds(divisor);
-        let remainder = if least == greatest {
-            Constraints::of(self - divisor * Self::constant(width, least))
-        } else {
-            Constraints::none(width)
-        };
+        if greatest - least < MOST_QUOTIENT_CASES {
+            let cases = (least..=greatest).filter_map(|quotient| self.remainder_given(divisor, quotient));
+            return cases.reduce(Self::join).expect("a division has a quotient");
+        }
         let left = self.unsigned_max() - least * divisor.unsigned_min();
-        remainder
+        Constraints::new(width, self.bits_below_multiples_of(divisor))
             .unsigned(0, left.min(divisor.unsigned_max() - 1))
-            .bits(self.bits_below_multiples_of(divisor))
             .finish()
+    }
+
+    /// The remainders that go with one quotient, or `None` if no members have it.
+    fn remainder_given(self, divisor: Self, quotient: u128) -> Option<Self> {
+        let divisor = match quotient {
+            0 => divisor,
+            _ => divisor.within_unsigned(0, divide(self.unsigned_max(), quotient))?,
+        };
+        let greatest = divisor.unsigned_max() - 1;
+        let dividend = self.within_unsigned(
+            quotient * divisor.unsigned_min(),
+            (quotient * divisor.unsigned_max()).saturating_add(greatest),
+        )?;
+        let difference = dividend - divisor * Self::constant(self.width(), quotient);
+        difference
+            .within_unsigned(0, greatest.min(dividend.unsigned_max() - quotient * divisor.unsigned_min()))
     }
 
     /// The signed quotient, rounded towards zero.
@@ -76,8 +93,8 @@ impl Facts {
 
     fn quotient_bounds(self, divisor: Self) -> (u128, u128) {
         (
-            quotient(self.unsigned_min(), divisor.unsigned_max()),
-            quotient(self.unsigned_max(), divisor.unsigned_min()),
+            divide(self.unsigned_min(), divisor.unsigned_max()),
+            divide(self.unsigned_max(), divisor.unsigned_min()),
         )
     }
 
@@ -88,7 +105,7 @@ impl Facts {
 }
 
 /// Division at 128 bits is a library call, and at 64 one instruction.
-fn quotient(dividend: u128, divisor: u128) -> u128 {
+fn divide(dividend: u128, divisor: u128) -> u128 {
     match (u64::try_from(dividend), u64::try_from(divisor)) {
         (Ok(dividend), Ok(divisor)) => (dividend / divisor).into(),
         _ => dividend / divisor,

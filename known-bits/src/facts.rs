@@ -173,7 +173,7 @@ impl Facts {
     /// Whether every integer of the width is a member.
     #[inline]
     pub fn is_unknown(self) -> bool {
-        self == Self::unknown(self.width)
+        self.unsigned_span() & self.signed_span() & self.unknown == mask(self.width)
     }
 
     /// Whether `value` is a member.
@@ -226,6 +226,13 @@ impl Facts {
     #[inline]
     pub(crate) fn signed_span(self) -> u128 {
         self.signed_max.wrapping_sub(self.signed_min) as u128
+    }
+
+    /// The unsigned bounds, where anything above `limit` counts as `limit`.
+    #[inline]
+    pub(crate) fn clamped_bounds(self, limit: u32) -> (u32, u32) {
+        let clamp = |value: u128| value.min(limit.into()) as u32;
+        (clamp(self.unsigned_min), clamp(self.unsigned_max))
     }
 
     /// If not, the two ranges say the same.

@@ -29,11 +29,10 @@ impl Facts {
 
     /// The join of `case(n)` over the members, where every member above `limit` counts as `limit`.
     ///
-    /// This is how an operation with a small selector, such as a shift, gets its best possible result.
+    /// This is how an operation with a small selector, such as a length, gets its best possible result.
     #[inline]
     pub fn join_cases(self, limit: u32, mut case: impl FnMut(u32) -> Self) -> Self {
-        let clamp = |value: u128| value.min(limit.into()) as u32;
-        let (least, greatest) = (clamp(self.unsigned_min()), clamp(self.unsigned_max()));
+        let (least, greatest) = self.clamped_bounds(limit);
         let mut joined = case(greatest);
         for value in (least..greatest).filter(|&value| self.contains(value.into())) {
             if joined.is_unknown() {

@@ -48,6 +48,10 @@ impl BitAnd for Facts {
             return other;
         }
         let bits = Bits { ones: self.ones() & other.ones(), may_set: self.may_set() & other.may_set() };
+        let is_plain = |facts: Self| facts.unknown_bits() == 0 || facts.is_unknown();
+        if is_plain(self) && is_plain(other) {
+            return Self::from_bits(self.width(), bits);
+        }
         let (first, second) = (self.bounds_under_mask(other), other.bounds_under_mask(self));
         self.columnwise(other, bits)
             .unsigned(first.0, first.1)
@@ -70,6 +74,9 @@ impl BitXor for Facts {
 
     fn bitxor(self, other: Self) -> Self {
         let width = self.same_width(other);
+        if self.is_unknown() || other.is_unknown() {
+            return Self::unknown(width);
+        }
         let bits = Bits::varying(self.ones() ^ other.ones(), self.unknown_bits() | other.unknown_bits());
         let (value, flips) = if self.unknown_bits() == 0 { (other, self) } else { (self, other) };
         // Flipping none of the unknown bits moves the set, and flipping all of them mirrors it too.

@@ -39,6 +39,9 @@ impl Facts {
     #[must_use]
     pub fn extract(self, offset: u32, width: u32) -> Self {
         assert!(width > 0 && offset + width <= self.width(), "the field is inside the value");
+        if self.is_unknown() {
+            return Self::unknown(width);
+        }
         let (least, greatest) = (self.unsigned_min() >> offset, self.unsigned_max() >> offset);
         let mut field = Constraints::new(width, self.bits().map(|bits| bits >> offset))
             .wrapping(least, Some(greatest - least));

@@ -1,6 +1,7 @@
 //! Shifts. The amount is unsigned, has a width of its own, and clamps at the value's width instead of wrapping.
 
 use crate::Facts;
+use crate::bits::Bits;
 use crate::constraints::Constraints;
 use crate::word::{self, mask};
 
@@ -12,19 +13,80 @@ impl Facts {
         reason = "named to match `lshr` and `ashr`, which `>>` cannot tell apart"
     )]
     pub fn shl(self, amount: Self) -> Self {
-        amount.join_cases(self.width(), |amount| self.shl_by(amount))
+        let (least, most) = amount.clamped_bounds(self.width());
+        if least == most {
+            return self.shl_by(least);
+        }
+        if self.is_unknown() {
+            return Self::aligned(self.width(), least);
+        }
+        let bits = amount.spread(self.bits(), self.width(), u128::unbounded_shl);
+        let mut shifted = Constraints::new(self.width(), bits);
+        if self.unsigned_max() <= mask(self.width() - most) {
+            shifted = shifted.unsigned(self.unsigned_min() << least, self.unsigned_max().unbounded_shl(most));
+        }
+        if most < self.sign_bits() {
+            let (low, high) = (self.signed_min(), self.signed_max());
+            shifted = shifted.signed((low << least).min(low << most), (high << least).max(high << most));
+        }
+        shifted.finish()
     }
 
     /// Shifts right, filling with zeros.
     #[must_use]
     pub fn lshr(self, amount: Self) -> Self {
-        amount.join_cases(self.width(), |amount| self.lshr_by(amount))
+        let (least, most) = amount.clamped_bounds(self.width());
+        if least == most {
+            return self.lshr_by(least);
+        }
+        Constraints::new(self.width(), amount.spread(self.bits(), self.width(), u128::unbounded_shr))
+            .unsigned(self.unsigned_min().unbounded_shr(most), self.unsigned_max() >> least)
+            // Only a shift by nothing leaves a value negative.
+            .signed(self.signed_min().min(0), i128::MAX)
+            .finish()
     }
 
     /// Shifts right, filling with the sign.
     #[must_use]
     pub fn ashr(self, amount: Self) -> Self {
-        amount.join_cases(self.width() - 1, |amount| self.ashr_by(amount))
+        let (least, most) = amount.clamped_bounds(self.width() - 1);
+        if least == most {
+            return self.ashr_by(least);
+        }
+        let extended = self.bits().map(|bits| word::signed(self.width(), bits) as u128);
+        let bits = amount.spread(extended, self.width() - 1, |bits, by| (bits as i128 >> by) as u128);
+        let (low, high) = (self.signed_min(), self.signed_max());
+        Constraints::new(self.width(), bits)
+            .signed((low >> least).min(low >> most), (high >> least).max(high >> most))
+            .finish()
+    }
+
+    /// The known bits of `value` shifted by any member of `self`, clamped at `limit`.
+    ///
+    /// Shifts compose, so this takes a step per bit of the amount and not one per amount.
+    #[inline]
+    fn spread(self, value: Bits, limit: u32, shift: impl Fn(u128, u32) -> u128) -> Bits {
+        let shifted = |value: Bits, by: u128| value.map(|bits| shift(bits, by.min(limit.into()) as u32));
+        let maybe_shifted = |value: Bits, by: u128| value.join(shifted(value, by));
+
+        let mut by_bits = shifted(value, self.ones());
+        let mut steps = self.unknown_bits();
+        while steps != 0 {
+            let step = steps & steps.wrapping_neg();
+            by_bits = maybe_shifted(by_bits, step);
+            // Every longer step clamps to the same shift.
+            steps = if step >= limit.into() { 0 } else { steps ^ step };
+        }
+
+        let (least, most) = self.clamped_bounds(limit);
+        let mut by_range = shifted(value, least.into());
+        let mut covered = least;
+        while covered < most {
+            let step = (covered - least + 1).min(most - covered);
+            by_range = maybe_shifted(by_range, step.into());
+            covered += step;
+        }
+        by_bits.meet(by_range)
     }
 
     pub(crate) fn shl_by(self, amount: u32) -> Self {

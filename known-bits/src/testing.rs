@@ -61,10 +61,14 @@ impl Check<'_> {
 
     /// Checks soundness, then calls `visit` with the operands, the result and the real results' known bits.
     fn for_each_case(&self, family: fn(u32) -> Vec<Facts>, mut visit: impl FnMut(&[Facts], Facts, Facts)) {
-        let choices: Vec<Vec<Facts>> = self.widths.iter().map(|&width| family(width)).collect();
-        for_each_combination(&choices, |operands| {
+        let with_members =
+            |width: &u32| family(*width).into_iter().map(|facts| (facts, members(facts))).collect();
+        let families: Vec<Vec<(Facts, Vec<u128>)>> = self.widths.iter().map(with_members).collect();
+        let choices: Vec<Vec<_>> = families.iter().map(|family| family.iter().collect()).collect();
+        for_each_combination(&choices, |chosen| {
+            let operands = &chosen.iter().map(|(facts, _)| *facts).collect::<Vec<_>>();
+            let members: Vec<Vec<u128>> = chosen.iter().map(|(_, members)| members.clone()).collect();
             let result = self.normal_result(operands);
-            let members: Vec<Vec<u128>> = operands.iter().map(|&facts| members(facts)).collect();
             let (mut zeros, mut ones) = (u128::MAX, u128::MAX);
             for_each_combination(&members, |values| {
                 let real = self.assert_allowed(operands, result, values);
@@ -78,14 +82,10 @@ impl Check<'_> {
     /// Tries seeded random operands.
     pub fn randomly(&self, cases: u32) {
         let operands: Vec<_> = self.widths.iter().map(|&width| fact_with_member(width)).collect();
-        let config =
-            Config { cases, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() };
-        let outcome = TestRunner::new(config).run(&operands, |operands| {
+        for_each_sample(cases, operands, |operands| {
             let (facts, values): (Vec<Facts>, Vec<u128>) = operands.into_iter().unzip();
             self.assert_allowed(&facts, self.normal_result(&facts), &values);
-            Ok(())
         });
-        outcome.unwrap_or_else(|failure| panic!("{failure}"));
     }
 
     fn normal_result(&self, operands: &[Facts]) -> Facts {
@@ -152,13 +152,30 @@ pub fn members(facts: Facts) -> Vec<u128> {
 /// Calls `visit` with each way to pick one of every list.
 pub fn for_each_combination<T: Copy>(choices: &[Vec<T>], mut visit: impl FnMut(&[T])) {
     let mut combination: Vec<T> = choices.iter().map(|options| options[0]).collect();
-    for mut number in 0..choices.iter().map(Vec::len).product() {
-        for (chosen, options) in combination.iter_mut().zip(choices) {
-            *chosen = options[number % options.len()];
-            number /= options.len();
-        }
+    let mut positions = vec![0; choices.len()];
+    'combinations: loop {
         visit(&combination);
+        for list in 0..choices.len() {
+            let carries = positions[list] + 1 == choices[list].len();
+            positions[list] = if carries { 0 } else { positions[list] + 1 };
+            combination[list] = choices[list][positions[list]];
+            if !carries {
+                continue 'combinations;
+            }
+        }
+        return;
     }
+}
+
+/// Calls `visit` with seeded random values.
+pub fn for_each_sample<S: Strategy>(cases: u32, strategy: S, visit: impl Fn(S::Value)) {
+    let config =
+        Config { cases, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() };
+    let outcome = TestRunner::new(config).run(&strategy, |value| {
+        visit(value);
+        Ok(())
+    });
+    outcome.unwrap_or_else(|failure| panic!("{failure}"));
 }
 
 /// Bit patterns weighted towards corners: small numbers, runs of ones, single bits and their complements.

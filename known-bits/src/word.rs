@@ -3,17 +3,28 @@
 /// The greatest width of a value.
 pub const MAX_WIDTH: u32 = 128;
 
+/// A load is several times faster than a 128-bit shift by a variable amount.
+static MASKS: [u128; MAX_WIDTH as usize + 1] = {
+    let mut masks = [0; MAX_WIDTH as usize + 1];
+    let mut count = 1;
+    while count < masks.len() {
+        masks[count] = masks[count - 1] << 1 | 1;
+        count += 1;
+    }
+    masks
+};
+
 /// The lowest `count` bits set; all of them if `count` is 128 or more.
 #[inline]
 pub const fn mask(count: u32) -> u128 {
-    if count >= MAX_WIDTH { u128::MAX } else { (1 << count) - 1 }
+    MASKS[if count < MAX_WIDTH { count } else { MAX_WIDTH } as usize]
 }
 
 /// The low `width` bits of `value`, read as a two's complement number.
 #[inline]
 pub const fn signed(width: u32, value: u128) -> i128 {
-    let spare = MAX_WIDTH - width;
-    (value << spare) as i128 >> spare
+    let sign = signed_max(width) as u128 + 1;
+    ((value & mask(width)) ^ sign).wrapping_sub(sign) as i128
 }
 
 /// How many of the top bits of a `width`-bit value equal its sign bit, that bit included.

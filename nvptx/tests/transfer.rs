@@ -27,6 +27,10 @@ fn exhaustively(op: NvOp, widths: &[u32], precision: Precision) {
     with_check(op, widths, &[], |check| check.exhaustively(precision));
 }
 
+fn with_ranges(op: NvOp, widths: &[u32]) {
+    with_check(op, widths, &[], |check| check.exhaustively_with_ranges());
+}
+
 fn randomly(op: NvOp, widths: &[u32]) {
     with_check(op, widths, &[], |check| check.randomly(4000));
 }
@@ -35,6 +39,7 @@ fn randomly(op: NvOp, widths: &[u32]) {
 fn field_extract() {
     for op in BOOLEANS.map(|signed| NvOp::FieldExtract { signed }) {
         exhaustively(op, &[4, 3, 3], Best);
+        with_ranges(op, &[3, 2, 2]);
         randomly(op, &[32, 32, 32]);
         randomly(op, &[64, 32, 32]);
     }
@@ -43,6 +48,7 @@ fn field_extract() {
 #[test]
 fn field_insert() {
     exhaustively(NvOp::FieldInsert, &[3, 3, 2, 3], Best);
+    with_ranges(NvOp::FieldInsert, &[2, 2, 2, 2]);
     randomly(NvOp::FieldInsert, &[32, 32, 32, 32]);
     randomly(NvOp::FieldInsert, &[64, 64, 32, 32]);
 }
@@ -53,6 +59,7 @@ fn field_mask_and_extend() {
         let extensions = BOOLEANS.map(|signed| NvOp::FieldExtend { signed, overflow });
         for op in extensions.into_iter().chain([NvOp::FieldMask(overflow)]) {
             exhaustively(op, &[4, 4], Best);
+            with_ranges(op, &[4, 2]);
             randomly(op, &[32, 32]);
         }
     }
@@ -64,6 +71,7 @@ fn funnel_shift() {
         OVERFLOWS.into_iter().flat_map(|overflow| BOOLEANS.map(|left| NvOp::FunnelShift { left, overflow }))
     {
         exhaustively(op, &[4, 4, 3], Best);
+        with_ranges(op, &[2, 2, 3]);
         randomly(op, &[32, 32, 32]);
     }
 }
@@ -82,11 +90,32 @@ fn find_bits() {
         BOOLEANS.into_iter().flat_map(|signed| BOOLEANS.map(|as_shift| NvOp::FindTopBit { signed, as_shift }))
     {
         exhaustively(op, &[6], Sound);
+        with_ranges(op, &[4]);
         randomly(op, &[32]);
         randomly(op, &[64]);
     }
     exhaustively(NvOp::FindNthBit, &[4, 3, 3], Sound);
     randomly(NvOp::FindNthBit, &[32, 32, 32]);
+}
+
+#[test]
+fn a_found_bit_has_a_range() {
+    let find = |signed, as_shift, value| NvOp::FindTopBit { signed, as_shift }.transfer(32, &[value]);
+    assert_eq!(find(false, false, Facts::between(32, 8, 1000)), Facts::between(32, 3, 9));
+    assert_eq!(find(false, true, Facts::between(32, 8, 1000)), Facts::between(32, 22, 28));
+    assert_eq!(find(true, false, Facts::signed_between(32, -1000, -9)), Facts::between(32, 3, 9));
+    assert_eq!(find(true, false, Facts::unknown(32)), Facts::signed_between(32, -1, 30));
+}
+
+#[test]
+fn a_dot_product_has_a_range() {
+    let dot = |lanes, signed| {
+        let operands = [Facts::unknown(32), Facts::unknown(32), Facts::constant(32, 0)];
+        NvOp::DotProduct { lanes, first: 0, signed: [signed; 2] }.transfer(32, &operands)
+    };
+    assert_eq!(dot(4, false), Facts::between(32, 0, 4 * 255 * 255));
+    assert_eq!(dot(4, true), Facts::signed_between(32, 4 * -128 * 127, 4 * 128 * 128));
+    assert_eq!(dot(2, false), Facts::between(32, 0, 2 * 65535 * 255));
 }
 
 #[test]
@@ -115,28 +144,19 @@ fn permute_by_nibbles() {
     let op = NvOp::Permute(PermuteMode::Nibbles);
     for position in [0, 4, 8, 12] {
         let others = 0x8b40 & !(15 << position);
+        // Lanes are two bits wide, so that spreading a sign differs from copying. The lowest two vary.
+        let (upper_lanes, second) = (0b0110, 0b1101_0010);
         let transfer = |operands: &[Facts]| {
-            let nibble = operands[1].zext(16).shl(Facts::constant(16, position));
-            op.transfer(
-                4,
-                &[
-                    operands[0].extract(0, 4),
-                    Facts::from_masks(4, 1, 8),
-                    nibble | Facts::constant(16, others),
-                ],
-            )
+            let first = operands[0].concat(Facts::constant(4, upper_lanes));
+            let selector =
+                operands[1].zext(16).shl(Facts::constant(16, position)) | Facts::constant(16, others);
+            op.transfer(8, &[first, Facts::constant(8, second), selector])
         };
         let concrete = |values: &[u128]| {
-            op.evaluate(
-                4,
-                &[
-                    Word::new(4, values[0]),
-                    Word::new(4, 0b1010),
-                    Word::new(16, values[1] << position | others),
-                ],
-            )
+            let (first, selector) = (values[0] | upper_lanes << 4, values[1] << position | others);
+            op.evaluate(8, &[Word::new(8, first), Word::new(8, second), Word::new(16, selector)])
         };
-        Check { name: "prmt", widths: &[4, 4], transfer: &transfer, concrete: &concrete }.exhaustively(Sound);
+        Check { name: "prmt", widths: &[4, 4], transfer: &transfer, concrete: &concrete }.exhaustively(Best);
     }
     randomly(op, &[32, 32, 32]);
     for selector in [0x8880, 0x9910, 0xbbb3, 0xffe6, 0x8800, 0x0888, 0xc880, 0x3333] {

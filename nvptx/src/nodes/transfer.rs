@@ -38,9 +38,10 @@ fn known(op: NvOp, width: u32, operands: &[Facts]) -> Option<Facts> {
             let lengths = field(3)?;
             field(2)?.join_cases(width, |position| {
                 let position = Facts::constant(u32::BITS, position.into());
+                let inserted = a.shl(position);
                 lengths.join_cases(width, |length| {
                     let replaced = ones(length).shl(position);
-                    (a.shl(position) & replaced) | (operands[1] & !replaced)
+                    (inserted & replaced) | (operands[1] & !replaced)
                 })
             })
         }
@@ -52,24 +53,18 @@ fn known(op: NvOp, width: u32, operands: &[Facts]) -> Option<Facts> {
         NvOp::FunnelShift { left, overflow } => amount(2, overflow).join_cases(width, |amount| {
             a.concat(operands[1]).extract(if left { width - amount } else { amount }, width)
         }),
-        NvOp::FindTopBit { signed, as_shift } => {
-            let may_find_nothing = a.contains(0) || (signed && a.contains(mask(width)));
-            let highest =
-                if as_shift || signed { width - 1 } else { a.unsigned_max().checked_ilog2().unwrap_or(0) };
-            let position = Facts::between(width, 0, highest.into());
-            if may_find_nothing { position.join(ones(width)) } else { position }
-        }
+        NvOp::FindTopBit { signed, as_shift } => find_top_bit(a, signed, as_shift, width),
         NvOp::FindNthBit if operands[1].unsigned_max() < width.into() => {
             Facts::between(width, 0, (width - 1).into()).join(ones(width))
         }
         NvOp::DotProduct { lanes, first, signed } => {
             // Nearly every addend is an unknown accumulator, and the products are slow to work out.
-            let addend = Some(operands[2]).filter(|&addend| addend != Facts::unknown(width))?;
+            let addend = Some(operands[2]).filter(|addend| !addend.is_unknown())?;
             (0..u32::from(lanes)).fold(addend, |sum, lane| {
                 let (a_width, b_width) = (width / u32::from(lanes), width / 4);
                 let x = a.extract(lane * a_width, a_width);
                 let y = operands[1].extract((u32::from(first) + lane) * b_width, b_width);
-                sum + widen(x, signed[0], width) * widen(y, signed[1], width)
+                sum + lengthen(x, signed[0], width) * lengthen(y, signed[1], width)
             })
         }
         NvOp::ConvertAddress { space: Space::Global, .. } => Facts::aligned(width, a.trailing_zeros()),
@@ -78,7 +73,7 @@ fn known(op: NvOp, width: u32, operands: &[Facts]) -> Option<Facts> {
     })
 }
 
-fn widen(value: Facts, signed: bool, width: u32) -> Facts {
+fn lengthen(value: Facts, signed: bool, width: u32) -> Facts {
     if signed { value.sext(width) } else { value.zext(width) }
 }
 
@@ -86,8 +81,24 @@ fn widen(value: Facts, signed: bool, width: u32) -> Facts {
 fn extend(value: Facts, length: u32, signed: bool) -> Facts {
     match length {
         0 => Facts::constant(value.width(), 0),
-        _ => widen(value.extract(0, length), signed, value.width()),
+        _ => lengthen(value.extract(0, length), signed, value.width()),
     }
+}
+
+/// The position grows with the value searched, which for a negative one is its complement.
+fn find_top_bit(value: Facts, signed: bool, as_shift: bool, width: u32) -> Facts {
+    let zero = Facts::constant(value.width(), 0);
+    let non_negative = |value: Facts| value.assume_slt(zero, false).map(|(part, _)| part);
+    let searched = if signed { [non_negative(value), non_negative(!value)] } else { [Some(value), None] };
+    let position = |bits: u128| u128::from(if as_shift { width - 1 - bits.ilog2() } else { bits.ilog2() });
+    let outcomes = searched.into_iter().flatten().flat_map(|part| {
+        let found = part.assume_eq(zero, false).map(|(non_zero, _)| {
+            let (first, last) = (position(non_zero.unsigned_min()), position(non_zero.unsigned_max()));
+            Facts::between(width, first.min(last), first.max(last))
+        });
+        [found, part.contains(0).then(|| Facts::constant(width, mask(width)))]
+    });
+    outcomes.flatten().reduce(Facts::join).expect("a search finds a bit or does not")
 }
 
 /// A result bit can be 0, or 1, wherever some row of the table with that outcome fits the inputs.
