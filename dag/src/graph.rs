@@ -7,7 +7,7 @@ use rustc_hash::FxHashMap;
 
 use crate::index::{Run, index};
 use crate::op::{AMOUNT_WIDTH, MAX_OPERANDS};
-use crate::{Block, Op, Target};
+use crate::{Block, Op, Target, TargetOp};
 
 index!(
     /// An operation in a [`Dag`]. It comes after its operands' nodes, unless it is a block parameter.
@@ -52,6 +52,15 @@ enum Identity<O, I> {
     Pure(Op<O>, [Value; MAX_OPERANDS]),
 }
 
+fn ordered<O: TargetOp>(op: Op<O>, operands: &[Value]) -> [Value; MAX_OPERANDS] {
+    let mut padded = [Value::reserved_value(); MAX_OPERANDS];
+    padded[..operands.len()].copy_from_slice(operands);
+    if op.is_commutative() && padded[0] > padded[1] {
+        padded.swap(0, 1);
+    }
+    padded
+}
+
 type SharedNodes<O, I> = FxHashMap<(Identity<O, I>, u32), Value>;
 
 /// The values of one function. Constants, inputs and pure nodes are hash-consed; no other node is.
@@ -83,6 +92,11 @@ impl<T: Target> Dag<T> {
     pub fn operands(&self, node: Node) -> &[Value] {
         let range = &self.nodes[node].operands;
         &self.operands[range.start as usize..range.end as usize]
+    }
+
+    /// An effect's operands after the chain and the guard.
+    pub fn own_operands(&self, effect: Node) -> &[Value] {
+        &self.operands(effect)[2..]
     }
 
     pub fn results(&self, node: Node) -> impl DoubleEndedIterator<Item = Value> + ExactSizeIterator + use<T> {
@@ -130,12 +144,22 @@ impl<T: Target> Dag<T> {
 
     /// A pure node. The operands of a commutative one are put in order, so no rule has to.
     pub fn pure(&mut self, op: Op<T::Op>, width: u32, operands: &[Value]) -> Value {
-        let mut padded = [Value::reserved_value(); MAX_OPERANDS];
-        padded[..operands.len()].copy_from_slice(operands);
-        if op.is_commutative() && padded[0] > padded[1] {
-            padded.swap(0, 1);
-        }
+        let padded = ordered(op, operands);
         self.share(Identity::Pure(op, padded), width, NodeKind::Pure(op), &padded[..operands.len()])
+    }
+
+    /// That pure node, if the DAG has it.
+    pub(crate) fn find(&self, op: Op<T::Op>, width: u32, operands: &[Value]) -> Option<Value> {
+        self.shared.get(&(Identity::Pure(op, ordered(op, operands)), width)).copied()
+    }
+
+    /// The operation that computes a value, and its operands.
+    pub fn as_pure(&self, value: Value) -> Option<(Op<T::Op>, &[Value])> {
+        let node = self.node(value);
+        match self.kind(node) {
+            NodeKind::Pure(op) => Some((*op, self.operands(node))),
+            _ => None,
+        }
     }
 
     /// A pure node that is as wide as its first operand.

@@ -32,6 +32,14 @@ impl<K: EntityRef> Run<K> {
         K::new(self.start as usize + offset)
     }
 
+    pub fn end(self) -> usize {
+        self.end as usize
+    }
+
+    pub fn contains(self, key: K) -> bool {
+        (self.start as usize..self.end()).contains(&key.index())
+    }
+
     pub fn iter(self) -> impl DoubleEndedIterator<Item = K> + ExactSizeIterator + Clone + use<K> {
         (self.start as usize..self.end as usize).map(K::new)
     }

@@ -1,7 +1,7 @@
 //! A SelectionDAG for whole functions, and the steps that make it cheaper.
 //!
 //! 1. A target describes its code as an [`Outline`]; [`Function::build`] turns that into a [`Dag`].
-//! 2. [`analyse`] finds the known bits of every value.
+//! 2. [`analyse`] finds the known bits and ranges of every value, everywhere and at each place.
 //! 3. [`rewrite`] applies a [`RuleSet`] in an e-graph, giving [`Equalities`].
 //! 4. [`extract`] picks the cheapest way to compute what is needed, as a [`Plan`] of edits to the original.
 //!
@@ -15,16 +15,18 @@ mod index;
 mod op;
 mod rewrite;
 pub mod rules;
+mod sums;
 mod target;
 
-pub use analysis::{ValueFacts, analyse};
-pub use extract::{Form, Plan, Replacement, Selector, Source, Tile, extract};
+pub use analysis::{Analysis, Places, ValueFacts, analyse};
+pub use extract::{Form, Plan, Replacement, Selector, Source, Tile, TileOperand, extract};
 pub use function::{
     Block, Cursor, Def, DefData, Function, Origin, Outline, Read, Register, Site, SiteData, TooComplex,
     Treatment,
 };
 pub use graph::{Dag, Node, NodeKind, Type, Value};
 pub use op::{Op, Word};
-pub use rewrite::{Class, Contradiction, ENode, Equalities, Term, rewrite};
+pub use rewrite::{Class, Contradiction, ENode, Equalities, Finding, Term, reasons, rewrite};
 pub use rules::RuleSet;
+pub use sums::{Sum, Sums};
 pub use target::{Target, TargetOp};

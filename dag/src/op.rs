@@ -123,6 +123,10 @@ impl<T: TargetOp> Op<T> {
         matches!(self, Add | Mul | UMin | UMax | SMin | SMax | And | Or | Xor | Eq)
     }
 
+    pub(crate) fn may_be_unspecified(self) -> bool {
+        matches!(self, Self::UDiv | Self::URem | Self::SDiv | Self::SRem)
+    }
+
     /// The `width`-bit result, or `None` where it is unspecified.
     pub fn evaluate(self, width: u32, operands: &[Word]) -> Option<u128> {
         let (a, b) = (operands[0], operands[1.min(operands.len() - 1)]);

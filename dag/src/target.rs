@@ -19,12 +19,18 @@ pub trait Target {
     /// What is known about an input.
     fn input_facts(&self, input: Self::Input, width: u32) -> Facts;
 
-    /// What is known about each `width`-bit result of an effect.
-    fn effect_facts(&self, effect: &Self::Effect, width: u32) -> Facts;
+    /// Whether the first input is always less than the second, unsigned.
+    fn is_below(&self, first: Self::Input, second: Self::Input) -> bool;
+
+    /// What is known about each `width`-bit result of an effect, given that about its first own operand.
+    fn effect_facts(&self, effect: &Self::Effect, width: u32, operand: Option<Facts>) -> Facts;
+
+    /// If the effect is an access, how many low bits of its address, the first own operand, must be zero.
+    fn required_trailing_zeros(&self, effect: &Self::Effect) -> Option<u32>;
 }
 
 /// A pure operation that only this target has. It has one result and at most four operands.
-pub trait TargetOp: Copy + Ord + Hash + Debug {
+pub trait TargetOp: Copy + Ord + Hash + Debug + 'static {
     /// The operation that rules call `name`.
     fn named(name: &str) -> Option<Self>;
 

@@ -1,6 +1,6 @@
 //! Gives each decoded instruction its meaning as DAG nodes.
 
-use ptx_opt_dag::{Cursor, Dag, Site, Value};
+use ptx_opt_dag::{Cursor, Dag, Def, Function, Outline, Site, TooComplex, Value};
 use ptx_opt_known_bits::word::mask;
 use smallvec::{SmallVec, smallvec};
 
@@ -10,12 +10,40 @@ use crate::syntax::{Kind, Type};
 
 type Values = SmallVec<[Value; 8]>;
 
-pub(crate) fn lift_site(decoded: &Decoded, site: Site, mut cursor: Cursor<Nvptx>) {
+/// A function's DAG, with the target that knows about its nodes.
+pub struct Lifted<'a> {
+    pub function: Function<Nvptx>,
+    pub target: Nvptx,
+    pub(crate) decoded: Decoded<'a>,
+}
+
+impl<'a> Lifted<'a> {
+    pub(crate) fn new(outline: Outline, decoded: Decoded<'a>, target: Nvptx) -> Result<Self, TooComplex> {
+        let function = Function::build(outline, |site, cursor| lift_site(&decoded, site, cursor))?;
+        Ok(Self { function, target, decoded })
+    }
+
+    /// Each write of a named register: the index of its statement, the register's name, and the def.
+    pub fn writes(&self) -> impl Iterator<Item = (usize, &'a str, Def)> {
+        let Self { function, decoded, .. } = self;
+        let defs =
+            function.sites().iter().flat_map(|&site| function.defs_of(site).map(move |def| (site, def)));
+        defs.filter_map(|(site, def)| {
+            Some((decoded.sites[site].statement?, decoded.registers[function.def(def).register]?.name, def))
+        })
+    }
+}
+
+fn lift_site(decoded: &Decoded, site: Site, mut cursor: Cursor<Nvptx>) {
     let outputs = decoded.outputs(site);
     let results = match decoded.sites[site].meaning {
         Meaning::Opaque(_) => {
             let reads = cursor.reads;
             cursor.effect(Effect::Opaque, reads, &register_widths(outputs)).collect()
+        }
+        Meaning::Exchange(exchange) => {
+            let reads = cursor.reads;
+            cursor.effect(Effect::Exchange(exchange), reads, &register_widths(outputs)).collect()
         }
         Meaning::Modelled(operation) => {
             let sources: Values =

@@ -1,26 +1,19 @@
-//! The way from one function's syntax to its edits.
+//! Takes one function through the passes.
 
 use std::collections::BTreeMap;
-use std::sync::LazyLock;
 
-use memchr::memmem;
-use ptx_opt_dag::{self as dag, Equalities, Form, Plan, Replacement, RuleSet, Site, Value};
+use ptx_opt_dag as dag;
 
-use crate::decode::{Decoded, Globals, decode};
-use crate::emit::Emitter;
+use crate::decode::{Globals, decode};
+use crate::editor::{Editor, Journal};
 use crate::error::Result;
-use crate::hazards::{Hazards, Precautions};
-use crate::lift::lift_site;
-use crate::nodes::{LaunchBounds, NvOp, Nvptx};
-use crate::report::{Failure, Optimized, Unanalysed, reasons};
-use crate::select::{Features, PtxSelector, Selected};
+use crate::features::Features;
+use crate::lift::Lifted;
+use crate::nodes::{LaunchBounds, Nvptx};
+use crate::passes;
+use crate::report::{Failure, Optimized, Unanalysed};
 use crate::strategy::Strategy;
-use crate::syntax::{Function, Module, Statement, StatementKind};
-
-/// Every rule that runs on PTX.
-pub static RULES: LazyLock<RuleSet<NvOp>> = LazyLock::new(|| {
-    RuleSet::with(include_str!("../rules/ptx.rules")).expect("the built-in rules are well formed")
-});
+use crate::syntax::{self, Body, Edit, Function, Module, Span, Statement, StatementKind};
 
 /// What the functions of a module share. They can be optimized in any order, or at once.
 pub struct Optimizer<'a> {
@@ -30,31 +23,7 @@ pub struct Optimizer<'a> {
     fresh_prefix: String,
 }
 
-/// A function's DAG, with the target that knows about its nodes.
-pub struct Lifted<'a> {
-    pub function: dag::Function<Nvptx>,
-    pub target: Nvptx,
-    decoded: Decoded<'a>,
-}
-
-impl<'a> Lifted<'a> {
-    /// Each write of a named register: the index of its statement, the register's name, and the value written.
-    pub fn writes(&self) -> impl Iterator<Item = (usize, &'a str, Value)> {
-        let defs = self
-            .function
-            .sites()
-            .iter()
-            .flat_map(|&site| self.function.defs_of(site).map(move |def| (site, def)));
-        defs.filter_map(|(site, def)| {
-            let def = self.function.def(def);
-            Some((
-                self.decoded.sites[site].statement?,
-                self.decoded.registers[def.register]?.name,
-                def.computed,
-            ))
-        })
-    }
-}
+type Outcome<T> = std::result::Result<T, Failure>;
 
 impl<'a> Optimizer<'a> {
     pub fn new(module: &'a Module<'a>) -> Self {
@@ -62,75 +31,75 @@ impl<'a> Optimizer<'a> {
             module,
             globals: Globals::of(module),
             features: Features::of(module),
-            fresh_prefix: fresh_prefix(module),
+            fresh_prefix: Journal::prefix_for(module),
         }
     }
 
     /// Builds the DAG of one of the module's functions from its statements.
-    pub fn lift<'b>(
-        &'b self,
-        function: &'b Function,
-        body: &'b [Statement],
-    ) -> std::result::Result<Lifted<'b>, Failure> {
+    pub fn lift<'b>(&'b self, function: &'b Function, statements: &'b [Statement]) -> Outcome<Lifted<'b>> {
+        self.lift_body(function, Body { source: self.module.source, statements })
+    }
+
+    fn lift_body<'b>(&'b self, function: &'b Function, body: Body<'b>) -> Outcome<Lifted<'b>> {
         let (outline, decoded) = decode(self.module, &self.globals, function, body)?;
-        let lifted = dag::Function::build(outline, |site, cursor| lift_site(&decoded, site, cursor));
         let target = Nvptx { launch: LaunchBounds::of(function) };
-        Ok(Lifted { function: lifted.map_err(|dag::TooComplex| Unanalysed::TooComplex)?, target, decoded })
+        Ok(Lifted::new(outline, decoded, target).map_err(|dag::TooComplex| Unanalysed::TooComplex)?)
     }
 
     /// Optimizes one of the module's functions, given its statements.
-    pub fn optimize(&self, function: &Function, body: &[Statement], strategy: Strategy) -> Result<Optimized> {
+    pub fn optimize(
+        &self,
+        function: &Function,
+        statements: &[Statement],
+        strategy: Strategy,
+    ) -> Result<Optimized> {
         let Strategy::Standard = strategy;
-        let mut optimized = Optimized::unchanged(body);
-        match self.try_optimize(function, body, &mut optimized) {
-            Ok(()) => {}
+        let (body, mut journal) =
+            (Body { source: self.module.source, statements }, Journal::new(&self.fresh_prefix));
+        let mut optimized = Optimized::unchanged(statements);
+        match self.run_passes(function, body, &mut journal) {
+            Ok(text) => {
+                optimized.edits.extend(text.map(|text| Edit { span: body.span(), text }));
+                optimized.instructions_after =
+                    optimized.instructions_before.saturating_add_signed(journal.growth);
+                optimized.changes = journal.changes;
+            }
             Err(Failure::Unanalysed(reason)) => optimized.unanalysed = Some(reason),
             Err(Failure::Invalid(error)) => return Err(error),
         }
         Ok(optimized)
     }
 
-    fn try_optimize(
+    /// The new body, if it differs.
+    fn run_passes(
         &self,
         function: &Function,
-        body: &[Statement],
-        optimized: &mut Optimized,
-    ) -> std::result::Result<(), Failure> {
-        let Lifted { mut function, target, decoded } = self.lift(function, body)?;
-        let facts = dag::analyse(&function.dag, &target);
-        let equalities = dag::rewrite(&function.dag, &facts, &RULES)
-            .map_err(|dag::Contradiction| Unanalysed::Contradiction)?;
-        let selector = PtxSelector { decoded: &decoded, features: self.features };
-
-        let Precautions { frozen, watched } = Hazards::new(&function, &decoded, &equalities).assess();
-        frozen.into_iter().for_each(|site| function.freeze(site));
-        let mut plan = dag::extract(&function, &equalities, &selector);
-        let lost = Hazards::new(&function, &decoded, &equalities).lost_readers(&watched, &plan);
-        if !lost.is_empty() {
-            lost.into_iter().for_each(|site| function.freeze(site));
-            plan = dag::extract(&function, &equalities, &selector);
-            if !Hazards::new(&function, &decoded, &equalities).lost_readers(&watched, &plan).is_empty() {
-                plan = Plan::unedited(&function);
+        original: Body,
+        journal: &mut Journal,
+    ) -> Outcome<Option<Vec<u8>>> {
+        let Some(mut text) = self.round(function, original, journal)? else { return Ok(None) };
+        for _ in 1..crate::knob("rounds", 2) {
+            let next = syntax::statements(&text, Span::new(0, text.len()))
+                .map_err(Failure::Invalid)
+                .and_then(|statements| {
+                    self.round(function, Body { source: &text, statements: &statements }, journal)
+                });
+            match next {
+                Ok(Some(next)) => text = next,
+                Ok(None) => break,
+                // The input was valid, so the fault is ours.
+                Err(_) => return Err(Unanalysed::Contradiction.into()),
             }
         }
+        Ok(Some(text))
+    }
 
-        let (module, features, fresh_prefix) = (self.module, self.features, self.fresh_prefix.as_str());
-        let emitted = Emitter {
-            module,
-            features,
-            fresh_prefix,
-            body,
-            decoded: &decoded,
-            function: &function,
-            plan: &plan,
-        }
-        .emit();
-        optimized.edits = emitted.edits;
-        optimized.instructions_after = optimized.instructions_before.saturating_add_signed(emitted.growth);
-        for &site in function.sites().iter().filter(|&&site| !plan.keeps(site)) {
-            *optimized.changes.entry(reason(&function, &equalities, &plan, site)).or_default() += 1;
-        }
-        Ok(())
+    fn round(&self, function: &Function, body: Body, journal: &mut Journal) -> Outcome<Option<Vec<u8>>> {
+        let lifted = self.lift_body(function, body)?;
+        let analysis = dag::analyse(&lifted.function, &lifted.target);
+        let mut editor = Editor::new(body, journal);
+        passes::simplify_values(lifted, analysis, self.features, &mut editor)?;
+        Ok(editor.finish())
     }
 }
 
@@ -147,35 +116,4 @@ impl Optimized {
             unanalysed: None,
         }
     }
-}
-
-/// A start for register names that is nowhere in the module, which may be our own earlier output.
-fn fresh_prefix(module: &Module) -> String {
-    const STEM: &str = "%opt";
-    let number_at = |at: usize| {
-        let digits = module.source[at + STEM.len()..].iter().take_while(|byte| byte.is_ascii_digit());
-        digits.copied().map(char::from).collect::<String>()
-    };
-    let taken: rustc_hash::FxHashSet<String> =
-        memmem::find_iter(module.source, STEM).map(number_at).collect();
-    let mut numbers = std::iter::once(String::new()).chain((2u64..).map(|number| number.to_string()));
-    format!("{STEM}{}_", numbers.find(|number| !taken.contains(number)).expect("the numbers do not end"))
-}
-
-/// Why a site's original instruction is gone.
-fn reason(
-    function: &dag::Function<Nvptx>,
-    equalities: &Equalities<'static, NvOp>,
-    plan: &Plan<Nvptx, Selected>,
-    site: Site,
-) -> &'static str {
-    let Some(def) = function.defs_of(site).find(|&def| plan.bypasses(def)) else { return reasons::DEAD_CODE };
-    let data = function.def(def);
-    let is_constant = equalities.facts(equalities.class_of(data.value)).as_constant().is_some();
-    let rule = equalities.first_rule(data.computed).or(equalities.first_rule(data.value));
-    rule.unwrap_or(match plan.replacement(def) {
-        _ if is_constant => reasons::CONSTANT,
-        Some(Replacement { form: Form::Instruction { .. }, .. }) => reasons::FEWER_STEPS,
-        _ => reasons::SAME_VALUE,
-    })
 }

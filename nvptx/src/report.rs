@@ -21,14 +21,20 @@ pub struct Optimized {
 
 /// Reasons for a change that are not rules.
 pub mod reasons {
-    /// Every bit of its result is known.
-    pub const CONSTANT: &str = "constant";
+    pub use ptx_opt_dag::reasons::*;
+
     /// An earlier instruction already has its result.
     pub const SAME_VALUE: &str = "same-value";
     /// One instruction now does its work and that of its operands.
     pub const FEWER_STEPS: &str = "fewer-steps";
     /// Nothing uses its result, or nothing does any more.
     pub const DEAD_CODE: &str = "dead-code";
+    /// Its guard always passes, or never does.
+    pub const DECIDED_GUARD: &str = "decided-guard";
+    /// Decided branches lead around it.
+    pub const UNREACHABLE: &str = "unreachable";
+    /// Its constant is now the offset of an address.
+    pub const ADDRESS_OFFSET: &str = "address-offset";
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -48,7 +54,7 @@ impl fmt::Display for Unanalysed {
             Self::IndirectBranch => out.write_str("it branches through a register"),
             Self::TooComplex => out.write_str("its control flow is too complex"),
             Self::Contradiction => {
-                out.write_str("the analysis contradicted itself, which is a bug in ptx-opt")
+                out.write_str("the optimizer contradicted itself, which is a bug in ptx-opt")
             }
         }
     }

@@ -131,7 +131,7 @@ fn a_deletion_takes_its_line_only_if_nothing_else_is_on_it() {
         let ptx = module_of(body);
         let delete = |(start, _): (usize, &str)| Edit {
             span: Span { start: start as u32, end: start as u32 + 2 },
-            text: String::new(),
+            text: Vec::new(),
         };
         let edits: Vec<Edit> = ptx.match_indices("x;").map(delete).collect();
         assert_eq!(

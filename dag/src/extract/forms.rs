@@ -1,48 +1,70 @@
-//! Lists the ways to obtain a class at one site, using only what is available there.
+//! Lists the ways to obtain a def's value at its site, using only what is available there.
 
 use smallvec::SmallVec;
 
+use super::Selector;
 use super::holders::Holders;
 use super::ledger::Ledger;
 use super::plan::{Cost, Form, Replacement, Source};
-use super::{Selector, Tile};
-use crate::{Class, Def, Equalities, Function, Origin, Read, Site, Target};
-
-/// How many levels of new temporaries a replacement may have. Each level multiplies the search.
-const MAX_TEMPORARY_DEPTH: u32 = 2;
+use super::tiling::Tiling;
+use crate::{Class, Def, Equalities, Function, Op, Origin, Places, Read, Site, Target, Word};
 
 pub(super) struct Forms<'a, T: Target, S> {
     pub function: &'a Function<T>,
-    pub equalities: &'a Equalities<'a, T::Op>,
+    pub equalities: &'a Equalities<T::Op>,
+    pub places: &'a Places,
     pub selector: &'a S,
     pub holders: Holders,
 }
 
 /// Where new instructions would stand.
 #[derive(Clone, Copy)]
-struct Place {
-    site: Site,
+pub(super) struct Place {
+    pub site: Site,
     /// A def that they must do without.
-    avoided: Option<Def>,
-}
-
-/// A form, the cost of its own instructions, and that together with the dead ones it would revive.
-struct Priced<I> {
-    form: Form<I>,
-    own: Cost,
-    price: Cost,
+    pub avoided: Option<Def>,
 }
 
 impl<T: Target, S: Selector<T::Op>> Forms<'_, T, S> {
     /// Whether there could be anything better than the def's own instruction.
     pub fn has_alternative(&self, def: Def, site: Site) -> bool {
         let data = self.function.def(def);
-        [data.value, data.computed].into_iter().any(|value| {
-            let class = self.equalities.class_of(value);
+        let offers = |class| {
             self.equalities.has_choice(class)
                 || self.equalities.facts(class).as_constant().is_some()
                 || !self.holders.at(self.function, class, self.function.position(site)).is_empty()
-        })
+                || self.equalities.definitions(class).any(|(op, node)| self.selector.has_shortcut(op, node))
+        };
+        self.constant(def).is_some()
+            || self.equalities.local_classes(def).next().is_some()
+            || [data.value, data.computed].into_iter().any(|value| offers(self.equalities.class_of(value)))
+            || self.is_address_only(def)
+    }
+
+    fn is_address_only(&self, def: Def) -> bool {
+        self.function.readers(def).iter().all(|&(_, read)| self.selector.accepts_displacement(read, 0))
+    }
+
+    fn constant(&self, def: Def) -> Option<u128> {
+        let everywhere = self.equalities.facts(self.equalities.class_of(self.function.def(def).value));
+        everywhere.as_constant().or_else(|| self.places.content(def)?.as_constant())
+    }
+
+    /// The classes that can stand for what a def's instruction computes.
+    fn computed_classes(&self, def: Def) -> impl Iterator<Item = Class> {
+        let own = self.equalities.class_of(self.function.def(def).computed);
+        [own].into_iter().chain(self.equalities.local_classes(def))
+    }
+
+    /// The classes that can stand for what its register then holds.
+    fn held_classes(&self, def: Def, site: Site) -> SmallVec<[Class; 2]> {
+        let mut classes = SmallVec::new();
+        classes.push(self.equalities.class_of(self.function.def(def).value));
+        if self.function.site(site).guard.is_none() {
+            classes.extend(self.computed_classes(def));
+            classes.dedup();
+        }
+        classes
     }
 
     /// The cheapest source, older than `def`, that could stand in for it in a read of `reader`.
@@ -52,16 +74,40 @@ impl<T: Target, S: Selector<T::Op>> Forms<'_, T, S> {
         (def, site): (Def, Site),
         (reader, read): (Site, Read),
     ) -> Option<Source> {
-        let class = self.equalities.class_of(self.function.def(def).value);
-        if let Some(bits) = self.equalities.facts(class).as_constant() {
+        if let Some(bits) = self.constant(def) {
             return self.selector.accepts_constant(read, bits).then_some(Source::Constant(bits));
         }
-        let holders = self.holders.at(self.function, class, self.function.position(site));
-        let sources = holders.into_iter().filter_map(|holder| {
-            let register = self.function.def(holder).register;
-            self.source_of(holder, reader).filter(|_| self.selector.accepts_register(read, register))
-        });
-        Some(cheapest_source(ledger, sources)?.0)
+        let mut sources = SmallVec::<[Source; 8]>::new();
+        let holders = |class| {
+            let holders = self.holders.at(self.function, class, self.function.position(site)).into_iter();
+            holders
+                .filter(|&holder| self.selector.accepts_register(read, self.function.def(holder).register))
+                .filter_map(|holder| self.source_of(holder, reader))
+        };
+        for class in self.held_classes(def, site) {
+            sources.extend(holders(class));
+            if !self.selector.accepts_displacement(read, 0) {
+                continue;
+            }
+            for (base, offset) in self.displacements(class) {
+                let homes = holders(base).filter_map(|source| match source {
+                    Source::Home(holder) => Some(Source::Displaced(holder, offset)),
+                    _ => None,
+                });
+                sources.extend(homes.filter(|_| self.selector.accepts_displacement(read, offset)));
+            }
+        }
+        Some(ledger.cheapest_source(sources)?.0)
+    }
+
+    /// The classes that are this one less a constant.
+    fn displacements(&self, class: Class) -> impl Iterator<Item = (Class, i32)> {
+        let sums = self.equalities.definitions(class).filter(|(op, _)| *op == Op::Add);
+        sums.flat_map(|(_, node)| [(0, 1), (1, 0)].map(|(a, b)| (node.operands()[a], node.operands()[b])))
+            .filter_map(|(base, offset)| {
+                let offset = self.equalities.facts(offset);
+                Some((base, Word::new(offset.width(), offset.as_constant()?).signed().try_into().ok()?))
+            })
     }
 
     /// Candidates to write `def` in place of its site.
@@ -75,38 +121,44 @@ impl<T: Target, S: Selector<T::Op>> Forms<'_, T, S> {
         if !self.selector.can_name(data.register, site) {
             return Vec::new();
         }
+        let can_copy = self.selector.can_copy(self.function.register_width(data.register));
         let guarded = self.function.site(site).guard.is_some();
-        let (value, computed) =
-            (self.equalities.class_of(data.value), self.equalities.class_of(data.computed));
 
-        let mut found = Vec::new();
-        for (class, guarded) in [(value, false)].into_iter().chain(guarded.then_some((computed, true))) {
-            for source in
-                self.sources(class, place).into_iter().filter(|&source| ledger.price(source).is_some())
-            {
-                let in_place =
-                    matches!(source, Source::Home(held) if self.function.def(held).register == data.register);
-                if in_place || self.selector.can_copy(self.function.register_width(data.register)) {
-                    let cost = if in_place { Cost::default() } else { Cost::line(0) };
-                    found.push(Replacement { form: Form::Source(source), guarded, cost });
-                }
+        let held = self.held_classes(def, site).into_iter().flat_map(|class| self.sources(class, place));
+        let held = held.chain(self.constant(def).map(Source::Constant)).map(|source| (source, false));
+        let computed = self.computed_classes(def).filter(|_| guarded);
+        let computed = computed.flat_map(|class| self.sources(class, place)).map(|source| (source, true));
+        let (mut found, mut is_at_hand) = (Vec::new(), false);
+        for (source, guarded) in held.chain(computed) {
+            let in_place =
+                matches!(source, Source::Home(held) if self.function.def(held).register == data.register);
+            if let Some(price) = ledger.price(source).filter(|_| in_place || can_copy) {
+                let cost = if in_place { Cost::default() } else { Cost::line(0) };
+                found.push(Replacement { form: Form::Source(source), guarded, cost });
+                is_at_hand |= price.machine == 0;
             }
         }
         // Computing a value again only to save a copy could move work into a loop.
-        let is_at_hand = |replacement: &Replacement<_>| matches!(replacement.form, Form::Source(source) if ledger.price(source).is_some_and(|price| price.machine == 0));
-        if self.equalities.has_choice(computed) && !found.iter().any(is_at_hand) {
-            let tiled = self.tiled(ledger, computed, place, MAX_TEMPORARY_DEPTH);
-            found.extend(tiled.map(|priced| Replacement { form: priced.form, guarded, cost: priced.own }));
+        if !is_at_hand {
+            let mut tiling = Tiling::new(self, ledger, place);
+            for class in self.computed_classes(def) {
+                let tiled = tiling.roots(class, def).into_iter();
+                found.extend(tiled.map(|priced| Replacement {
+                    form: priced.form,
+                    guarded,
+                    cost: priced.own,
+                }));
+            }
         }
         found
     }
 
-    fn sources(&self, class: Class, place: Place) -> SmallVec<[Source; 4]> {
+    pub fn sources(&self, class: Class, place: Place) -> SmallVec<[Source; 4]> {
         let facts = self.equalities.facts(class);
         if let Some(bits) = facts.as_constant() {
             return self
                 .selector
-                .has_immediates(facts.width())
+                .can_copy(facts.width())
                 .then_some(Source::Constant(bits))
                 .into_iter()
                 .collect();
@@ -135,49 +187,4 @@ impl<T: Target, S: Selector<T::Op>> Forms<'_, T, S> {
             && self.selector.can_copy(self.function.register_width(data.register));
         can_save.then_some(Source::Saved(def))
     }
-
-    fn tiled(
-        &self,
-        ledger: &Ledger<T, S::Instruction>,
-        class: Class,
-        place: Place,
-        depth: u32,
-    ) -> impl Iterator<Item = Priced<S::Instruction>> {
-        let mut tiles = Vec::new();
-        for (op, node) in self.equalities.definitions(class) {
-            self.selector.tiles(self.equalities, op, node, &mut tiles);
-        }
-        let width = self.equalities.facts(class).width();
-        tiles.into_iter().filter_map(move |Tile { instruction, operands: classes, cost }| {
-            let (mut own, mut price, mut operands) = (Cost::line(cost), Cost::line(cost), Vec::new());
-            for class in classes {
-                let operand = self.cheapest(ledger, class, place, depth)?;
-                (own, price) = (own.plus(1, operand.own), price.plus(1, operand.price));
-                operands.push(operand.form);
-            }
-            Some(Priced { form: Form::Instruction { instruction, width, operands }, own, price })
-        })
-    }
-
-    fn cheapest(
-        &self,
-        ledger: &Ledger<T, S::Instruction>,
-        class: Class,
-        place: Place,
-        depth: u32,
-    ) -> Option<Priced<S::Instruction>> {
-        let held = cheapest_source(ledger, self.sources(class, place).into_iter())
-            .map(|(source, price)| Priced { form: Form::Source(source), own: Cost::default(), price });
-        if depth == 0 || held.as_ref().is_some_and(|held| held.price.machine == 0) {
-            return held;
-        }
-        held.into_iter().chain(self.tiled(ledger, class, place, depth - 1)).min_by_key(|priced| priced.price)
-    }
-}
-
-fn cheapest_source<T: Target, I>(
-    ledger: &Ledger<T, I>,
-    sources: impl Iterator<Item = Source>,
-) -> Option<(Source, Cost)> {
-    sources.filter_map(|source| Some((source, ledger.price(source)?))).min_by_key(|&(_, price)| price)
 }

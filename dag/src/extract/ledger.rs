@@ -1,5 +1,7 @@
 //! The running cost of a plan, with each shared instruction counted once, and edits that can be undone.
 
+use cranelift_entity::SecondaryMap;
+
 use super::plan::{Cost, Item, Plan, Replacement, Source};
 use crate::{Def, Read, Site, Target};
 
@@ -20,6 +22,7 @@ pub(super) enum Edit<I> {
 /// Counts the references to each item. An item's cost is in the total exactly while it has any.
 pub(super) struct Ledger<'f, T: Target, I> {
     pub plan: Plan<'f, T, I>,
+    site_costs: SecondaryMap<Site, u32>,
     references: Vec<u32>,
     total: Cost,
     undo: Vec<Edit<I>>,
@@ -37,10 +40,19 @@ pub(super) struct Checkpoint {
 }
 
 impl<'f, T: Target, I> Ledger<'f, T, I> {
-    pub fn new(plan: Plan<'f, T, I>) -> Self {
+    pub fn new(plan: Plan<'f, T, I>, cost: impl Fn(Site) -> u32) -> Self {
+        let mut site_costs = SecondaryMap::with_capacity(plan.function.site_count());
+        plan.function.sites().iter().for_each(|&site| site_costs[site] = cost(site));
         let (references, gained) = (vec![0; plan.item_count()], plan.roots().map(Item::Site).collect());
-        let mut ledger =
-            Self { plan, references, total: Cost::default(), undo: Vec::new(), gained, lost: Vec::new() };
+        let mut ledger = Self {
+            plan,
+            site_costs,
+            references,
+            total: Cost::default(),
+            undo: Vec::new(),
+            gained,
+            lost: Vec::new(),
+        };
         ledger.settle(0, 0);
         ledger
     }
@@ -115,7 +127,21 @@ impl<'f, T: Target, I> Ledger<'f, T, I> {
                 }
             }
         }
-        Some(revived.into_iter().fold(Cost::default(), |sum, item| sum.plus(1, self.plan.cost(item))))
+        Some(revived.into_iter().fold(Cost::default(), |sum, item| sum.plus(1, self.cost(item))))
+    }
+
+    /// The first of the sources that add least to the total, and how much that is.
+    pub fn cheapest_source(&self, sources: impl IntoIterator<Item = Source>) -> Option<(Source, Cost)> {
+        let priced = sources.into_iter().filter_map(|source| Some((source, self.price(source)?)));
+        priced.min_by_key(|&(_, price)| price)
+    }
+
+    fn cost(&self, item: Item) -> Cost {
+        match item {
+            Item::Site(site) => Cost::line(self.site_costs[site]),
+            Item::Def(def) => self.plan.replacements.get(&def).map_or(Cost::default(), |it| it.cost),
+            Item::Saved(_) => Cost::line(0),
+        }
     }
 
     fn perform(&mut self, edit: Edit<I>) -> Edit<I> {
@@ -136,7 +162,7 @@ impl<'f, T: Target, I> Ledger<'f, T, I> {
             Edit::Replace(def, replacement) => {
                 let (item, needed) = (Item::Def(def), self.is_needed(Item::Def(def)));
                 if needed {
-                    self.total = self.total.plus(-1, self.plan.cost(item));
+                    self.total = self.total.plus(-1, self.cost(item));
                     self.plan.push_needs(item, &mut self.lost);
                 }
                 let previous = match replacement {
@@ -144,7 +170,7 @@ impl<'f, T: Target, I> Ledger<'f, T, I> {
                     None => self.plan.replacements.remove(&def),
                 };
                 if needed {
-                    self.total = self.total.plus(1, self.plan.cost(item));
+                    self.total = self.total.plus(1, self.cost(item));
                     self.plan.push_needs(item, &mut self.gained);
                 }
                 Edit::Replace(def, previous)
@@ -161,7 +187,7 @@ impl<'f, T: Target, I> Ledger<'f, T, I> {
         while let Some(item) = self.gained.pop() {
             self.references[self.plan.index(item)] += 1;
             if self.references(item) == 1 {
-                self.total = self.total.plus(1, self.plan.cost(item));
+                self.total = self.total.plus(1, self.cost(item));
                 self.plan.push_needs(item, &mut self.gained);
             }
         }
@@ -169,7 +195,7 @@ impl<'f, T: Target, I> Ledger<'f, T, I> {
             let Some(item) = (self.lost.len() > postponed).then(|| self.lost.pop()).flatten() else { break };
             self.references[self.plan.index(item)] -= 1;
             if self.references(item) == 0 {
-                self.total = self.total.plus(-1, self.plan.cost(item));
+                self.total = self.total.plus(-1, self.cost(item));
                 self.plan.push_needs(item, &mut self.lost);
             }
         }

@@ -7,6 +7,7 @@ mod forms;
 mod holders;
 mod ledger;
 mod plan;
+mod tiling;
 
 use smallvec::SmallVec;
 
@@ -17,7 +18,8 @@ use self::plan::{Cost, Item};
 pub use self::plan::{Form, Plan, Replacement, Source};
 use crate::op::MAX_OPERANDS;
 use crate::{
-    Class, Def, ENode, Equalities, Function, Op, Origin, Read, Register, Site, Target, TargetOp, Treatment,
+    Class, Def, ENode, Equalities, Function, Op, Origin, Places, Read, Register, Site, Target, TargetOp,
+    Treatment,
 };
 
 /// The most readers that are rewritten together to free the instruction they share: four lanes of a word.
@@ -26,9 +28,17 @@ const MAX_SHARING_READERS: usize = 4;
 /// One instruction that computes a node, and perhaps some of its operands too.
 pub struct Tile<I> {
     pub instruction: I,
-    pub operands: SmallVec<[Class; MAX_OPERANDS]>,
-    /// Machine instructions.
+    pub width: u32,
+    pub operands: SmallVec<[TileOperand<I>; MAX_OPERANDS]>,
+    /// In the target's own unit of machine code.
     pub cost: u32,
+}
+
+pub enum TileOperand<I> {
+    /// Obtained in the cheapest way.
+    Class(Class),
+    /// Computed in just this way, because the assembler has to see it.
+    Tile(Box<Tile<I>>),
 }
 
 /// What a target can write, and where.
@@ -36,18 +46,18 @@ pub trait Selector<O: TargetOp> {
     type Instruction: Clone;
 
     /// Appends the instructions that compute `node`.
-    fn tiles(
-        &self,
-        equalities: &Equalities<O>,
-        op: Op<O>,
-        node: &ENode<O>,
-        tiles: &mut Vec<Tile<Self::Instruction>>,
-    );
+    fn tiles(&self, op: Op<O>, node: &ENode<O>, tiles: &mut Vec<Tile<Self::Instruction>>);
 
-    /// Whether new instructions can take constants of this width.
-    fn has_immediates(&self, width: u32) -> bool;
+    /// Whether facts alone may give the node a cheaper tile than the instruction that it came from.
+    fn has_shortcut(&self, op: Op<O>, node: &ENode<O>) -> bool;
 
-    /// Whether an instruction can copy a register of this width.
+    /// What an original instruction costs.
+    fn cost(&self, site: Site) -> u32;
+
+    /// What a tile costs when it writes a def, whose readers may be able to do its work along the way.
+    fn cost_into(&self, def: Def, tile: &Tile<Self::Instruction>) -> u32;
+
+    /// Whether an instruction can copy a register, or take a constant, of this width.
     fn can_copy(&self, width: u32) -> bool;
 
     /// Whether an instruction at `site` can refer to the register.
@@ -61,16 +71,21 @@ pub trait Selector<O: TargetOp> {
 
     /// Whether an existing operand can become this constant.
     fn accepts_constant(&self, read: Read, bits: u128) -> bool;
+
+    /// Whether an existing operand is an address that can have this much more added to it.
+    fn accepts_displacement(&self, read: Read, offset: i32) -> bool;
 }
 
 /// Plans the edits that make `function` cheaper.
 pub fn extract<'f, T: Target, S: Selector<T::Op>>(
     function: &'f Function<T>,
     equalities: &Equalities<T::Op>,
+    places: &Places,
     selector: &S,
 ) -> Plan<'f, T, S::Instruction> {
-    let forms = Forms { function, equalities, selector, holders: Holders::new(function, equalities) };
-    let mut search = Search { function, forms, ledger: Ledger::new(Plan::unedited(function)) };
+    let forms = Forms { function, equalities, places, selector, holders: Holders::new(function, equalities) };
+    let mut search =
+        Search { function, forms, ledger: Ledger::new(Plan::empty(function), |site| selector.cost(site)) };
 
     let mut unimproved = Vec::new();
     for &site in function.sites() {
@@ -149,7 +164,10 @@ impl<T: Target, S: Selector<T::Op>> Search<'_, '_, T, S> {
                 continue;
             }
             let redirections = self.redirections(def, site);
-            let is_free = |edit: &Edit<_>| matches!(edit, Edit::Redirect(_, _, Some(source)) if self.ledger.price(*source) == Some(Cost::default()));
+            let is_free = |edit: &Edit<_>| match edit {
+                Edit::Redirect(_, _, Some(source)) => self.ledger.price(*source) == Some(Cost::default()),
+                _ => false,
+            };
             let mut options = Vec::new();
             if !redirections.as_ref().is_some_and(|edits| edits.iter().all(is_free)) {
                 let replacements = self.forms.replacements(&self.ledger, (def, site), avoided);

@@ -13,6 +13,8 @@ pub enum Source {
     Home(Def),
     /// A copy of the def in a fresh register, for when its home is overwritten or out of scope.
     Saved(Def),
+    /// The def's own register, with a constant added as part of an address.
+    Displaced(Def, i32),
     Constant(u128),
 }
 
@@ -76,7 +78,7 @@ pub(super) enum Item {
 impl Item {
     pub fn of(source: Source) -> Option<Self> {
         match source {
-            Source::Home(def) => Some(Self::Def(def)),
+            Source::Home(def) | Source::Displaced(def, _) => Some(Self::Def(def)),
             Source::Saved(def) => Some(Self::Saved(def)),
             Source::Constant(_) => None,
         }
@@ -94,10 +96,15 @@ pub struct Plan<'f, T: Target, I> {
 impl<'f, T: Target, I> Plan<'f, T, I> {
     /// A plan that only deletes unused instructions.
     pub fn unedited(function: &'f Function<T>) -> Self {
-        let (redirected, replacements) = Default::default();
-        let mut plan = Self { function, redirected, replacements, live: BitVec::new() };
+        let mut plan = Self::empty(function);
         plan.update_liveness();
         plan
+    }
+
+    /// A plan that does not know yet what is alive.
+    pub(super) fn empty(function: &'f Function<T>) -> Self {
+        let (redirected, replacements) = Default::default();
+        Self { function, redirected, replacements, live: BitVec::new() }
     }
 
     /// Whether a reachable site's original instruction stays.
@@ -170,16 +177,6 @@ impl<'f, T: Target, I> Plan<'f, T, I> {
 
     pub(super) fn source(&self, read: Read) -> Source {
         self.redirection(read).unwrap_or(Source::Home(self.function.def_read(read)))
-    }
-
-    pub(super) fn cost(&self, item: Item) -> Cost {
-        match item {
-            Item::Site(site) => Cost::line(self.function.site(site).cost),
-            Item::Def(def) => {
-                self.replacements.get(&def).map_or(Cost::default(), |replacement| replacement.cost)
-            }
-            Item::Saved(_) => Cost::line(0),
-        }
     }
 
     /// Appends what an item needs, once per mention.

@@ -3,6 +3,7 @@
 use cranelift_entity::{PrimaryMap, SecondaryMap};
 
 use super::dominators::Dominators;
+use super::flow::Flow;
 use super::joins::Joins;
 use super::{
     Block, Def, DefData, Function, Origin, Outline, Placement, Read, Register, Site, TooComplex, Treatment,
@@ -60,9 +61,12 @@ impl<T: Target> Function<T> {
         builder.leave_blocks_not_dominating(None);
         let carried = builder.connect_joins();
 
-        let Builder { dag, order, placements, defs, read_defs, readers, timeline, .. } = builder;
+        let Builder {
+            dag, order, placements, defs, read_defs, readers, timeline, blocks, successors, ..
+        } = builder;
         Ok(Self {
             dag,
+            flow: Flow { dominators, successors, blocks },
             order,
             placements,
             read_defs,
@@ -76,8 +80,12 @@ impl<T: Target> Function<T> {
 }
 
 #[derive(Clone, Copy, Default)]
-struct BlockState {
-    parameters: Run<Def>,
+pub(crate) struct BlockState {
+    pub parameters: Run<Def>,
+    /// The position of its first site.
+    pub start: u32,
+    /// The position after the last one that it dominates.
+    pub scope_end: u32,
     chain_parameter: Option<Value>,
     final_chain: Option<Value>,
 }
@@ -159,6 +167,7 @@ impl<'a, T: Target> Builder<'a, T> {
     fn lift_block(&mut self, block: Block, lift: &mut impl FnMut(Site, Cursor<'_, T>)) {
         let first_open = self.open_defs.len();
         self.open_blocks.push((block, first_open));
+        self.blocks[block].start = self.position();
         let mut chain = self.begin_block(block);
         for site in self.outline.sites_of(block).iter() {
             self.lift_site(site, &mut chain, lift);
@@ -222,6 +231,7 @@ impl<'a, T: Target> Builder<'a, T> {
         };
 
         self.written_values.clear();
+        let earlier_chain = *chain;
         let (reads, results) = (&self.read_values, &mut self.written_values);
         lift(site, Cursor { dag: &mut self.dag, reads, writes: results, chain, guard });
         assert_eq!(self.written_values.len(), writes.len(), "lifting gives each written register a value");
@@ -240,8 +250,13 @@ impl<'a, T: Target> Builder<'a, T> {
             };
             self.define(register, Origin::Site(site), value, computed);
         }
-        self.placements[site] =
-            Placement { position: Some(position), defs: Run::new(first_def, self.defs.len()) };
+        self.placements[site] = Placement {
+            position: Some(position),
+            defs: Run::new(first_def, self.defs.len()),
+            reads: data.reads,
+            guard: data.guard.map(|_| guard),
+            effect: (*chain != earlier_chain).then(|| self.dag.node(*chain)),
+        };
     }
 
     fn read(&mut self, register: Register) -> Def {
@@ -279,6 +294,7 @@ impl<'a, T: Target> Builder<'a, T> {
             && !next.is_some_and(|next| self.dominators.dominates(open, next))
         {
             self.open_blocks.pop();
+            self.blocks[open].scope_end = self.position();
             while self.open_defs.len() > first_open {
                 let (def, hidden) = self.open_defs.pop().expect("the list is not empty");
                 self.defs[def].scope.end = self.position();
@@ -290,6 +306,7 @@ impl<'a, T: Target> Builder<'a, T> {
     /// Fills in the arguments of every parameter, and returns each def paired with those that it carries.
     fn connect_joins(&mut self) -> Vec<(Def, Def)> {
         let mut carried = std::mem::take(&mut self.preserved);
+        self.arguments.sort_by_key(|argument| argument.place);
         for &Argument { block, parameter, place, content } in &self.arguments {
             let join = self.blocks[block].parameters.at(parameter);
             self.dag.set_argument(self.defs[join].value, place, self.defs[content].value);

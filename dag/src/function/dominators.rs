@@ -5,7 +5,7 @@ use cranelift_entity::{EntityRef, SecondaryMap};
 use super::Block;
 use crate::index::Groups;
 
-pub(super) struct Dominators {
+pub(crate) struct Dominators {
     /// The reachable blocks in a preorder of the tree in which each comes after one of its predecessors.
     pub order: Vec<Block>,
     /// Each block's reachable predecessors, without repeats.
@@ -53,6 +53,11 @@ impl Dominators {
     /// The immediate dominator; `None` for the entry.
     pub fn parent(&self, block: Block) -> Option<Block> {
         self.parents[block]
+    }
+
+    /// Whether `first` comes before `second` in `order`.
+    pub fn precedes(&self, first: Block, second: Block) -> bool {
+        self.subtrees[first].0 < self.subtrees[second].0
     }
 
     /// Whether every path to the reachable block `inner` passes through `outer`.

@@ -2,15 +2,18 @@
 
 mod build;
 mod dominators;
+mod flow;
 mod joins;
 mod outline;
+mod prune;
 
 use cranelift_entity::{PrimaryMap, SecondaryMap};
 
 pub use self::build::Cursor;
+use self::flow::Flow;
 pub use self::outline::{Block, Outline, Read, Register, Site, SiteData, Treatment};
 use crate::index::{Groups, Run, index};
-use crate::{Dag, Target, Value};
+use crate::{Dag, Node, Target, Value};
 
 index!(
     /// One content of a register: a write, a join, or what it held on entry. A def comes after those that
@@ -48,11 +51,15 @@ struct Placement {
     /// `None` for an unreachable site, which has no defs and whose reads have none.
     position: Option<u32>,
     defs: Run<Def>,
+    reads: Run<Read>,
+    guard: Option<Value>,
+    effect: Option<Node>,
 }
 
 pub struct Function<T: Target> {
     pub dag: Dag<T>,
     outline: Outline,
+    pub(crate) flow: Flow,
     /// The reachable sites, by position.
     order: Vec<Site>,
     placements: SecondaryMap<Site, Placement>,
@@ -72,6 +79,16 @@ impl<T: Target> Function<T> {
 
     pub fn site(&self, site: Site) -> &SiteData {
         &self.outline.sites[site]
+    }
+
+    /// The bit that says whether a guarded site runs.
+    pub fn guard(&self, site: Site) -> Option<Value> {
+        self.placements[site].guard
+    }
+
+    /// The last node that a site put on the chain.
+    pub fn effect(&self, site: Site) -> Option<Node> {
+        self.placements[site].effect
     }
 
     /// Forbids any change to a site.
@@ -97,6 +114,11 @@ impl<T: Target> Function<T> {
         self.site(site).reads.iter()
     }
 
+    /// The site's `nth` read, counting a guard even if that has been pruned.
+    pub fn read_at(&self, site: Site, nth: usize) -> Read {
+        self.placements[site].reads.at(nth)
+    }
+
     /// The def that a read of a reachable site sees.
     pub fn def_read(&self, read: Read) -> Def {
         self.read_defs[read].expect("the read is reachable")
@@ -106,8 +128,8 @@ impl<T: Target> Function<T> {
         self.readers.of(def)
     }
 
-    /// The earlier contents of the register that a def may pass on: the arguments of a join, or what a
-    /// guarded write leaves in place.
+    /// The earlier contents of the register that a def may pass on: the arguments of a join, in order, or
+    /// what a guarded write leaves in place.
     pub fn carried(&self, def: Def) -> &[Def] {
         self.carried.of(def)
     }
@@ -116,7 +138,7 @@ impl<T: Target> Function<T> {
         self.outline.registers[register].width
     }
 
-    pub(crate) fn is_pinned(&self, register: Register) -> bool {
+    pub fn is_pinned(&self, register: Register) -> bool {
         self.outline.registers[register].pinned
     }
 
@@ -129,7 +151,7 @@ impl<T: Target> Function<T> {
     }
 
     /// Whether `def` is what its register holds just before `site`.
-    pub(crate) fn reaches(&self, def: Def, site: Site) -> bool {
+    pub fn reaches(&self, def: Def, site: Site) -> bool {
         let timeline = self.timelines.of(self.defs[def].register);
         let changes = timeline.partition_point(|&(position, _)| position <= self.position(site));
         timeline[..changes].last().is_some_and(|&(_, content)| content == Some(def))

@@ -1,6 +1,6 @@
 //! A function as its target wrote it: blocks of instructions that read and write registers.
 
-use cranelift_entity::{EntityRef, PrimaryMap};
+use cranelift_entity::{EntityRef, PrimaryMap, SecondaryMap};
 
 use crate::index::{Run, index};
 
@@ -35,8 +35,6 @@ pub enum Treatment {
 #[derive(Clone, Debug)]
 pub struct SiteData {
     pub treatment: Treatment,
-    /// Machine instructions.
-    pub cost: u32,
     /// Whether it runs only when its first read has this truth value. Its registers keep their old
     /// contents otherwise.
     pub guard: Option<bool>,
@@ -56,6 +54,7 @@ pub struct Outline {
     pub(crate) reads: PrimaryMap<Read, Register>,
     pub(crate) edges: Vec<(Block, Block)>,
     first_sites: PrimaryMap<Block, usize>,
+    forks: SecondaryMap<Block, bool>,
     writes: Vec<Register>,
 }
 
@@ -68,6 +67,7 @@ impl Default for Outline {
             reads: PrimaryMap::new(),
             edges: Vec::new(),
             first_sites: [0].into_iter().collect(),
+            forks: SecondaryMap::new(),
             writes: Vec::new(),
         }
     }
@@ -98,11 +98,23 @@ impl Outline {
         self.edges.push((from, to));
     }
 
+    /// Says that the guard of the current block's last site decides where control goes: to the next block
+    /// if it fails, and along the other edges, which lead elsewhere, if it passes.
+    pub fn mark_fork(&mut self) {
+        let block = self.current_block();
+        self.forks[block] = true;
+    }
+
+    /// The guarded site that decides whether an edge is taken, and whether its guard passes if so.
+    pub(crate) fn fork(&self, from: Block, to: Block) -> Option<(Site, bool)> {
+        let site = self.sites_of(from).iter().next_back().filter(|_| self.forks[from])?;
+        Some((site, to.index() != from.index() + 1))
+    }
+
     /// Appends an instruction to the current block.
     pub fn add_site(
         &mut self,
         treatment: Treatment,
-        cost: u32,
         guard: Option<bool>,
         reads: impl IntoIterator<Item = Register>,
         writes: impl IntoIterator<Item = Register>,
@@ -114,7 +126,6 @@ impl Outline {
         self.writes.extend(writes);
         self.sites.push(SiteData {
             treatment,
-            cost,
             guard,
             reads: Run::new(first_read, self.reads.len()),
             writes: first_write as u32..self.writes.len() as u32,

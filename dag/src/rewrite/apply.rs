@@ -1,6 +1,7 @@
 //! Matches a rule's left side against a node, and builds its right side.
 
 use ptx_opt_known_bits::Facts;
+use rustc_hash::FxHashMap;
 
 use super::egraph::{Class, EGraph, ENode, Term, add_constant, definitions, op_facts};
 use crate::rules::{Builder, Expression, MAX_VARIABLES, Pattern, RESULT, Rule, Variable, WIDTHS};
@@ -19,25 +20,41 @@ impl Bindings {
     }
 }
 
+/// Better facts for some classes, which hold at one place.
+pub(super) type LocalFacts = FxHashMap<Class, Facts>;
+
+pub(super) fn facts_at<O: TargetOp>(egraph: &EGraph<O>, local: &LocalFacts, class: Class) -> Facts {
+    let class = &egraph[class];
+    local.get(&class.id).and_then(|facts| facts.meet(class.data)).unwrap_or(class.data)
+}
+
 /// The first way in which `node`, a member of `class`, matches the rule and meets its condition.
 pub(super) fn find_match<O: TargetOp>(
     egraph: &EGraph<O>,
+    local: &LocalFacts,
     rule: &Rule<O>,
     node: &ENode<O>,
     class: Class,
 ) -> Option<Bindings> {
     let holds = |bindings: Bindings| {
-        let facts_of = |variable| egraph[bindings.class(variable)].data;
-        rule.condition.as_ref().is_none_or(|condition| condition.evaluate(&facts_of) != 0).then_some(bindings)
+        let facts_of = |variable| facts_at(egraph, local, bindings.class(variable));
+        let mut conditions = rule.pays.iter().chain(&rule.condition);
+        conditions.all(|condition| condition.evaluate(&facts_of) != 0).then_some(bindings)
     };
-    Matcher(egraph).node(&rule.operands, rule.root, node, Bindings::default().with(RESULT, class)?, &holds)
+    Matcher(egraph, local).node(
+        &rule.operands,
+        rule.root,
+        node,
+        Bindings::default().with(RESULT, class)?,
+        &holds,
+    )
 }
 
 /// What is left to match. Returning `None` makes the matcher backtrack.
 type Rest<'a> = &'a dyn Fn(Bindings) -> Option<Bindings>;
 
 #[derive(Clone, Copy)]
-struct Matcher<'a, O: TargetOp>(&'a EGraph<O>);
+struct Matcher<'a, O: TargetOp>(&'a EGraph<O>, &'a LocalFacts);
 
 impl<O: TargetOp> Matcher<'_, O> {
     fn node(
@@ -70,11 +87,14 @@ impl<O: TargetOp> Matcher<'_, O> {
     }
 
     fn one(self, pattern: &Pattern<O>, class: Class, bound: Bindings, rest: Rest) -> Option<Bindings> {
-        let facts = Some(self.0[class].data).filter(|facts| WIDTHS.contains(&facts.width()))?;
+        if !WIDTHS.contains(&self.0[class].data.width()) {
+            return None;
+        }
+        let constant = || facts_at(self.0, self.1, class).as_constant();
         match pattern {
             Pattern::Any(variable) => rest(bound.with(*variable, class)?),
-            Pattern::Constant(variable) => rest(facts.as_constant().and(bound.with(*variable, class))?),
-            Pattern::Literal(number) => rest((facts.as_constant()? == *number).then_some(bound)?),
+            Pattern::Constant(variable) => rest(constant().and(bound.with(*variable, class))?),
+            Pattern::Literal(number) => rest((constant()? == *number).then_some(bound)?),
             Pattern::Named(variable, inner) => self.one(inner, class, bound.with(*variable, class)?, rest),
             Pattern::Op(wanted, operands) => definitions(self.0, class)
                 .filter(|(op, _)| op == wanted)
@@ -86,6 +106,7 @@ impl<O: TargetOp> Matcher<'_, O> {
 /// Adds the right side of a rule to the e-graph.
 pub(super) struct Adder<'a, O: TargetOp> {
     pub egraph: &'a mut EGraph<O>,
+    pub local: &'a LocalFacts,
     pub bindings: Bindings,
 }
 
@@ -101,7 +122,7 @@ impl<O: TargetOp> Builder<O> for Adder<'_, O> {
     }
 
     fn computed(&mut self, expression: &Expression, width: u32) -> Class {
-        let bits = expression.evaluate(&|variable| self.egraph[self.bound(variable)].data);
+        let bits = expression.evaluate(&|variable| facts_at(self.egraph, self.local, self.bound(variable)));
         add_constant(self.egraph, Facts::constant(width, bits))
     }
 

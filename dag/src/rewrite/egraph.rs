@@ -79,6 +79,9 @@ pub(super) struct KnownBits<O> {
     pub stale: Vec<(ENode<O>, Class)>,
     /// Set when two classes that share no value were merged, which only a wrong rule or fact can cause.
     pub contradicted: bool,
+    /// How many more times better facts are passed on to users. Ranges in a cycle of classes could shrink by
+    /// one each time.
+    pub fuel: usize,
 }
 
 impl<O: TargetOp> Analysis<ENode<O>> for KnownBits<O> {
@@ -95,6 +98,8 @@ impl<O: TargetOp> Analysis<ENode<O>> for KnownBits<O> {
     }
 
     fn remake(egraph: &mut EGraph<O>, node: &ENode<O>, class: Class) -> Facts {
+        let Some(fuel) = egraph.analysis.fuel.checked_sub(1) else { return egraph[class].data };
+        egraph.analysis.fuel = fuel;
         egraph.analysis.stale.push((*node, class));
         Self::make(egraph, node, class)
     }

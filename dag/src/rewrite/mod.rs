@@ -6,17 +6,22 @@
 
 mod apply;
 mod egraph;
+mod equalities;
+mod local;
 
 use cranelift_entity::SecondaryMap;
 use ptx_opt_known_bits::Facts;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
+use self::apply::{Adder, LocalFacts};
 pub use self::egraph::{Class, ENode, Term};
-use self::egraph::{EGraph, KnownBits, add_constant, definitions};
+use self::egraph::{EGraph, KnownBits, add_constant};
+use self::equalities::Cause;
+pub use self::equalities::Equalities;
 use crate::op::MAX_OPERANDS;
-use crate::rules::WIDTHS;
-use crate::{Dag, NodeKind, Op, RuleSet, Target, TargetOp, Type, Value, ValueFacts};
+use crate::rules::{Rule, WIDTHS};
+use crate::{Analysis, Dag, Function, NodeKind, RuleSet, Target, TargetOp, Type, Value};
 
 /// How many new nodes the rules are tried on after one node has matched. It keeps the graph's size
 /// proportional to the function's.
@@ -25,64 +30,44 @@ const FOLLOW_UPS: usize = 32;
 /// How often the rules return to nodes whose operands have become better known.
 const MAX_ROUNDS: usize = 4;
 
+/// How often, on average, a node's facts may be worked out again.
+const FUEL_PER_VALUE: usize = 16;
+
 /// Two values were found equal although their facts rule that out, so a rule or a fact is wrong.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Contradiction;
 
-/// The outcome of rewriting: a class for every value.
-pub struct Equalities<'r, O: TargetOp> {
-    egraph: EGraph<O>,
-    /// The id that each value's own node got, before any merge.
-    ids: SecondaryMap<Value, Option<Class>>,
-    first_rules: FxHashMap<Class, &'r str>,
+/// Reasons for a change that are not rules.
+pub mod reasons {
+    /// Every bit of its result is known.
+    pub const CONSTANT: &str = "constant";
+    /// Which of its operands is the greater is known, though their ranges overlap.
+    pub const KNOWN_ORDER: &str = "known-order";
+    /// It is the same sum as an earlier value, or differs from one by a constant.
+    pub const SAME_SUM: &str = "same-sum";
 }
 
-impl<'r, O: TargetOp> Equalities<'r, O> {
-    pub fn class_of(&self, value: Value) -> Class {
-        self.egraph.find(self.id_of(value))
-    }
-
-    pub fn facts(&self, class: Class) -> Facts {
-        self.egraph[class].data
-    }
-
-    /// Operations that compute the class from other classes.
-    pub fn definitions(&self, class: Class) -> impl Iterator<Item = (Op<O>, &ENode<O>)> {
-        definitions(&self.egraph, class)
-    }
-
-    /// The first rule that matched the value's own node.
-    pub fn first_rule(&self, value: Value) -> Option<&'r str> {
-        self.first_rules.get(&self.id_of(value)).copied()
-    }
-
-    /// Whether the rules found another way to compute the class, or one of its operands.
-    pub(crate) fn has_choice(&self, class: Class) -> bool {
-        let has_several = |&class: &Class| self.definitions(class).nth(1).is_some();
-        self.egraph[class].len() > 1 || self.egraph[class].nodes[0].operands().iter().any(has_several)
-    }
-
-    /// A bound on the classes' indices.
-    pub(crate) fn id_count(&self) -> usize {
-        self.egraph.nodes().len()
-    }
-
-    fn id_of(&self, value: Value) -> Class {
-        self.ids[value].expect("the value is not a chain")
-    }
+/// Two values that an analysis has found equal wherever they are computed.
+pub struct Finding {
+    pub value: Value,
+    pub equal: Value,
+    pub reason: &'static str,
 }
 
-/// Builds the e-graph of a DAG, seeded with `facts`, and applies the rules.
-pub fn rewrite<'r, T: Target>(
-    dag: &Dag<T>,
-    facts: &ValueFacts,
-    rules: &'r RuleSet<T::Op>,
-) -> Result<Equalities<'r, T::Op>, Contradiction> {
-    let egraph = EGraph::new(KnownBits { seed: None, stale: Vec::new(), contradicted: false });
+/// Builds the e-graph of a function, seeded with what is known, and applies the rules.
+pub fn rewrite<T: Target>(
+    function: &Function<T>,
+    Analysis { facts, places }: &Analysis,
+    findings: &[Finding],
+    rules: &'static RuleSet<T::Op>,
+) -> Result<Equalities<T::Op>, Contradiction> {
+    let dag = &function.dag;
+    let fuel = FUEL_PER_VALUE * dag.value_count();
     let found = Equalities {
-        egraph,
+        egraph: EGraph::new(KnownBits { seed: None, stale: Vec::new(), contradicted: false, fuel }),
         ids: SecondaryMap::with_capacity(dag.value_count()),
-        first_rules: FxHashMap::default(),
+        causes: FxHashMap::default(),
+        locals: FxHashMap::default(),
     };
     let mut rewriter = Rewriter { rules, found };
 
@@ -94,6 +79,14 @@ pub fn rewrite<'r, T: Target>(
                 parameters.push(value);
             }
         }
+    }
+    for &Finding { value, equal, reason } in findings {
+        let root = dag.as_pure(equal).filter(|_| equal > value).map(|(op, _)| op);
+        rewriter.merge(
+            rewriter.found.id_of(value),
+            rewriter.found.id_of(equal),
+            Cause { name: reason, root },
+        );
     }
     rewriter.found.egraph.rebuild();
     for _ in 0..MAX_ROUNDS {
@@ -110,15 +103,23 @@ pub fn rewrite<'r, T: Target>(
         }
         rewriter.rebuild_if_needed();
     }
+    rewriter.rewrite_locally(function, places);
+    rewriter.found.egraph.rebuild();
     if rewriter.found.egraph.analysis.contradicted { Err(Contradiction) } else { Ok(rewriter.found) }
 }
 
-struct Rewriter<'r, O: TargetOp> {
-    rules: &'r RuleSet<O>,
-    found: Equalities<'r, O>,
+struct Rewriter<O: TargetOp> {
+    rules: &'static RuleSet<O>,
+    found: Equalities<O>,
 }
 
-impl<O: TargetOp> Rewriter<'_, O> {
+impl<O: TargetOp> Cause<O> {
+    fn of(rule: &'static Rule<O>) -> Self {
+        Self { name: &rule.name, root: rule.replacement.root() }
+    }
+}
+
+impl<O: TargetOp> Rewriter<O> {
     fn add<T: Target<Op = O>>(&mut self, dag: &Dag<T>, value: Value, facts: Facts) {
         let (node, next_id) = (dag.node(value), self.found.id_count());
         let id = match dag.kind(node) {
@@ -145,6 +146,10 @@ impl<O: TargetOp> Rewriter<'_, O> {
     fn visit(&mut self, node: ENode<O>, id: Class) {
         let first_new = self.found.id_count();
         self.try_rules(node, id);
+        self.follow_up(first_new);
+    }
+
+    fn follow_up(&mut self, first_new: usize) {
         for new in first_new..first_new + FOLLOW_UPS {
             let Some(&node) = self.found.egraph.nodes().get(new) else { break };
             self.try_rules(node, new.into());
@@ -153,24 +158,30 @@ impl<O: TargetOp> Rewriter<'_, O> {
 
     fn try_rules(&mut self, node: ENode<O>, id: Class) {
         let Term::Op(op) = node.term else { return };
-        let egraph = &mut self.found.egraph;
-        if merge_with_constant(egraph, id) || !WIDTHS.contains(&node.width()) {
+        if merge_with_constant(&mut self.found.egraph, id) || !WIDTHS.contains(&node.width()) {
             return;
         }
-        for rule in self.rules.rooted_at(op) {
-            let Some(bindings) = apply::find_match(egraph, rule, &node, egraph.find(id)) else {
+        let local = &LocalFacts::default();
+        for rule in self.rules.rooted_at(op).iter().filter(|rule| !rule.is_refinement) {
+            let egraph = &mut self.found.egraph;
+            let Some(bindings) = apply::find_match(egraph, local, rule, &node, egraph.find(id)) else {
                 continue;
             };
-            let replacement = rule.replacement.build(&mut apply::Adder { egraph, bindings }, node.width());
-            if egraph.union(replacement, id) {
-                self.found.first_rules.entry(id).or_insert(&rule.name);
-            }
+            let replacement = rule.replacement.build(&mut Adder { egraph, local, bindings }, node.width());
+            self.merge(id, replacement, Cause::of(rule));
+            let egraph = &mut self.found.egraph;
             // A node that equals one of its own operands, or a constant, cannot be improved on.
             let class = egraph.find(id);
             if merge_with_constant(egraph, class) || node.operands().iter().any(|&c| egraph.find(c) == class)
             {
                 return;
             }
+        }
+    }
+
+    fn merge(&mut self, id: Class, equal: Class, cause: Cause<O>) {
+        if self.found.egraph.union(equal, id) {
+            self.found.causes.entry(id).or_default().push(cause);
         }
     }
 
@@ -181,19 +192,22 @@ impl<O: TargetOp> Rewriter<'_, O> {
         let incoming =
             || arguments.iter().map(|&argument| found.class_of(argument)).filter(|&other| other != class);
         let Some(first) = incoming().next() else { return };
-        if incoming().all(|other| other == first) {
+        let known = found.facts(class);
+        // What the ways in say about the argument does not hold for it elsewhere.
+        if incoming().all(|other| other == first)
+            && known.meet(found.facts(first)) == Some(found.facts(first))
+        {
             found.egraph.union(first, class);
             return;
         }
-        let known = found.facts(class);
         match known.meet(incoming().map(|other| found.facts(other)).fold(found.facts(first), Facts::join)) {
-            Some(better) if better == known => {}
-            Some(better) => {
+            Some(better) if better != known => {
                 found.egraph.set_analysis_data(class, better);
                 found.egraph.clean = false;
                 merge_with_constant(&mut found.egraph, class);
             }
-            None => found.egraph.analysis.contradicted = true,
+            // With no value left, the block is never reached.
+            _ => {}
         }
     }
 

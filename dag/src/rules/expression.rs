@@ -11,6 +11,8 @@ pub enum Expression {
     Ask(Question, Variable),
     /// As many low ones as its operand says.
     Mask(Box<Self>),
+    /// The position of its operand's highest one; 0 for 0.
+    Log2(Box<Self>),
     Binary(Operator, Box<[Self; 2]>),
 }
 
@@ -23,12 +25,18 @@ pub enum Question {
     Ones,
     MaySet,
     SignBits,
+    /// The bounds of its unsigned range.
+    Least,
+    Greatest,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Operator {
     Add,
     Subtract,
+    Multiply,
+    /// All ones for a zero divisor.
+    Divide,
     And,
     Or,
     ShiftLeft,
@@ -39,6 +47,7 @@ pub enum Operator {
     /// Every bit of the first is set in the second.
     Within,
     Both,
+    Either,
 }
 
 impl Question {
@@ -49,6 +58,8 @@ impl Question {
             "ones" => Self::Ones,
             "may-set" => Self::MaySet,
             "sign-bits" => Self::SignBits,
+            "least" => Self::Least,
+            "greatest" => Self::Greatest,
             _ => return None,
         })
     }
@@ -58,8 +69,10 @@ impl Question {
             Self::Width => facts.width().into(),
             Self::Zeros => facts.zeros(),
             Self::Ones => facts.ones(),
-            Self::MaySet => facts.unsigned_max(),
+            Self::MaySet => facts.may_set(),
             Self::SignBits => facts.sign_bits().into(),
+            Self::Least => facts.unsigned_min(),
+            Self::Greatest => facts.unsigned_max(),
         }
     }
 }
@@ -69,6 +82,8 @@ impl Operator {
         Some(match name {
             "+" => Self::Add,
             "-" => Self::Subtract,
+            "*" => Self::Multiply,
+            "/" => Self::Divide,
             "&" => Self::And,
             "|" => Self::Or,
             "<<" => Self::ShiftLeft,
@@ -78,6 +93,7 @@ impl Operator {
             "<=" => Self::AtMost,
             "within" => Self::Within,
             "&&" => Self::Both,
+            "||" => Self::Either,
             _ => return None,
         })
     }
@@ -86,6 +102,8 @@ impl Operator {
         match self {
             Self::Add => a.wrapping_add(b),
             Self::Subtract => a.wrapping_sub(b),
+            Self::Multiply => a.wrapping_mul(b),
+            Self::Divide => a.checked_div(b).unwrap_or(u128::MAX),
             Self::And => a & b,
             Self::Or => a | b,
             Self::ShiftLeft => a.unbounded_shl(bit_count(b)),
@@ -95,6 +113,7 @@ impl Operator {
             Self::AtMost => (a <= b).into(),
             Self::Within => (a & !b == 0).into(),
             Self::Both => (a != 0 && b != 0).into(),
+            Self::Either => (a != 0 || b != 0).into(),
         }
     }
 }
@@ -109,9 +128,11 @@ impl Expression {
             Self::Number(number) => *number,
             Self::Ask(question, variable) => question.answer(facts_of(*variable)),
             Self::Mask(count) => mask(bit_count(count.evaluate(facts_of))),
-            Self::Binary(operator, operands) => {
-                operator.apply(operands[0].evaluate(facts_of), operands[1].evaluate(facts_of))
-            }
+            Self::Log2(number) => number.evaluate(facts_of).checked_ilog2().unwrap_or(0).into(),
+            Self::Binary(operator, operands) => match (operator, operands[0].evaluate(facts_of)) {
+                (Operator::Both, 0) => 0,
+                (_, first) => operator.apply(first, operands[1].evaluate(facts_of)),
+            },
         }
     }
 }

@@ -3,34 +3,61 @@
 use symbolic_expressions::Sexp;
 use symbolic_expressions::parser::parse_str;
 
+use super::definitions::Definitions;
 use super::expression::{Operator, Question};
 use super::{Expression, MAX_VARIABLES, Pattern, Rule, Template, Variable};
 use crate::{Op, TargetOp};
 
 type Parsed<T> = Result<T, String>;
 
-pub(super) fn rules<O: TargetOp>(text: &str) -> Parsed<Vec<Rule<O>>> {
+/// The rules in a text. Its definitions join the earlier ones.
+pub(super) fn rules<O: TargetOp>(text: &str, definitions: &mut Definitions) -> Parsed<Vec<Rule<O>>> {
     let code: Vec<&str> =
         text.lines().map(|line| line.split_once(';').map_or(line, |(code, _)| code)).collect();
     let file = parse_str(&format!("(rules {})", code.join(" "))).map_err(|error| error.to_string())?;
-    let (_, rules) = call(&file)?;
-    rules.iter().map(|text| rule(text).map_err(|cause| format!("{cause} in {text}"))).collect()
+    let mut rules = Vec::new();
+    for item in call(&file)?.1 {
+        match call(item)? {
+            ("define", [head, body]) => {
+                let (name, parameters) = call(head)?;
+                definitions.add(name, parameters, body);
+            }
+            _ => rules.push(rule(item, definitions).map_err(|cause| format!("{cause} in {item}"))?),
+        }
+    }
+    Ok(rules)
 }
 
-fn rule<O: TargetOp>(text: &Sexp) -> Parsed<Rule<O>> {
-    let ("rule", [Sexp::String(name), left, right, condition @ ..]) = call(text)? else {
-        return Err("expected (rule NAME LEFT RIGHT [CONDITION])".into());
+fn rule<O: TargetOp>(written: &Sexp, definitions: &Definitions) -> Parsed<Rule<O>> {
+    let text = definitions.expand(written);
+    let (kind @ ("rule" | "refinement"), [Sexp::String(name), left, right, rest @ ..]) = call(&text)? else {
+        return Err("expected (rule NAME LEFT RIGHT [CONDITION] [:pays CONDITION])".into());
     };
     let mut names = Names(vec!["result"]);
     let Pattern::Op(root, operands) = names.pattern(left)? else {
         return Err("the left side is not an operation".into());
+    };
+    let (condition, pays) = match rest {
+        [condition @ .., Sexp::String(word), pays] if word == ":pays" => {
+            (condition, Some(names.expression(pays)?))
+        }
+        condition => (condition, None),
     };
     let condition = match condition {
         [] => None,
         [condition] => Some(names.expression(condition)?),
         _ => return Err("more than one condition".into()),
     };
-    Ok(Rule { name: name.clone(), root, operands, replacement: names.template(right)?, condition })
+    Ok(Rule {
+        name: name.clone(),
+        root,
+        operands,
+        replacement: names.template(right)?,
+        condition,
+        pays,
+        is_refinement: kind == "refinement",
+        text: written.to_string(),
+    })
 }
 
 fn call(text: &Sexp) -> Parsed<(&str, &[Sexp])> {
@@ -95,6 +122,9 @@ impl<'a> Names<'a> {
             });
         }
         Ok(match call(text)? {
+            ("sized", [width, inner]) => {
+                Template::Sized(self.expression(width)?, Box::new(self.template(inner)?))
+            }
             ("const", [value]) => Template::Computed(self.expression(value)?),
             (name, operands) => Template::Op(
                 op(name)?,
@@ -116,9 +146,12 @@ impl<'a> Names<'a> {
             (Some(question), _, [Sexp::String(variable)]) => {
                 Ok(Expression::Ask(question, self.bound(variable)?))
             }
-            (_, Some(operator), [a, b]) => {
-                Ok(Expression::Binary(operator, Box::new([self.expression(a)?, self.expression(b)?])))
+            (_, Some(operator), [first, others @ ..]) if !others.is_empty() => {
+                others.iter().try_fold(self.expression(first)?, |so_far, next| {
+                    Ok(Expression::Binary(operator, Box::new([so_far, self.expression(next)?])))
+                })
             }
+            (_, _, [number]) if name == "log2" => Ok(Expression::Log2(Box::new(self.expression(number)?))),
             (_, _, [count]) if name == "mask" => Ok(Expression::Mask(Box::new(self.expression(count)?))),
             _ => Err(format!("`{text}` is not an expression")),
         }

@@ -56,7 +56,11 @@ impl<'a> Decoder<'a> {
         let may_jump = self.jumps.pending.len() > earlier_jumps;
         let falls_through =
             instruction.guard.is_some() || matches!(flow, Flow::Next | Flow::Call | Flow::Unknown);
-        if may_jump || !falls_through {
+        let forks = instruction.guard.is_some() && !matches!(flow, Flow::Next | Flow::Call | Flow::Unknown);
+        if forks {
+            self.outline.mark_fork();
+        }
+        if may_jump || forks || !falls_through {
             self.start_block(falls_through);
         }
         Ok(may_jump)
@@ -75,7 +79,7 @@ impl<'a> Decoder<'a> {
 
     /// An empty block that leads to each label of a list, so that branches sharing it share those edges.
     fn branch_table(&mut self, statement: usize) -> Result<Block> {
-        let StatementKind::BranchTargets(_, labels) = &self.body[statement].kind else {
+        let StatementKind::BranchTargets(_, labels) = &self.body.statements[statement].kind else {
             unreachable!("labels have blocks")
         };
         let block = self.start_block(false);
@@ -85,7 +89,7 @@ impl<'a> Decoder<'a> {
                 let name = if count.is_some() { format!("{stem}{number}") } else { stem.to_owned() };
                 if !self.jump_to(block, &name, statement) {
                     let message = format!("{} is not a label that this list can see", quoted(&name));
-                    return Err(Error::new(self.module.span_of(stem), message));
+                    return Err(Error::new(self.body.span_of(stem), message));
                 }
             }
         }

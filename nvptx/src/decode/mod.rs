@@ -1,5 +1,6 @@
 //! Resolves a function's names and control flow, and works out what each instruction reads and writes.
 
+mod exchanges;
 mod flow;
 mod mnemonic;
 mod model;
@@ -15,6 +16,7 @@ use cranelift_entity::PrimaryMap;
 use ptx_opt_dag::{Outline, Read, Register, Site, Treatment};
 use rustc_hash::FxHashMap;
 
+use self::exchanges::Exchanges;
 use self::flow::Jumps;
 pub(crate) use self::model::{Comparison, Immediates, Model, Operation, Part, Product, Slot};
 pub(crate) use self::roles::FloatRole;
@@ -22,9 +24,9 @@ use self::roles::{Flow, Roles};
 pub(crate) use self::scopes::Globals;
 use self::scopes::{Entity, Resolved, Scopes};
 use crate::error::{Error, Result, quoted};
-use crate::nodes::Input;
+use crate::nodes::{Exchange, Input};
 use crate::report::{Failure, Unanalysed};
-use crate::syntax::{Function, Instruction, Module, Name, Space, Span, Statement, StatementKind, Type};
+use crate::syntax::{Body, Function, Instruction, Module, Name, Space, Span, StatementKind, Type};
 
 /// A function's instructions, with the same site, read and register numbers as its [`Outline`].
 pub(crate) struct Decoded<'a> {
@@ -53,6 +55,8 @@ pub(crate) struct DecodedSite {
 pub(crate) enum Meaning {
     Modelled(Operation),
     Opaque(Option<FloatRole>),
+    /// Its first result comes from the first source of every thread of a warp.
+    Exchange(Exchange),
 }
 
 #[derive(Clone, Copy)]
@@ -69,6 +73,8 @@ pub(crate) struct ReadSlot {
     pub register: Register,
     /// The operand of a modelled instruction that it is the whole of.
     pub slot: Option<Slot>,
+    /// The `[address]` of a load or store that it is the base of, and the offset there.
+    pub address: Option<(Span, i64)>,
 }
 
 /// A source of a modelled instruction, one per lane.
@@ -135,14 +141,14 @@ pub(crate) fn decode<'a>(
     module: &'a Module<'a>,
     globals: &'a Globals<'a>,
     function: &'a Function<'a>,
-    body: &'a [Statement<'a>],
+    body: Body<'a>,
 ) -> std::result::Result<(Outline, Decoded<'a>), Failure> {
-    let scopes =
-        Scopes::new(globals, function, body).map_err(|name| Unanalysed::DeclaredTwice(quoted(name)))?;
+    let scopes = Scopes::new(globals, function, body.statements)
+        .map_err(|name| Unanalysed::DeclaredTwice(quoted(name)))?;
     let mut decoder = Decoder::new(module, function, body, scopes);
     let mut meanings = FxHashMap::<&str, std::result::Result<Model, Roles>>::default();
     decoder.enter();
-    for (index, statement) in body.iter().enumerate() {
+    for (index, statement) in body.statements.iter().enumerate() {
         decoder.statement = index;
         match &statement.kind {
             StatementKind::Label(_) => decoder.label(),
@@ -161,6 +167,7 @@ pub(crate) fn decode<'a>(
         }
     }
     decoder.leave();
+    decoder.model_exchanges();
     decoder.connect_jumps()?;
     Ok((decoder.outline, decoder.decoded))
 }
@@ -168,7 +175,7 @@ pub(crate) fn decode<'a>(
 struct Decoder<'a> {
     module: &'a Module<'a>,
     function: &'a Function<'a>,
-    body: &'a [Statement<'a>],
+    body: Body<'a>,
     outline: Outline,
     decoded: Decoded<'a>,
     /// The flag as an addition leaves it, and as a subtraction does. Writing one makes the other unknown,
@@ -177,6 +184,7 @@ struct Decoder<'a> {
     /// The function's `.reg` results, which every return reads.
     results: Vec<Register>,
     jumps: Jumps,
+    exchanges: Exchanges<'a>,
     statement: usize,
     after_pragma: bool,
     site: PendingSite,
@@ -199,22 +207,17 @@ enum Named<'a> {
 }
 
 impl<'a> Decoder<'a> {
-    fn new(
-        module: &'a Module<'a>,
-        function: &'a Function<'a>,
-        body: &'a [Statement<'a>],
-        scopes: Scopes<'a>,
-    ) -> Self {
+    fn new(module: &'a Module<'a>, function: &'a Function<'a>, body: Body<'a>, scopes: Scopes<'a>) -> Self {
         let mut outline = Outline::default();
         let carry_and_borrow = [outline.add_register(1), outline.add_register(1)];
         let decoded = Decoded {
-            sites: PrimaryMap::with_capacity(body.len()),
-            reads: PrimaryMap::with_capacity(2 * body.len()),
+            sites: PrimaryMap::with_capacity(body.statements.len()),
+            reads: PrimaryMap::with_capacity(2 * body.statements.len()),
             registers: [None, None].into_iter().collect(),
-            arguments: Vec::with_capacity(2 * body.len()),
-            outputs: Vec::with_capacity(body.len()),
+            arguments: Vec::with_capacity(2 * body.statements.len()),
+            outputs: Vec::with_capacity(body.statements.len()),
             scopes,
-            numbers: FxHashMap::with_capacity_and_hasher(body.len(), Default::default()),
+            numbers: FxHashMap::with_capacity_and_hasher(body.statements.len(), Default::default()),
         };
         let site = PendingSite {
             treatment: Treatment::Free,
@@ -223,7 +226,7 @@ impl<'a> Decoder<'a> {
             first_output: 0,
             writes: Vec::new(),
         };
-        let (results, jumps) = Default::default();
+        let (results, jumps, exchanges) = Default::default();
         Self {
             module,
             function,
@@ -233,6 +236,7 @@ impl<'a> Decoder<'a> {
             carry_and_borrow,
             results,
             jumps,
+            exchanges,
             statement: 0,
             after_pragma: false,
             site,
@@ -252,14 +256,14 @@ impl<'a> Decoder<'a> {
             }
         }
         self.restrict(Treatment::Frozen);
-        self.finish_site(None, Meaning::Opaque(None), None, 0);
+        self.finish_site(None, Meaning::Opaque(None), None);
     }
 
     /// A site for running off the end of the body, which returns.
     fn leave(&mut self) {
         self.read_results();
         self.restrict(Treatment::Frozen);
-        self.finish_site(None, Meaning::Opaque(None), None, 0);
+        self.finish_site(None, Meaning::Opaque(None), None);
     }
 
     fn instruction(
@@ -274,12 +278,13 @@ impl<'a> Decoder<'a> {
         let statement = Some(self.statement);
         match meaning {
             Ok(model) => {
-                let (meaning, cost) = self.modelled(instruction, model)?;
-                self.finish_site(statement, meaning, guard, cost);
+                let meaning = self.modelled(instruction, model)?;
+                self.finish_site(statement, meaning, guard);
             }
             Err(&roles) => {
                 self.opaque(instruction, roles)?;
-                let site = self.finish_site(statement, Meaning::Opaque(roles.float), guard, 0);
+                let site = self.finish_site(statement, Meaning::Opaque(roles.float), guard);
+                self.note_exchange(site, instruction, roles);
                 if roles.flow != Flow::Next {
                     self.decoded.sites[site].may_jump = self.jump(instruction, roles.flow)?;
                 }
@@ -341,8 +346,8 @@ impl<'a> Decoder<'a> {
 
     /// Records a read and returns its place among the site's. With `name`, that text may be replaced.
     fn read(&mut self, register: Register, name: Option<&str>, slot: Option<Slot>) -> usize {
-        let span = name.map(|name| self.module.span_of(name));
-        self.decoded.reads.push(ReadSlot { span, register, slot });
+        let span = name.map(|name| self.body.span_of(name));
+        self.decoded.reads.push(ReadSlot { span, register, slot, address: None });
         self.decoded.reads.len() - 1 - self.site.first_read
     }
 
@@ -368,16 +373,10 @@ impl<'a> Decoder<'a> {
         self.site.treatment = self.site.treatment.max(treatment);
     }
 
-    fn finish_site(
-        &mut self,
-        statement: Option<usize>,
-        meaning: Meaning,
-        guard: Option<bool>,
-        cost: u32,
-    ) -> Site {
+    fn finish_site(&mut self, statement: Option<usize>, meaning: Meaning, guard: Option<bool>) -> Site {
         let (decoded, site) = (&mut self.decoded, &mut self.site);
         let reads = decoded.reads.values().as_slice()[site.first_read..].iter().map(|read| read.register);
-        self.outline.add_site(site.treatment, cost, guard, reads, site.writes.drain(..));
+        self.outline.add_site(site.treatment, guard, reads, site.writes.drain(..));
         let arguments =
             std::mem::replace(&mut site.first_argument, decoded.arguments.len())..decoded.arguments.len();
         let outputs = std::mem::replace(&mut site.first_output, decoded.outputs.len())..decoded.outputs.len();
@@ -386,6 +385,6 @@ impl<'a> Decoder<'a> {
     }
 
     fn error_at(&self, name: &str, complaint: &str) -> Error {
-        Error::new(self.module.span_of(name), format!("{} {complaint}", quoted(name)))
+        Error::new(self.body.span_of(name), format!("{} {complaint}", quoted(name)))
     }
 }

@@ -5,7 +5,6 @@ use ptx_opt_dag::Treatment;
 use super::model::Direction;
 use super::scopes::{Entity, Resolved};
 use super::{Argument, Base, Decoder, Meaning, Model, Named, Operation, Output, Slot};
-use crate::cost::machine_instructions;
 use crate::error::{Error, Result, quoted};
 use crate::nodes::{Input, SpecialRegister};
 use crate::syntax::{Instruction, Kind, Name, Operand, OperandKind, Space, Type};
@@ -14,12 +13,7 @@ use crate::syntax::{Instruction, Kind, Name, Operand, OperandKind, Space, Type};
 const GREATEST_ALIGNMENT: u64 = 1024;
 
 impl<'a> Decoder<'a> {
-    /// Returns the instruction's meaning and cost.
-    pub(super) fn modelled(
-        &mut self,
-        instruction: &'a Instruction<'a>,
-        model: &Model,
-    ) -> Result<(Meaning, u32)> {
+    pub(super) fn modelled(&mut self, instruction: &'a Instruction<'a>, model: &Model) -> Result<Meaning> {
         let operands = instruction.operands.as_slice();
         if operands.len() != model.slots.len() {
             let (name, wanted) = (quoted(&instruction.mnemonic), model.slots.len());
@@ -57,9 +51,9 @@ impl<'a> Decoder<'a> {
         }
         if self.has_doubtful_results() {
             self.restrict(Treatment::Frozen);
-            return Ok((Meaning::Opaque(None), 0));
+            return Ok(Meaning::Opaque(None));
         }
-        Ok((Meaning::Modelled(operation), machine_instructions(model)))
+        Ok(Meaning::Modelled(operation))
     }
 
     /// The manual does not say which of two writes to one register wins, and `ptxas` 13.5 leaves garbage in
@@ -196,7 +190,11 @@ impl<'a> Decoder<'a> {
             OperandKind::Address(Some(name), offset) => match self.lookup(name.text) {
                 Named::Register(register, ty) => {
                     width = ty.width;
-                    (Base::Read(self.read(register, Some(name.text), None)), offset)
+                    let read = self.read(register, Some(name.text), None);
+                    if let Some((_, slot)) = self.decoded.reads.last_mut() {
+                        slot.address = Some((operand.span, offset));
+                    }
+                    (Base::Read(read), offset)
                 }
                 Named::Other(variable) => (self.variable_address(variable), offset),
                 Named::Undeclared => (Base::Unknown, offset),
@@ -218,7 +216,7 @@ impl<'a> Decoder<'a> {
             Space::Param => 1,
             _ => declaration.alignment.unwrap_or((ty.width / 8 * declaration.lanes).into()),
         };
-        let variable = (self.module.span_of(variable.name).start, resolved.number);
+        let variable = (variable.name.as_ptr().addr(), resolved.number);
         Base::Input(Input::Address {
             variable,
             trailing_zeros: trailing_zeros(alignment.min(GREATEST_ALIGNMENT)),

@@ -45,13 +45,15 @@ impl Hazards<'_> {
 
         // A decided guard could remove another reader, or a join on the way.
         let has_other_reader = watched.iter().any(|&site| !has_role(self.meaning(site), FloatRole::Sum));
-        if has_other_reader || between.iter().any(|def| !self.function.carried(def).is_empty()) {
+        let keeps_guards =
+            has_other_reader || between.iter().any(|def| !self.function.carried(def).is_empty());
+        if keeps_guards {
             let guarded =
                 self.function.sites().iter().filter(|&&site| self.function.site(site).guard.is_some());
             let guards = guarded.filter_map(|&site| self.function.reads_of(site).next());
             frozen.extend(self.hiding_constants(guards.map(|read| self.function.def_read(read)).collect()));
         }
-        Precautions { frozen, watched }
+        Precautions { frozen, watched, keeps_guards }
     }
 
     /// The sites to freeze so that an effect still needs each watched reader of a product, if one did.
@@ -60,7 +62,10 @@ impl Hazards<'_> {
             return Vec::new();
         }
         let effects = self.sites_where(|meaning| {
-            matches!(meaning, Meaning::Opaque(None) | Meaning::Modelled(Operation::Store(..)))
+            matches!(
+                meaning,
+                Meaning::Opaque(None) | Meaning::Exchange(_) | Meaning::Modelled(Operation::Store(..))
+            )
         });
         let is_needed = plan.needed_by(&effects);
         let mut lost: Vec<Site> = watched.iter().copied().filter(|&site| !is_needed(site)).collect();

@@ -73,8 +73,7 @@ impl Hazards<'_> {
     /// The sites that compute those of `defs` that are constants. Once `ptxas` sees such a constant, it can
     /// erase the instruction that reads it.
     pub(super) fn hiding_constants(&self, mut defs: Vec<Def>) -> Vec<Site> {
-        let class = |def| self.equalities.class_of(self.function.def(def).value);
-        defs.retain(|&def| self.equalities.facts(class(def)).as_constant().is_some());
+        defs.retain(|&def| (self.is_constant)(def));
         self.free_origins(&self.backward(defs, |_| true, |site| self.is_free(site)))
     }
 
@@ -91,7 +90,7 @@ impl Hazards<'_> {
                     pending.extend(self.function.defs_of(reader));
                 }
             }
-            let carriers = &self.carriers[self.carriers.partition_point(|&(carried, _)| carried < def)..];
+            let carriers = &self.carriers()[self.carriers().partition_point(|&(carried, _)| carried < def)..];
             pending
                 .extend(carriers.iter().take_while(|(carried, _)| *carried == def).map(|&(_, later)| later));
         }
@@ -122,6 +121,7 @@ impl Hazards<'_> {
     fn passes_bits(&self, site: Site) -> bool {
         match self.meaning(site) {
             Meaning::Opaque(float) => float == Some(FloatRole::Transparent),
+            Meaning::Exchange(_) => false,
             Meaning::Modelled(operation) => !matches!(
                 operation,
                 Operation::Load(..)

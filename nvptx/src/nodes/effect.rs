@@ -20,7 +20,34 @@ pub enum Effect {
     FloatToInteger {
         signed: bool,
     },
+    /// Its first operand is this thread's part in it.
+    Exchange(Exchange),
     Opaque,
+}
+
+/// An instruction that all the threads of a warp run together, each with a value that has the same facts.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Exchange {
+    /// `shfl`, `redux.min` and `redux.max` give one of the values.
+    Pick,
+    /// `redux.and`, `redux.or` and `redux.xor`
+    Bitwise { is_xor: bool },
+    /// `redux.add`
+    Sum,
+}
+
+impl Exchange {
+    pub(super) fn facts(self, each: Facts) -> Facts {
+        // A last warp can be short of threads, so any number of values from 1 to 32 may be combined.
+        let combined =
+            |combine: fn(Facts, Facts) -> Facts| (0..5).fold(each, |some, _| some.join(combine(some, some)));
+        match self {
+            Self::Pick => each,
+            Self::Bitwise { is_xor: false } => each.bits_only(),
+            Self::Bitwise { is_xor: true } => combined(|a, b| a ^ b),
+            Self::Sum => combined(|a, b| a + b),
+        }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -91,6 +118,16 @@ impl Effect {
 
     pub(crate) fn store(access: Access, elements: u32) -> Self {
         [Self::Store, Self::StoreV2, Self::StoreV4, Self::StoreV8][elements.ilog2() as usize](access)
+    }
+
+    /// What a load or store touches.
+    pub fn access(self) -> Option<Access> {
+        match self {
+            Self::Store(access) | Self::StoreV2(access) | Self::StoreV4(access) | Self::StoreV8(access) => {
+                Some(access)
+            }
+            _ => Some(self.as_load()?.0.access),
+        }
     }
 
     /// The load and its number of elements.

@@ -10,8 +10,8 @@ pub enum Input {
     Special(SpecialRegister),
     /// A variable's address in its own state space.
     Address {
-        /// Where its name is declared in the source, and its number if that name has a `<count>`.
-        variable: (u32, u32),
+        /// The address of its name where that is declared, and its number if that name has a `<count>`.
+        variable: (usize, u32),
         trailing_zeros: u32,
     },
 }
@@ -62,6 +62,11 @@ impl SpecialRegister {
             "w" | "a" => Some(Self::Unused),
             _ => None,
         }
+    }
+
+    pub(super) fn is_below(self, other: Self) -> bool {
+        matches!((self, other), (Self::ThreadIndex(axis), Self::BlockSize(same))
+            | (Self::BlockIndex(axis), Self::GridSize(same)) if axis == same)
     }
 
     pub(super) fn facts(self, launch: &LaunchBounds) -> Facts {

@@ -9,9 +9,10 @@ mod transfer;
 use ptx_opt_dag::Target;
 use ptx_opt_known_bits::Facts;
 
-pub use self::effect::{Access, Effect, Extension, Load, Path};
+pub use self::effect::{Access, Effect, Exchange, Extension, Load, Path};
 pub use self::input::{Input, LaunchBounds, SpecialRegister};
 pub use self::op::{NvOp, Overflow, PermuteMode, Rounding};
+use crate::syntax::Space;
 
 /// A pure operation of a PTX function's DAG.
 pub type Op = ptx_opt_dag::Op<NvOp>;
@@ -33,7 +34,22 @@ impl Target for Nvptx {
         }
     }
 
-    fn effect_facts(&self, effect: &Effect, width: u32) -> Facts {
-        effect.as_load().map_or(Facts::unknown(width), |(load, elements)| load.facts(elements, width))
+    fn is_below(&self, first: Input, second: Input) -> bool {
+        matches!((first, second), (Input::Special(first), Input::Special(second)) if first.is_below(second))
+    }
+
+    fn effect_facts(&self, effect: &Effect, width: u32, operand: Option<Facts>) -> Facts {
+        match (effect, operand) {
+            (Effect::Exchange(exchange), Some(each)) if each.width() == width => exchange.facts(each),
+            _ => {
+                effect.as_load().map_or(Facts::unknown(width), |(load, elements)| load.facts(elements, width))
+            }
+        }
+    }
+
+    fn required_trailing_zeros(&self, effect: &Effect) -> Option<u32> {
+        // `ptxas` lays parameters out as it likes, so their addresses are not real ones.
+        let access = effect.access().filter(|access| access.space != Some(Space::Param))?;
+        Some((access.memory_width / 8).ilog2())
     }
 }

@@ -49,29 +49,52 @@ pub struct Guard<'a> {
 impl<'a> Module<'a> {
     /// Parses the body of one of this module's functions.
     pub fn statements(&self, body: Span) -> Result<Vec<Statement<'a>>> {
-        let mut cursor = Cursor::new(self.source, body);
-        let (mut statements, mut depth) = (Vec::new(), 0);
-        while let Some(first) = cursor.peek() {
-            let start = cursor.position();
-            let kind = match first {
-                b'{' if depth == MAX_NESTING => return Err(cursor.too_deep()),
-                b'{' => {
-                    cursor.skip(1);
-                    depth += 1;
-                    StatementKind::Open
-                }
-                b'}' if depth > 0 => {
-                    cursor.skip(1);
-                    depth -= 1;
-                    StatementKind::Close
-                }
-                _ if depth == 0 => return Err(cursor.expected("the end of the function")),
-                _ => cursor.statement()?,
-            };
-            statements.push(Statement { span: cursor.span_from(start), kind });
-        }
-        if depth > 0 { Err(cursor.expected("`}`")) } else { Ok(statements) }
+        statements(self.source, body)
     }
+}
+
+/// A function's statements, with the text that they point into: the module's, or an earlier pass's output.
+#[derive(Clone, Copy)]
+pub(crate) struct Body<'a> {
+    pub source: &'a [u8],
+    pub statements: &'a [Statement<'a>],
+}
+
+impl Body<'_> {
+    /// Where a name from these statements stands in the source.
+    pub fn span_of(self, name: &str) -> Span {
+        Span::of(name, self.source)
+    }
+
+    /// From its opening brace to its closing one.
+    pub fn span(self) -> Span {
+        Span { start: self.statements[0].span.start, ..self.statements[self.statements.len() - 1].span }
+    }
+}
+
+pub(crate) fn statements(source: &[u8], body: Span) -> Result<Vec<Statement<'_>>> {
+    let mut cursor = Cursor::new(source, body);
+    let (mut statements, mut depth) = (Vec::new(), 0);
+    while let Some(first) = cursor.peek() {
+        let start = cursor.position();
+        let kind = match first {
+            b'{' if depth == MAX_NESTING => return Err(cursor.too_deep()),
+            b'{' => {
+                cursor.skip(1);
+                depth += 1;
+                StatementKind::Open
+            }
+            b'}' if depth > 0 => {
+                cursor.skip(1);
+                depth -= 1;
+                StatementKind::Close
+            }
+            _ if depth == 0 => return Err(cursor.expected("the end of the function")),
+            _ => cursor.statement()?,
+        };
+        statements.push(Statement { span: cursor.span_from(start), kind });
+    }
+    if depth > 0 { Err(cursor.expected("`}`")) } else { Ok(statements) }
 }
 
 impl<'a> Cursor<'a> {

@@ -12,9 +12,11 @@ mod module;
 mod operand;
 mod types;
 
+pub(crate) use self::body::{Body, statements};
 pub use self::body::{Guard, Instruction, Statement, StatementKind};
 pub use self::declaration::{Declaration, Space, Variable};
 pub use self::edit::Edit;
+pub(crate) use self::edit::{is_blank, print};
 pub use self::module::{Directive, Function, Module};
 pub use self::operand::{Name, Operand, OperandKind};
 pub use self::types::{Kind, Type};

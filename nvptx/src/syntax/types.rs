@@ -27,6 +27,11 @@ impl Type {
         Self { kind, width }
     }
 
+    /// The type that any register of this width fits.
+    pub fn untyped(width: u32) -> Self {
+        if width == 1 { Self::PREDICATE } else { Self::new(Kind::Bits, width) }
+    }
+
     /// The type that a modifier names, given without its dot.
     pub fn named(name: &str) -> Option<Self> {
         let (kind, width) = match name {
@@ -52,6 +57,11 @@ impl Type {
 
     pub fn is_integer(self) -> bool {
         matches!(self.kind, Kind::Signed | Kind::Unsigned)
+    }
+
+    /// Whether a register of this type can be the result of an instruction of that one.
+    pub fn fits(self, result: Self) -> bool {
+        self.kind == Kind::Bits || self == result || !(self.is_float() || result.is_float())
     }
 
     pub fn is_float(self) -> bool {

@@ -1,0 +1,27 @@
+//! What is known about values: everywhere, and at each place.
+
+mod backward;
+mod fixpoint;
+mod loops;
+mod places;
+mod relations;
+mod scoped;
+mod sweep;
+
+pub use self::fixpoint::ValueFacts;
+pub(crate) use self::places::Note;
+pub use self::places::Places;
+use crate::{Function, Target};
+
+pub struct Analysis {
+    pub facts: ValueFacts,
+    pub places: Places,
+}
+
+pub fn analyse<T: Target>(function: &Function<T>, target: &T) -> Analysis {
+    let mut facts = fixpoint::fixpoint(&function.dag, target);
+    let (places, parameters) = loops::settle(function, target, &facts);
+    // A parameter exists only in its block, so what holds on the way in holds wherever it does.
+    facts.sharpen(&function.dag, target, &parameters);
+    Analysis { facts, places }
+}

@@ -1,0 +1,54 @@
+//! What holds only at some places: behind a branch, under a guard, or after an access.
+
+use std::ops::Range;
+
+use cranelift_entity::SecondaryMap;
+use ptx_opt_known_bits::Facts;
+use rustc_hash::FxHashMap;
+
+use crate::{Block, Def, Function, Site, Target, Value};
+
+/// Facts about a value that hold for the instructions at some positions.
+pub(crate) struct Note {
+    pub positions: Range<u32>,
+    pub value: Value,
+    pub facts: Facts,
+}
+
+#[derive(Default)]
+pub struct Places {
+    /// By their first position. Of two that overlap, the later ends no later.
+    pub(crate) notes: Vec<Note>,
+    /// Defs that compute the same as an operand, because of how the operands compare there.
+    pub(crate) copies: Vec<(Def, Value)>,
+    pub(super) reached: SecondaryMap<Block, bool>,
+    pub(super) guards: SecondaryMap<Site, Option<bool>>,
+    pub(super) contents: FxHashMap<Def, Facts>,
+    pub(super) addresses: FxHashMap<Site, Facts>,
+}
+
+impl Places {
+    /// Whether the site's guard passes, if it does so every time or never.
+    pub fn guard(&self, site: Site) -> Option<bool> {
+        self.guards[site]
+    }
+
+    /// What is known about a def's value where it is written, if that is more than elsewhere.
+    pub fn content(&self, def: Def) -> Option<Facts> {
+        self.contents.get(&def).copied()
+    }
+
+    /// What is known about the address of an access, if it runs.
+    pub fn address(&self, site: Site) -> Option<Facts> {
+        self.addresses.get(&site).copied()
+    }
+
+    pub(crate) fn is_reached(&self, block: Block) -> bool {
+        self.reached[block]
+    }
+
+    pub(crate) fn is_taken<T: Target>(&self, function: &Function<T>, from: Block, to: Block) -> bool {
+        self.reached[from]
+            && function.fork(from, to).is_none_or(|(site, passes)| self.guards[site] != Some(!passes))
+    }
+}

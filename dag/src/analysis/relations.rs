@@ -1,0 +1,102 @@
+//! Which of two values is less, where their ranges overlap: `%tid.x` is below `%ntid.x`, a remainder is below
+//! its divisor, and a comparison that a branch has made answers others of the same two values.
+
+use ptx_opt_known_bits::Facts;
+
+use super::scoped::Scoped;
+use crate::{NodeKind, Op, Target, Value};
+
+/// How one value compares with another.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Order {
+    Less,
+    AtMost,
+    AtLeast,
+    Greater,
+}
+
+impl<T: Target> Scoped<'_, T> {
+    /// What the order of its operands says about a result.
+    pub fn by_order(&self, op: Op<T::Op>, operands: &[Value]) -> Option<Facts> {
+        let &[a, b] = operands else { return None };
+        let (width, bit) = (self.dag.width(a), |truth: bool| Facts::constant(1, truth.into()));
+        match op {
+            Op::Ult | Op::Slt => match self.order(a, b, op == Op::Slt)? {
+                Order::AtMost => None,
+                order => Some(bit(order == Order::Less)),
+            },
+            Op::Eq => [false, true]
+                .into_iter()
+                .any(|signed| matches!(self.order(a, b, signed), Some(Order::Less | Order::Greater)))
+                .then(|| bit(false)),
+            Op::Sub => {
+                let order =
+                    self.order(a, b, false).filter(|it| matches!(it, Order::AtLeast | Order::Greater))?;
+                let greatest = self.known(a).unsigned_max().checked_sub(self.known(b).unsigned_min())?;
+                Some(Facts::between(width, greatest.min((order == Order::Greater).into()), greatest))
+            }
+            Op::UDiv | Op::SDiv => self.is_smaller(a, b, op == Op::SDiv).then(|| Facts::constant(width, 0)),
+            _ => None,
+        }
+    }
+
+    /// The operand that a value equals, because of how its operands compare.
+    pub fn chosen_operand(&self, value: Value) -> Option<Value> {
+        let (op, &[a, b]) = self.dag.as_pure(value)? else { return None };
+        let first_is_least = |signed| Some(matches!(self.order(a, b, signed)?, Order::Less | Order::AtMost));
+        match op {
+            Op::URem | Op::SRem => self.is_smaller(a, b, op == Op::SRem).then_some(a),
+            Op::UMin | Op::SMin => Some(if first_is_least(op == Op::SMin)? { a } else { b }),
+            Op::UMax | Op::SMax => Some(if first_is_least(op == Op::SMax)? { b } else { a }),
+            _ => None,
+        }
+    }
+
+    /// Whether `0 <= a < b`.
+    fn is_smaller(&self, a: Value, b: Value, signed: bool) -> bool {
+        (!signed || self.known(a).signed_min() >= 0) && self.order(a, b, signed) == Some(Order::Less)
+    }
+
+    fn order(&self, a: Value, b: Value, signed: bool) -> Option<Order> {
+        // Ranges say all that there is to say about a constant.
+        if self.known(a).as_constant().is_some() || self.known(b).as_constant().is_some() {
+            return None;
+        }
+        match (self.is_less(a, b, signed), self.is_less(b, a, signed)) {
+            (Some(true), _) => Some(Order::Less),
+            (_, Some(true)) => Some(Order::Greater),
+            (Some(false), _) => Some(Order::AtLeast),
+            (_, Some(false)) => Some(Order::AtMost),
+            (None, None) => None,
+        }
+    }
+
+    fn is_less(&self, a: Value, b: Value, signed: bool) -> Option<bool> {
+        let readings_agree = [a, b].iter().all(|&value| self.known(value).signed_min() >= 0);
+        let tested = |op| Some(self.known(self.dag.find(op, 1, &[a, b])?).as_constant()? == 1);
+        let as_signed = || tested(Op::Slt).filter(|_| signed || readings_agree);
+        let as_unsigned = || {
+            let found = tested(Op::Ult).or_else(|| self.is_below_by_nature(a, b).then_some(true));
+            found.filter(|_| !signed || readings_agree)
+        };
+        as_signed().or_else(as_unsigned).or_else(|| match (self.dag.as_pure(a)?, self.dag.as_pure(b)?) {
+            // Either extension keeps the unsigned order. Only one by the sign keeps the signed order.
+            ((op @ (Op::ZExt | Op::SExt), &[a]), (same, &[b]))
+                if op == same && self.dag.width(a) == self.dag.width(b) =>
+            {
+                self.is_less(a, b, signed && op == Op::SExt)
+            }
+            _ => None,
+        })
+    }
+
+    fn is_below_by_nature(&self, a: Value, b: Value) -> bool {
+        let (first, second) = (self.dag.node(a), self.dag.node(b));
+        let divides = || self.dag.operands(first)[1] == b && !self.known(b).contains(0);
+        match (self.dag.kind(first), self.dag.kind(second)) {
+            (NodeKind::Input(a), NodeKind::Input(b)) => self.target.is_below(*a, *b),
+            (NodeKind::Pure(Op::URem), _) => divides(),
+            _ => false,
+        }
+    }
+}

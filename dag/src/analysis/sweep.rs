@@ -1,0 +1,222 @@
+//! One walk over a function, which learns from each branch, guard and access that it passes.
+
+use cranelift_entity::SecondaryMap;
+use ptx_opt_known_bits::Facts;
+use rustc_hash::FxHashMap;
+
+use super::scoped::{Lesson, Scoped};
+use super::{Note, Places, ValueFacts};
+use crate::{Block, Function, NodeKind, Site, Target, Value};
+
+/// What the parameters of loop headers are taken to hold.
+pub(super) type Guesses = FxHashMap<Value, Facts>;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Outlook {
+    /// A guess is all that is known, and is known to be right. Without one, nothing more is than elsewhere.
+    Certain,
+    /// A guess grows to hold what enters the loop, and is yet to be checked against what comes round it.
+    Hopeful,
+}
+
+pub(super) struct Sweep<'a, T: Target> {
+    function: &'a Function<T>,
+    scoped: Scoped<'a, T>,
+    /// The blocks that dominate the current one, each with the number of lessons before it.
+    open: Vec<(Block, usize)>,
+    /// How many of the current lessons have notes.
+    noted: usize,
+    pub places: Places,
+    /// What the edges walked so far pass to each parameter.
+    pub arrived: FxHashMap<Value, Facts>,
+    /// What each parameter of a reached block was taken to hold.
+    pub parameters: Vec<(Value, Facts)>,
+    /// The parameters that may get arguments from later in the walk.
+    pub looping: Vec<(Value, Facts)>,
+    entered: SecondaryMap<Block, bool>,
+}
+
+impl<'a, T: Target> Sweep<'a, T> {
+    pub fn run(
+        function: &'a Function<T>,
+        target: &'a T,
+        facts: &'a ValueFacts,
+        guesses: &Guesses,
+        outlook: Outlook,
+    ) -> Self {
+        let mut sweep = Self {
+            function,
+            scoped: Scoped::new(&function.dag, target, facts),
+            open: Vec::new(),
+            noted: 0,
+            places: Places::default(),
+            arrived: FxHashMap::default(),
+            parameters: Vec::new(),
+            looping: Vec::new(),
+            entered: SecondaryMap::new(),
+        };
+        for &block in &function.flow.dominators.order {
+            if sweep.enter(block, guesses, outlook) {
+                function.sites_of(block).for_each(|site| sweep.visit(block, site));
+                sweep.leave(block);
+            }
+        }
+        sweep
+    }
+
+    /// Returns whether the block can be reached.
+    fn enter(&mut self, block: Block, guesses: &Guesses, outlook: Outlook) -> bool {
+        let (flow, function) = (&self.function.flow, self.function);
+        let predecessors = flow.dominators.predecessors.of(block);
+        let later = || predecessors.iter().filter(|&&other| !flow.dominators.precedes(other, block));
+        // Such a loop has another way in, about which nothing is known yet.
+        let is_irregular = later().any(|&other| !flow.dominators.dominates(block, other));
+        let is_reached = flow
+            .dominators
+            .parent(block)
+            .is_none_or(|parent| self.places.reached[parent] && (self.entered[block] || is_irregular));
+        if !is_reached {
+            return false;
+        }
+        self.places.reached[block] = true;
+        while let Some((_, lessons)) = self.open.pop_if(|(open, _)| !flow.dominators.dominates(*open, block))
+        {
+            self.forget(lessons);
+        }
+        self.open.push((block, self.scoped.lessons().len()));
+
+        if let &[only] = predecessors {
+            self.take_edge(only, block);
+        }
+        let is_header = later().next().is_some();
+        for value in flow.blocks[block].parameters.iter().map(|def| function.def(def).value) {
+            let (arrived, guess) = (self.arrived.get(&value).copied(), guesses.get(&value).copied());
+            let facts = match outlook {
+                _ if !is_header => arrived,
+                Outlook::Hopeful if !is_irregular => arrived.into_iter().chain(guess).reduce(Facts::join),
+                Outlook::Hopeful => None,
+                Outlook::Certain => guess,
+            };
+            facts.and_then(|facts| self.scoped.learn(value, facts));
+            self.parameters.push((value, self.scoped.known(value)));
+            if is_header {
+                self.looping.push((value, self.scoped.known(value)));
+            }
+        }
+        true
+    }
+
+    fn visit(&mut self, block: Block, site: Site) {
+        let function = self.function;
+        let (position, scope_end) = (function.position(site), function.flow.blocks[block].scope_end);
+        let Some(guard) = function.guard(site) else {
+            self.compute(site);
+            self.note(position..scope_end);
+            self.record_contents(site);
+            return self.access(site);
+        };
+
+        self.scoped.here(guard);
+        self.note(position..scope_end);
+        let [may_fail, may_pass] = [0, 1].map(|bit| {
+            let outcome = self.scoped.assume(guard, Facts::constant(1, bit));
+            self.forget(self.noted);
+            outcome.is_some()
+        });
+        self.places.guards[site] = (may_fail != may_pass).then_some(may_pass);
+
+        let (before, mut written) = (self.noted, Vec::new());
+        if may_pass {
+            self.scoped.assume(guard, Facts::constant(1, 1));
+            self.compute(site);
+            self.note(position..position + 1);
+            written.extend(function.defs_of(site).map(|def| self.scoped.known(function.def(def).computed)));
+            self.access(site);
+            self.forget(before);
+        }
+        for (def, written) in function.defs_of(site).zip(written) {
+            let kept = self.scoped.here(function.def(function.carried(def)[0]).value);
+            self.scoped.learn(function.def(def).value, if may_fail { written.join(kept) } else { written });
+        }
+        self.record_contents(site);
+    }
+
+    fn compute(&mut self, site: Site) {
+        for def in self.function.defs_of(site) {
+            let computed = self.function.def(def).computed;
+            self.scoped.here(computed);
+            self.places.copies.extend(self.scoped.chosen_operand(computed).map(|operand| (def, operand)));
+        }
+    }
+
+    fn record_contents(&mut self, site: Site) {
+        for def in self.function.defs_of(site) {
+            let value = self.function.def(def).value;
+            if self.scoped.is_better_here(value) {
+                self.places.contents.insert(def, self.scoped.known(value));
+            }
+        }
+    }
+
+    /// A misaligned access is undefined, so one that has run was aligned.
+    fn access(&mut self, site: Site) {
+        let dag = &self.function.dag;
+        let Some(node) = self.function.effect(site) else { return };
+        let (NodeKind::Effect(effect), Some(&address)) = (dag.kind(node), dag.own_operands(node).first())
+        else {
+            return;
+        };
+        let Some(trailing_zeros) = self.scoped.target.required_trailing_zeros(effect) else { return };
+        let before = self.scoped.lessons().len();
+        if self.scoped.assume(address, Facts::aligned(dag.width(address), trailing_zeros)).is_none() {
+            self.forget(before);
+        }
+        self.places.addresses.insert(site, self.scoped.known(address));
+    }
+
+    fn leave(&mut self, block: Block) {
+        let (function, state) = (self.function, self.function.flow.blocks[block]);
+        self.note(state.start + function.sites_of(block).count() as u32..state.scope_end);
+        for &(successor, place) in function.flow.successors.of(block) {
+            if !self.places.is_taken(function, block, successor) {
+                continue;
+            }
+            self.entered[successor] = true;
+            let mut parameters = function.flow.blocks[successor].parameters.iter().peekable();
+            if parameters.peek().is_some() {
+                self.take_edge(block, successor);
+            }
+            for value in parameters.map(|def| function.def(def).value) {
+                let passed = self.scoped.here(function.dag.operands(function.dag.node(value))[place]);
+                self.arrived.entry(value).and_modify(|facts| *facts = facts.join(passed)).or_insert(passed);
+            }
+            self.forget(self.noted);
+        }
+    }
+
+    fn take_edge(&mut self, from: Block, to: Block) {
+        if let Some((site, passes)) = self.function.fork(from, to) {
+            let guard = self.function.guard(site).expect("a fork has a guard");
+            self.scoped.assume(guard, Facts::constant(1, passes.into()));
+        }
+    }
+
+    /// Records that the lessons since the last call hold at these positions.
+    fn note(&mut self, positions: std::ops::Range<u32>) {
+        let lessons = &self.scoped.lessons()[self.noted..];
+        self.noted += lessons.len();
+        if !positions.is_empty() {
+            let note = |lesson: &Lesson| Note {
+                positions: positions.clone(),
+                value: lesson.value,
+                facts: lesson.facts,
+            };
+            self.places.notes.extend(lessons.iter().map(note));
+        }
+    }
+
+    fn forget(&mut self, lessons: usize) {
+        self.scoped.forget(lessons);
+        self.noted = self.noted.min(lessons);
+    }
+}

@@ -1,0 +1,79 @@
+//! Finds the `shfl` and `redux` instructions whose results can only come from their own operands.
+//!
+//! Such an instruction may pair up with another of its kind that other threads run elsewhere. That is ruled
+//! out if all of that kind stand in one block of a kernel that calls nothing, and each waits for the whole warp.
+
+use ptx_opt_dag::{Block, Site};
+use rustc_hash::FxHashMap;
+
+use super::roles::{Flow, Roles};
+use super::{Decoder, Meaning, Named};
+use crate::nodes::Exchange;
+use crate::syntax::{Instruction, OperandKind};
+
+#[derive(Default)]
+pub(super) struct Exchanges<'a> {
+    /// By opcode and operation. `None` once one of them might pair up with another.
+    kinds: FxHashMap<(&'a str, &'a str), Option<Kind>>,
+    has_unseen_code: bool,
+}
+
+struct Kind {
+    block: Block,
+    sites: Vec<(Site, Exchange)>,
+}
+
+const OPERATIONS: [(&str, Exchange); 10] = [
+    ("up", Exchange::Pick),
+    ("down", Exchange::Pick),
+    ("bfly", Exchange::Pick),
+    ("idx", Exchange::Pick),
+    ("min", Exchange::Pick),
+    ("max", Exchange::Pick),
+    ("and", Exchange::Bitwise { is_xor: false }),
+    ("or", Exchange::Bitwise { is_xor: false }),
+    ("xor", Exchange::Bitwise { is_xor: true }),
+    ("add", Exchange::Sum),
+];
+
+impl<'a> Decoder<'a> {
+    pub(super) fn note_exchange(&mut self, site: Site, instruction: &'a Instruction<'a>, roles: Roles) {
+        self.exchanges.has_unseen_code |= matches!(roles.flow, Flow::Call | Flow::Unknown);
+        let mut words = instruction.mnemonic.split('.');
+        let Some(opcode @ ("shfl" | "redux")) = words.next() else { return };
+        let Some(&(name, exchange)) =
+            OPERATIONS.iter().find(|(name, _)| words.clone().any(|word| word == *name))
+        else {
+            return;
+        };
+        let is_plain = words.clone().any(|word| word == "sync")
+            && words.all(|word| matches!(word, "sync" | "b32" | "u32" | "s32") || word == name);
+        let has_whole_warp = match instruction.operands.as_slice() {
+            [_, source, .., members] => {
+                matches!(members.kind, OperandKind::Integer(mask) if mask as u32 == u32::MAX)
+                    && matches!(source.kind, OperandKind::Name(source)
+                        if source.selector.is_none() && matches!(self.lookup(source.text), Named::Register(..)))
+            }
+            _ => false,
+        };
+        let block = self.outline.current_block();
+        let kind =
+            self.exchanges.kinds.entry((opcode, name)).or_insert(Some(Kind { block, sites: Vec::new() }));
+        match kind {
+            Some(kind)
+                if kind.block == block && is_plain && has_whole_warp && instruction.guard.is_none() =>
+            {
+                kind.sites.push((site, exchange));
+            }
+            _ => *kind = None,
+        }
+    }
+
+    pub(super) fn model_exchanges(&mut self) {
+        if self.function.is_kernel && !self.exchanges.has_unseen_code {
+            for &(site, exchange) in self.exchanges.kinds.values().flatten().flat_map(|kind| &kind.sites) {
+                self.decoded.sites[site].meaning = Meaning::Exchange(exchange);
+            }
+        }
+    }
+}

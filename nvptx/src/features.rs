@@ -1,0 +1,25 @@
+//! What the output may use.
+
+use crate::syntax::Module;
+
+/// The instructions and operand forms that a module's `.version` and `.target` allow.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Features {
+    /// `prmt` and `bfe`
+    pub byte_and_field: bool,
+    /// `shf`
+    pub funnel_shift: bool,
+    /// `_` among the results of an unpacking `mov`.
+    pub sink_in_unpack: bool,
+}
+
+impl Features {
+    pub fn of(module: &Module) -> Self {
+        let from = |version, architecture| module.version >= version && module.architecture() >= architecture;
+        Self {
+            byte_and_field: from((2, 0), 20),
+            funnel_shift: from((3, 1), 32),
+            sink_in_unpack: from((7, 1), 0),
+        }
+    }
+}

@@ -1,0 +1,8 @@
+//! The passes. Each reads one version of a function and writes the next, so none sees facts that another's
+//! changes have outdated.
+
+mod emit;
+mod values;
+
+pub use self::values::RULES;
+pub(crate) use self::values::simplify_values;

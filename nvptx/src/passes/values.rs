@@ -1,0 +1,113 @@
+//! Computes each value in the cheapest way that the rules find, and removes what decided guards cut off.
+
+use std::sync::LazyLock;
+
+use ptx_opt_dag::{
+    self as dag, Analysis, Def, Equalities, Form, Plan, Replacement, RuleSet, Site, Source, Sums,
+};
+
+use super::emit::emit;
+use crate::editor::Editor;
+use crate::features::Features;
+use crate::hazards::{Hazards, Precautions};
+use crate::lift::Lifted;
+use crate::nodes::{NvOp, Nvptx};
+use crate::report::{Unanalysed, reasons};
+use crate::select::{PtxSelector, Selected};
+
+/// Every rule that runs on PTX.
+pub static RULES: LazyLock<RuleSet<NvOp>> = LazyLock::new(|| {
+    RuleSet::with(include_str!("../../rules/ptx.rules")).expect("the built-in rules are well formed")
+});
+
+pub(crate) fn simplify_values(
+    mut lifted: Lifted,
+    mut analysis: Analysis,
+    features: Features,
+    editor: &mut Editor,
+) -> Result<(), Unanalysed> {
+    let mut findings = Sums::new(&lifted.function.dag, &analysis.facts).findings(&mut lifted.function);
+    if crate::knob("sums", 1) == 0 {
+        findings.clear()
+    }
+    analysis.facts.extend(&lifted.function.dag, &lifted.target);
+    let equalities = dag::rewrite(&lifted.function, &analysis, &findings, &RULES)
+        .map_err(|dag::Contradiction| Unanalysed::Contradiction)?;
+    let places = &analysis.places;
+
+    let Precautions { frozen, watched, keeps_guards } =
+        with_hazards(&lifted, &equalities, &analysis, |hazards| hazards.assess());
+    frozen.into_iter().for_each(|site| lifted.function.freeze(site));
+    if !keeps_guards {
+        for site in lifted.function.prune(places) {
+            if let Some(statement) = lifted.decoded.sites[site].statement {
+                editor.remove(statement);
+                editor.count(if places.guard(site).is_some() {
+                    reasons::DECIDED_GUARD
+                } else {
+                    reasons::UNREACHABLE
+                });
+            }
+        }
+    }
+
+    // A plan that loses a watched reader is made again without the edits to blame, and then given up.
+    for is_last in [false, true] {
+        let selector = PtxSelector::new(&lifted, &equalities, features);
+        let mut plan = dag::extract(&lifted.function, &equalities, places, &selector);
+        let lost =
+            with_hazards(&lifted, &equalities, &analysis, |hazards| hazards.lost_readers(&watched, &plan));
+        if !lost.is_empty() && !is_last {
+            lost.into_iter().for_each(|site| lifted.function.freeze(site));
+            continue;
+        }
+        if !lost.is_empty() {
+            plan = Plan::unedited(&lifted.function);
+        }
+        emit(&lifted, &plan, features, editor);
+        for &site in lifted.function.sites().iter().filter(|&&site| !plan.keeps(site)) {
+            editor.count(reason(&lifted, &equalities, &plan, site));
+        }
+        break;
+    }
+    Ok(())
+}
+
+fn with_hazards<R>(
+    Lifted { function, decoded, .. }: &Lifted,
+    equalities: &Equalities<NvOp>,
+    analysis: &Analysis,
+    ask: impl FnOnce(&Hazards) -> R,
+) -> R {
+    let is_constant = |def: Def| {
+        let classes =
+            [equalities.class_of(function.def(def).value)].into_iter().chain(equalities.local_classes(def));
+        let mut facts = classes.map(|class| equalities.facts(class)).chain(analysis.places.content(def));
+        facts.any(|facts| facts.as_constant().is_some())
+    };
+    ask(&Hazards::new(function, decoded, &is_constant))
+}
+
+/// Why a site's original instruction is gone.
+fn reason(
+    Lifted { function, .. }: &Lifted,
+    equalities: &Equalities<NvOp>,
+    plan: &Plan<Nvptx, Selected>,
+    site: Site,
+) -> &'static str {
+    let Some(def) = function.defs_of(site).find(|&def| plan.bypasses(def)) else { return reasons::DEAD_CODE };
+    let data = function.def(def);
+    let root = match plan.replacement(def) {
+        Some(Replacement { form: Form::Instruction { instruction, .. }, .. }) => Some(instruction.op),
+        _ => None,
+    };
+    let mut sources = function.readers(def).iter().filter_map(|&(_, read)| plan.redirection(read));
+    if sources.any(|source| matches!(source, Source::Displaced(..))) {
+        return reasons::ADDRESS_OFFSET;
+    }
+    equalities.cause(def, [data.computed, data.value], root).unwrap_or(match root {
+        _ if equalities.facts(equalities.class_of(data.value)).as_constant().is_some() => reasons::CONSTANT,
+        Some(_) => reasons::FEWER_STEPS,
+        None => reasons::SAME_VALUE,
+    })
+}

@@ -1,0 +1,325 @@
+//! The PTX instructions that can compute a node.
+
+use ptx_opt_dag::{Class, ENode, Equalities, Tile, TileOperand};
+use ptx_opt_known_bits::Facts;
+use smallvec::SmallVec;
+
+use super::cost::{Part, Shape, Sight};
+use super::is_native;
+use crate::decode::Model;
+use crate::features::Features;
+use crate::nodes::{NvOp, Op, PermuteMode, Rounding};
+use crate::syntax::Type;
+
+/// A new instruction, without its registers.
+#[derive(Clone, Debug)]
+pub(crate) struct Selected {
+    pub mnemonic: String,
+    pub model: Model,
+    /// Constants that follow the tile's operands.
+    pub literals: SmallVec<[u64; 2]>,
+    /// Which result of an unpacking `mov` is the wanted one.
+    pub lane: u32,
+    /// The operation of the node that it computes.
+    pub op: Op,
+    pub(super) part: Option<Part>,
+}
+
+pub(super) struct Tiler<'a> {
+    pub equalities: &'a Equalities<NvOp>,
+    pub features: Features,
+}
+
+type Operand = TileOperand<Selected>;
+
+/// The tiles of one node.
+struct Node<'a> {
+    equalities: &'a Equalities<NvOp>,
+    features: Features,
+    op: Op,
+    width: u32,
+    tiles: &'a mut Vec<Tile<Selected>>,
+}
+
+/// Whether a 64-bit value is one word extended with its sign, or else with zeros, if it is either.
+fn word_signedness(facts: Facts) -> Option<bool> {
+    match facts.width() {
+        64 if facts.unsigned_max() <= u32::MAX.into() => Some(false),
+        64 if facts.sign_bits() > 32 => Some(true),
+        _ => None,
+    }
+}
+
+fn letter(signed: bool) -> char {
+    if signed { 's' } else { 'u' }
+}
+
+impl Tiler<'_> {
+    pub fn node(&self, op: Op, width: u32, operands: &[Class], tiles: &mut Vec<Tile<Selected>>) {
+        Node { equalities: self.equalities, features: self.features, op, width, tiles }.tile(operands);
+    }
+
+    pub fn has_shortcut(&self, op: Op, node: &ENode<NvOp>) -> bool {
+        matches!(op, Op::Mul | Op::Target(NvOp::IntegerToFloat { .. }))
+            && node
+                .operands()
+                .iter()
+                .any(|&operand| word_signedness(self.equalities.facts(operand)).is_some())
+    }
+}
+
+impl<'a> Node<'a> {
+    fn tile(&mut self, operands: &[Class]) {
+        let (op, width) = (self.op, self.width);
+        let (name, letter) = match op {
+            Op::And | Op::Or | Op::Xor | Op::Not => return self.logic(operands),
+            Op::Eq | Op::Ult | Op::Slt => return self.comparison(op, false, operands),
+            _ if !is_native(width) => return,
+            Op::ZExt | Op::SExt => return self.extension(operands[0]),
+            Op::Extract => return self.extract(operands[0], self.facts(operands[1]).ones() as u32),
+            Op::Concat => return self.concat(operands),
+            Op::Mul => return self.product(operands),
+            Op::Select => {
+                return self.add(format!("selp.b{width}"), &[operands[1], operands[2], operands[0]], &[]);
+            }
+            Op::Target(NvOp::IntegerToFloat { signed, brain: false, saturate: false, rounding }) => {
+                return self.integer_to_float(signed, rounding, operands[0]);
+            }
+            Op::Target(NvOp::Permute(PermuteMode::Nibbles)) if self.features.byte_and_field => ("prmt", 'b'),
+            Op::Add => ("add", 's'),
+            Op::Sub => ("sub", 's'),
+            Op::Neg => ("neg", 's'),
+            Op::Shl => ("shl", 'b'),
+            Op::LShr => ("shr", 'u'),
+            Op::AShr => ("shr", 's'),
+            Op::UDiv => ("div", 'u'),
+            Op::SDiv => ("div", 's'),
+            Op::URem => ("rem", 'u'),
+            Op::SRem => ("rem", 's'),
+            Op::UMin => ("min", 'u'),
+            Op::SMin => ("min", 's'),
+            Op::UMax => ("max", 'u'),
+            Op::SMax => ("max", 's'),
+            _ => return,
+        };
+        self.add(format!("{name}.{letter}{width}"), &self.constant_last(op, operands), &[]);
+    }
+
+    fn logic(&mut self, operands: &[Class]) {
+        let name = match self.op {
+            Op::And => "and",
+            Op::Or => "or",
+            Op::Xor => "xor",
+            _ => "not",
+        };
+        let ty = Type::untyped(self.width);
+        self.add(format!("{name}.{ty}"), &self.constant_last(self.op, operands), &[]);
+        if self.op == Op::Not {
+            for (inner, node) in self.equalities.definitions(operands[0]) {
+                self.comparison(inner, true, node.operands());
+            }
+        }
+    }
+
+    fn comparison(&mut self, op: Op, negated: bool, operands: &[Class]) {
+        let is_mirrored = self.facts(operands[0]).as_constant().is_some();
+        let (names, signed) = match op {
+            Op::Eq => (["eq", "ne"], true),
+            Op::Ult | Op::Slt => (if is_mirrored { ["gt", "le"] } else { ["lt", "ge"] }, op == Op::Slt),
+            _ => return,
+        };
+        let (name, width) = (names[usize::from(negated)], self.facts(operands[0]).width());
+        let operands = if is_mirrored { [operands[1], operands[0]] } else { [operands[0], operands[1]] };
+        self.add(format!("setp.{name}.{}{width}", letter(signed)), &operands, &[]);
+    }
+
+    fn product(&mut self, operands: &[Class]) {
+        let (width, factors) = (self.width, self.constant_last(Op::Mul, operands));
+        self.add(format!("mul.lo.s{width}"), &factors, &[]);
+        self.products_of_halves("wide", &factors);
+        // `ptxas` skips the high word of a factor only if it sees the extension.
+        for (narrow, other) in [(factors[0], factors[1]), (factors[1], factors[0])] {
+            let facts = self.facts(narrow);
+            if word_signedness(facts) == Some(false) && facts.as_constant().is_none() {
+                let extended = self.nested("cvt.u64.u32".into(), self.low_word(narrow));
+                self.push(format!("mul.lo.s{width}"), [extended, Operand::Class(other)], &[]);
+            }
+        }
+    }
+
+    /// `mul.wide` or `mul.hi`, if both factors are extended in the same way from half their width.
+    fn products_of_halves(&mut self, part: &str, factors: &[Class]) {
+        let half = self.facts(factors[0]).width() / 2;
+        for (extension, signed) in [(Op::ZExt, false), (Op::SExt, true)] {
+            let [first, second] = [factors[0], factors[1]].map(|factor| {
+                let mut extended = self.equalities.definitions(factor).filter(|(op, _)| *op == extension);
+                extended.find_map(|(_, node)| {
+                    Some(node.operands()[0]).filter(|&it| self.facts(it).width() == half)
+                })
+            });
+            let facts = self.facts(factors[1]);
+            let low = facts.extract(0, half);
+            let fits = facts == if signed { low.sext(2 * half) } else { low.zext(2 * half) };
+            let mnemonic = || format!("mul.{part}.{}{half}", letter(signed));
+            match (first, second, low.as_constant().filter(|_| fits)) {
+                (Some(first), _, Some(bits)) => self.add(mnemonic(), &[first], &[bits as u64]),
+                (Some(first), Some(second), _) => self.add(mnemonic(), &[first, second], &[]),
+                _ => {}
+            }
+        }
+    }
+
+    /// The conversion depends on the number alone, so any type that holds it will do.
+    fn integer_to_float(&mut self, signed: bool, rounding: Rounding, number: Class) {
+        let Some(word_is_signed) = word_signedness(self.facts(number)).filter(|&word| signed || !word) else {
+            return;
+        };
+        let rounding = match rounding {
+            Rounding::Nearest => "rn",
+            Rounding::TowardsZero => "rz",
+            Rounding::Down => "rm",
+            Rounding::Up => "rp",
+        };
+        let mnemonic = format!("cvt.{rounding}.f{}.{}32", self.width, letter(word_is_signed));
+        self.push(mnemonic, [self.low_word(number)], &[]);
+    }
+
+    fn low_word(&self, wide: Class) -> Operand {
+        let extensions =
+            self.equalities.definitions(wide).filter(|(op, _)| matches!(op, Op::ZExt | Op::SExt));
+        match extensions.map(|(_, node)| node.operands()[0]).find(|&word| self.facts(word).width() == 32) {
+            Some(word) => Operand::Class(word),
+            None => self.nested("cvt.u32.u64".into(), Operand::Class(wide)),
+        }
+    }
+
+    fn extension(&mut self, narrow: Class) {
+        let (width, letter, from) = (self.width, letter(self.op == Op::SExt), self.facts(narrow).width());
+        let convert = || format!("cvt.{letter}{width}.{letter}{from}");
+        self.add(convert(), &[narrow], &[]);
+        for (source, offset) in self.fields(narrow) {
+            let whole = self.facts(source).width();
+            if offset == 0 && is_native(whole) {
+                self.add(convert(), &[source], &[]);
+            } else if self.features.byte_and_field && (width, whole) == (32, 32) {
+                self.add(format!("bfe.{letter}32"), &[source], &[offset.into(), from.into()]);
+            }
+        }
+    }
+
+    fn extract(&mut self, source: Class, offset: u32) {
+        let (width, whole) = (self.width, self.facts(source).width());
+        for (op, node) in self.equalities.definitions(source).filter(|_| offset > 0 && whole == 2 * width) {
+            match op {
+                Op::Mul if offset == width => {
+                    self.products_of_halves("hi", &self.constant_last(op, node.operands()))
+                }
+                Op::Concat
+                    if self.features.funnel_shift
+                        && offset < 32
+                        && self.facts(node.operands()[0]).width() == 32
+                        && width == 32 =>
+                {
+                    self.add("shf.r.clamp.b32".into(), node.operands(), &[offset.into()]);
+                }
+                _ => {}
+            }
+        }
+        if is_native(whole) && offset == 0 {
+            self.add(format!("cvt.u{width}.u{whole}"), &[source], &[]);
+        } else if is_native(whole) && offset.is_multiple_of(width) {
+            self.add_packing(whole, whole / width, Some(offset / width), &[source]);
+        }
+    }
+
+    fn concat(&mut self, halves: &[Class]) {
+        let width = self.width;
+        if self.facts(halves[0]).width() != width / 2 || !is_native(width / 2) {
+            return;
+        }
+        self.add_packing(width, 2, None, halves);
+        if self.features.byte_and_field && width == 32 {
+            let [low, high] = [halves[0], halves[1]].map(|half| {
+                self.fields(half)
+                    .find(|&(source, offset)| self.facts(source).width() == 32 && offset.is_multiple_of(8))
+            });
+            if let (Some((low, low_offset)), Some((high, high_offset))) = (low, high) {
+                let two_bytes_from = |first: u32| first | (first + 1) << 4;
+                let selector = two_bytes_from(low_offset / 8) | two_bytes_from(4 + high_offset / 8) << 8;
+                self.add("prmt.b32".into(), &[low, high], &[selector.into()]);
+            }
+        }
+    }
+
+    /// The values that a class is a field of, with its offset in each.
+    fn fields(&self, class: Class) -> impl Iterator<Item = (Class, u32)> + use<'a> {
+        let equalities = self.equalities;
+        let extracts = equalities.definitions(class).filter(|(op, _)| *op == Op::Extract);
+        extracts.map(|(_, node)| (node.operands()[0], equalities.facts(node.operands()[1]).ones() as u32))
+    }
+
+    fn facts(&self, class: Class) -> Facts {
+        self.equalities.facts(class)
+    }
+
+    fn constant_last(&self, op: Op, operands: &[Class]) -> SmallVec<[Class; 3]> {
+        let mut operands = SmallVec::from(operands);
+        if op.is_commutative() && self.facts(operands[0]).as_constant().is_some() {
+            operands.swap(0, 1);
+        }
+        operands
+    }
+
+    fn add(&mut self, mnemonic: String, operands: &[Class], literals: &[u64]) {
+        self.push(mnemonic, operands.iter().copied().map(Operand::Class), literals);
+    }
+
+    /// Adds a tile if PTX has such an instruction. The decoder is the one authority on that.
+    fn push(&mut self, mnemonic: String, operands: impl IntoIterator<Item = Operand>, literals: &[u64]) {
+        if let Some(model) = Model::of(&mnemonic) {
+            self.tiles.push(self.build(mnemonic, model, operands, literals));
+        }
+    }
+
+    fn nested(&self, conversion: String, operand: Operand) -> Operand {
+        let model = Model::of(&conversion).expect("PTX has this conversion");
+        Operand::Tile(Box::new(self.build(conversion, model, [operand], &[])))
+    }
+
+    fn add_packing(&mut self, width: u32, lanes: u32, unpacked_lane: Option<u32>, operands: &[Class]) {
+        let whole = Type::untyped(width);
+        let model = Model::packing(whole, lanes, unpacked_lane.is_none());
+        let mut tile =
+            self.build(format!("mov.{whole}"), model, operands.iter().copied().map(Operand::Class), &[]);
+        tile.instruction.lane = unpacked_lane.unwrap_or(0);
+        self.tiles.push(tile);
+    }
+
+    fn build(
+        &self,
+        mnemonic: String,
+        model: Model,
+        operands: impl IntoIterator<Item = Operand>,
+        literals: &[u64],
+    ) -> Tile<Selected> {
+        let operands: SmallVec<_> = operands.into_iter().collect();
+        let sight = |position: usize| match operands.get(position) {
+            Some(&Operand::Class(class)) => {
+                self.facts(class).as_constant().map_or(Sight::Other, Sight::Constant)
+            }
+            Some(Operand::Tile(_)) => Sight::OneWord,
+            None => literals.first().map_or(Sight::Other, |&bits| Sight::Constant(bits.into())),
+        };
+        let (result, source) = (model.slots[0], model.slots[1]);
+        let shape = Shape {
+            operation: model.operation,
+            result_width: result.ty.width,
+            source_width: source.ty.width,
+            lanes: result.lanes.max((operands.len() + literals.len()) as u32),
+            sources: [sight(0), sight(1)],
+        };
+        let instruction =
+            Selected { mnemonic, model, literals: literals.into(), lane: 0, op: self.op, part: shape.part() };
+        Tile { instruction, width: result.ty.width, operands, cost: shape.cost() }
+    }
+}
