@@ -36,7 +36,7 @@ impl Error {
 }
 
 /// A control character from the input must not reach a terminal as one.
-pub(crate) fn printable(character: char) -> char {
+pub fn printable(character: char) -> char {
     match character {
         '\t' => ' ',
         _ if character.is_control() => char::REPLACEMENT_CHARACTER,

@@ -22,16 +22,25 @@ mod error;
 mod parallel;
 mod report;
 mod verify;
+mod versions;
+
+/// What the `ptx-opt` command shares with the library. It is not part of the API, and may change in any release.
+#[cfg(feature = "cli")]
+#[doc(hidden)]
+pub mod internal {
+    pub use crate::error::printable;
+    pub use crate::parallel::map_in_parallel;
+    pub use crate::versions::Versions;
+}
 
 use std::num::NonZeroUsize;
 
-use ptx_opt_nvptx::syntax::{Function, Module, Span};
-use ptx_opt_nvptx::{self as nvptx, Optimizer, Strategy};
+use ptx_opt_nvptx::Strategy;
 
 pub use crate::error::Error;
-use crate::parallel::map_in_parallel;
 pub use crate::report::{FunctionReport, Optimized};
 pub use crate::verify::{Coverage, Verification, VerifyError, verify};
+use crate::versions::Versions;
 
 /// How to optimize. Start from [`Options::default`] and set the fields that you need.
 #[derive(Clone, Debug, Default)]
@@ -54,43 +63,18 @@ pub enum Level {
     Standard,
 }
 
-const DEBUG_NOTE: &str =
-    "the target is `debug`, so the code is left unchanged: its debug information refers to registers by name";
-
 /// Optimizes a PTX module. Whatever is not rewritten keeps its bytes, so the input need not be UTF-8.
 ///
 /// # Errors
 /// If the input is not valid PTX. The error is the first one in the file's top level, or else in its functions.
 pub fn optimize(ptx: impl AsRef<[u8]>, options: &Options) -> Result<Optimized, Error> {
     let source = ptx.as_ref();
-    optimize_module(source, options).map_err(|error| Error::new(source, error))
-}
-
-fn optimize_module(source: &[u8], options: &Options) -> Result<Optimized, nvptx::Error> {
-    let module = Module::parse(source)?;
-    let is_on = options.level != Level::Off;
-    let optimizer = (is_on && !module.is_debug()).then(|| Optimizer::new(&module));
-
-    let defined: Vec<(&Function, Span)> =
-        module.functions.iter().filter_map(|function| Some((function, function.body?))).collect();
-    let outcomes = map_in_parallel(&defined, options.threads, |&(function, body)| {
-        let body = module.statements(body)?;
-        optimizer.as_ref().map_or_else(
-            || Ok(nvptx::Optimized::unchanged(&body)),
-            |it| it.optimize(function, &body, Strategy::Standard),
-        )
-    });
-    let outcomes = outcomes.into_iter().collect::<Result<Vec<_>, _>>()?;
-
-    let ptx = if is_on {
-        module.print(outcomes.iter().flat_map(|outcome| &outcome.edits))
-    } else {
-        source.to_vec()
-    };
-    let notes = (is_on && module.is_debug()).then(|| DEBUG_NOTE.to_owned()).into_iter().collect();
-    let functions = defined
-        .iter()
-        .zip(outcomes)
-        .map(|((function, _), outcome)| FunctionReport::new(function.name, outcome));
-    Ok(Optimized { ptx, functions: functions.collect(), notes })
+    let strategies: &[Strategy] = if options.level == Level::Off { &[] } else { &[Strategy::Standard] };
+    let versions = Versions::new(source, strategies, options.threads)?;
+    let last_version = strategies.len();
+    let optimized = versions.mix(&vec![last_version; versions.outcomes.len()]);
+    Ok(match options.level {
+        Level::Off => Optimized { ptx: source.to_vec(), notes: Vec::new(), ..optimized },
+        Level::Standard => optimized,
+    })
 }

@@ -5,7 +5,7 @@ use std::num::NonZeroUsize;
 use rayon::prelude::*;
 
 /// The results are in the order of the items, whatever the number of threads.
-pub(crate) fn map_in_parallel<T: Sync, R: Send>(
+pub fn map_in_parallel<T: Sync, R: Send>(
     items: &[T],
     threads: Option<NonZeroUsize>,
     map: impl Fn(&T) -> R + Sync,

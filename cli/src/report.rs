@@ -31,13 +31,13 @@ pub struct FunctionReport {
 }
 
 impl FunctionReport {
-    pub(crate) fn new(name: &str, outcome: ptx_opt_nvptx::Optimized) -> Self {
+    pub(crate) fn new(name: &str, outcome: &ptx_opt_nvptx::Optimized) -> Self {
         Self {
             name: name.to_owned(),
             instructions_before: outcome.instructions_before,
             instructions_after: outcome.instructions_after,
-            changes: outcome.changes.into_iter().map(|(rule, count)| (rule.to_owned(), count)).collect(),
-            unanalysed: outcome.unanalysed.map(|reason| reason.to_string()),
+            changes: outcome.changes.iter().map(|(&rule, &count)| (rule.to_owned(), count)).collect(),
+            unanalysed: outcome.unanalysed.as_ref().map(ToString::to_string),
         }
     }
 }
