@@ -7,11 +7,12 @@ use clap::error::ErrorKind;
 use clap::{Args, CommandFactory, Parser, Subcommand};
 
 use crate::files::{STANDARD_STREAM, is_stream};
+use crate::measure::Architecture;
 
 const EXIT_STATUS: &str = "\
 Exit status:
   0  done
-  1  bad input, or a file that cannot be read or written
+  1  bad input, a file that cannot be read or written, or no working ptxas
   2  bad usage
   3  verifying found a difference
   4  `verify` had no conclusive run";
@@ -39,6 +40,11 @@ impl Arguments {
         if matches!(&arguments.command, Some(Command::Verify { original, new }) if is_stream(original) && is_stream(new))
         {
             Self::command().error(ErrorKind::ArgumentConflict, "only one file can be standard input").exit();
+        }
+        if arguments.optimize.measure && arguments.optimize.level == 0 {
+            Self::command()
+                .error(ErrorKind::ArgumentConflict, "'--measure' cannot be used with '-O0'")
+                .exit();
         }
         arguments
     }
@@ -77,4 +83,16 @@ pub struct Optimize {
     /// Run the input and the output side by side, and write nothing if they differ
     #[arg(long)]
     pub verify: bool,
+
+    /// Assemble several versions with ptxas, keep each kernel's cheapest, and print a table on standard error
+    #[arg(long)]
+    pub measure: bool,
+
+    /// The ptxas to measure with [default: the one on PATH, or else under CUDA_HOME]
+    #[arg(long, value_name = "PATH", requires = "measure")]
+    pub ptxas: Option<PathBuf>,
+
+    /// The GPU to measure for, such as sm_90 [default: the file's target, or ptxas's oldest if that is newer]
+    #[arg(long, value_name = "ARCH", requires = "measure")]
+    pub arch: Option<Architecture>,
 }

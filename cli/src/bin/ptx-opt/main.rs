@@ -3,20 +3,25 @@
 mod arguments;
 mod coverage;
 mod files;
+mod measure;
 mod stats;
 
 use std::io::{self, Write};
 use std::path::Path;
 use std::process::ExitCode;
 
-use ptx_opt::{Coverage, Level, Options};
+use ptx_opt::internal::Versions;
+use ptx_opt::{Coverage, Level, Optimized, Options};
+use ptx_opt_nvptx::Strategy;
 
 use crate::arguments::{Arguments, Command, Optimize};
+use crate::measure::Failure;
 
-/// Why the command stops, as its exit status. Bad usage, which is 2, never gets this far.
+/// Why the command stops, as its exit status.
 #[derive(Clone, Copy)]
 enum Status {
     BadFile = 1,
+    BadUsage = 2,
     Different = 3,
     Inconclusive = 4,
 }
@@ -49,7 +54,11 @@ fn main() -> ExitCode {
 fn optimize(arguments: &Optimize, mut options: Options) -> Outcome<()> {
     let input = read(&arguments.input)?;
     options.level = if arguments.level == 0 { Level::Off } else { Level::Standard };
-    let optimized = ptx_opt::optimize(&input.bytes, &options).map_err(|error| invalid(&input, &error))?;
+    let (optimized, measurements) = if arguments.measure {
+        measure(&input, arguments, &options)?
+    } else {
+        (ptx_opt::optimize(&input.bytes, &options).map_err(|error| invalid(&input, &error))?, None)
+    };
 
     let output = Text { name: "<optimized>".to_owned(), bytes: optimized.ptx };
     if arguments.verify {
@@ -62,7 +71,26 @@ fn optimize(arguments: &Optimize, mut options: Options) -> Outcome<()> {
     if arguments.stats {
         tell(&stats::table(&optimized.functions));
     }
+    if let Some(table) = measurements {
+        tell(&table);
+    }
     Ok(())
+}
+
+/// The cheapest mixture of versions, and the table of its costs unless the module only passes through.
+fn measure(input: &Text, arguments: &Optimize, options: &Options) -> Outcome<(Optimized, Option<String>)> {
+    let versions = Versions::new(&input.bytes, &Strategy::ALL, options.threads)
+        .map_err(|error| invalid(input, &error))?;
+    let settings = measure::Settings {
+        input_name: &input.name,
+        ptxas: arguments.ptxas.as_deref(),
+        architecture: arguments.arch,
+        threads: options.threads,
+    };
+    measure::cheapest(&versions, &settings).map_err(|failure| match failure {
+        Failure::Ptxas(message) => (Status::BadFile, format!("{}: error: {message}", input.name)),
+        Failure::Usage(message) => (Status::BadUsage, format!("error: {message}")),
+    })
 }
 
 fn verify(original: &Path, new: &Path, options: &Options) -> Outcome<()> {
