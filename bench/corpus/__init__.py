@@ -1,0 +1,1 @@
+"""Builds the corpus: PTX that real compilers make of other people's programs."""

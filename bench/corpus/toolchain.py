@@ -1,0 +1,120 @@
+"""Fetches the pinned compilers and source packages."""
+
+import os
+import shutil
+import subprocess
+import sys
+import tarfile
+import tempfile
+import zipfile
+from collections.abc import Mapping
+from pathlib import Path
+
+CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "ptx-opt"
+PACKAGES = [
+    "nvidia-cuda-nvcc==13.5.37",
+    "nvidia-cuda-cuobjdump==13.5.76",
+    "nvidia-cuda-nvdisasm==13.5.76",
+    "nvidia-cuda-cccl==13.3.5.0.6",
+    "nvidia-cuda-crt==13.5.79",
+    "nvidia-cuda-runtime==13.5.76",
+    "nvidia-nvvm==13.5.79",
+    "nvidia-cuda-nvrtc==13.5.79",
+    "numpy==2.4.6",
+    "triton==3.9.0",
+    "warp-lang==1.19.0",
+    "tinygrad==0.14.0",
+    "numba-cuda==0.30.4",
+    "numba==0.68.1",
+    "llvmlite==0.50.0",
+    "cuda-bindings==13.5.1",
+    "cuda-core==1.3.1",
+    "cuda-pathfinder==1.10.2",
+]
+
+# Host-only headers that the sources include but the pinned packages do not ship.
+STUBS = {
+    "curand_mtgp32_kernel.h": "",
+    "texture_fetch_functions.h": "",
+    "cublas_v2.h": """#pragma once
+#define CUBLAS_VER_MAJOR 13
+#define CUBLAS_VER_MINOR 0
+typedef struct cublasContext *cublasHandle_t;
+enum cublasStatus_t { CUBLAS_STATUS_SUCCESS };
+enum { CUBLAS_TF32_TENSOR_OP_MATH };
+const char *cublasGetStatusString(cublasStatus_t);
+cublasStatus_t cublasCreate(cublasHandle_t *), cublasSetMathMode(cublasHandle_t, int),
+    cublasSetStream(cublasHandle_t, cudaStream_t), cublasSetWorkspace(cublasHandle_t, void *, size_t);
+""",
+}
+
+
+class BuildError(Exception):
+    pass
+
+
+def run(
+    *command: str | Path, folder: Path | None = None, environment: Mapping[str, str] | None = None
+) -> None:
+    done = subprocess.run(
+        command, cwd=folder, env=environment, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, check=False
+    )
+    if done.returncode:
+        raise BuildError(
+            f"{command[0]} exited with {done.returncode}:\n{done.stdout.decode(errors='replace')}"
+        )
+
+
+def system_program(name: str, package: str) -> str:
+    if not shutil.which(name):
+        print(f"installing {package} with apt", file=sys.stderr)
+        apt = [*([] if os.geteuid() == 0 else ["sudo"]), "apt-get", "-o", "DPkg::Lock::Timeout=300"]
+        run(*apt, "update", "-qq")
+        run(*apt, "install", "-y", "--no-install-recommends", package)
+    return name
+
+
+class Toolchain:
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self.downloads, self.sources, self.stubs = folder / "dl", folder / "src", folder / "stubs"
+        self.python = folder / "venv/bin/python"
+        for subfolder in self.downloads, self.sources, self.stubs:
+            subfolder.mkdir(exist_ok=True)
+        for name, text in STUBS.items():
+            (self.stubs / name).write_text(text)
+        self.install_packages()
+        [self.site_packages] = folder.glob("venv/lib/python*/site-packages")
+        self.cuda = self.site_packages / "nvidia/cu13"
+
+    def install_packages(self) -> None:
+        installed = self.folder / "venv/pins"
+        if installed.exists() and installed.read_text().split() == PACKAGES:
+            return
+        print("installing the toolchain", file=sys.stderr)
+        run(sys.executable, "-m", "venv", self.folder / "venv")
+        run(self.python, "-m", "pip", "install", "--no-compile", *PACKAGES)
+        installed.write_text("\n".join(PACKAGES))
+
+    def crate(self, name: str, version: str) -> Path:
+        unpacked = self.sources / f"{name}-{version}"
+        if not unpacked.exists():
+            # This downloads the archive, and needs no project.
+            run("cargo", "info", f"{name}@{version}", folder=self.folder)
+            cargo_home = Path(os.environ.get("CARGO_HOME") or Path.home() / ".cargo")
+            download = next(cargo_home.glob(f"registry/cache/*/{unpacked.name}.crate"))
+            with tempfile.TemporaryDirectory(dir=self.sources) as part, tarfile.open(download) as archive:
+                archive.extractall(part)
+                Path(part, unpacked.name).rename(unpacked)
+        return unpacked
+
+    def wheel(self, name: str, version: str) -> Path:
+        unpacked = self.sources / f"{name.replace('-', '_')}-{version}"
+        if not unpacked.exists():
+            options = ["--no-deps", "--only-binary", ":all:"]
+            run(self.python, "-m", "pip", "download", *options, "-d", self.downloads, f"{name}=={version}")
+            download = next(self.downloads.glob(f"{unpacked.name}-*.whl"))
+            with tempfile.TemporaryDirectory(dir=self.sources) as part, zipfile.ZipFile(download) as archive:
+                archive.extractall(Path(part, unpacked.name))
+                Path(part, unpacked.name).rename(unpacked)
+        return unpacked
