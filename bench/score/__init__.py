@@ -1,0 +1,1 @@
+"""Compares the machine code that ptxas makes of PTX before and after ptx-opt."""

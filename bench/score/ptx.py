@@ -1,0 +1,41 @@
+"""The little that the scoreboard has to know about PTX text."""
+
+import re
+
+TARGET = re.compile(rb"^[ \t]*\.target\s+(sm_\d+)([a-z]?)(.*)", re.MULTILINE)
+KERNEL_HEAD = re.compile(r"^[^/\n]*\.entry\s+([\w$]+)[^{;]*(?=\{)", re.MULTILINE)
+BRACE_OR_COMMENT = re.compile(r"//[^\n]*|/\*.*?\*/|[{}]", re.DOTALL)
+
+
+def is_debug(ptx: bytes) -> bool:
+    return any(b"debug" in options for _, _, options in TARGET.findall(ptx))
+
+
+def fit(ptx: bytes, arch: str) -> tuple[bytes, str]:
+    """The text and the `-arch` with which to assemble `ptx` for `arch`.
+
+    A target such as sm_90a assembles for itself alone, so for another GPU it loses its suffix.
+    """
+    target = TARGET.search(ptx)
+    if not target or not target[2]:
+        return ptx, arch
+    if target[1].decode() == arch.rstrip("af"):
+        return ptx, (target[1] + target[2]).decode()
+    return ptx[: target.start(2)] + ptx[target.end(2) :], arch
+
+
+def end_of_block(text: str, start: int) -> int:
+    depth = 0
+    for token in BRACE_OR_COMMENT.finditer(text, start):
+        depth += {"{": 1, "}": -1}.get(token[0], 0)
+        if depth == 0:
+            return token.end()
+    return len(text)
+
+
+def kernels(ptx: bytes) -> dict[str, str]:
+    text = ptx.decode()
+    return {
+        head[1]: text[head.start() : end_of_block(text, head.end())] + "\n"
+        for head in KERNEL_HEAD.finditer(text)
+    }

@@ -1,0 +1,98 @@
+#!/usr/bin/env python3
+"""Prints SASS instructions, registers and spills before and after ptx-opt, for every file of the corpus."""
+
+import argparse
+import os
+import re
+import shutil
+import subprocess
+import sys
+import tempfile
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+from corpus.build import add_corpus_options, build_corpus, regex
+from corpus.toolchain import CACHE, BuildError
+from score import chart, report, show
+from score.scores import Board
+from score.tools import Assembler, ToolError, build_optimizer
+from score.trial import Trial
+
+ROOT = Path(__file__).resolve().parent.parent
+SHOWN_KERNELS = ROOT / "target" / "scoreboard"
+ARCHITECTURES = ["sm_90", "sm_120"]
+
+
+def positive(text: str) -> int:
+    if int(text) < 1:
+        raise argparse.ArgumentTypeError("must be at least 1")
+    return int(text)
+
+
+def parse_arguments() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(description=__doc__)
+    add_corpus_options(parser)
+    option = parser.add_argument
+    option("--ptx-opt", type=Path, metavar="PATH", help="the optimizer (default: build it with cargo)")
+    option("--arch", action="append", help=f"may be repeated (default: {' and '.join(ARCHITECTURES)})")
+    option("--measure", action="store_true", help="also score `ptx-opt --measure`")
+    option("--verify", action="store_true", help="pass --verify to ptx-opt")
+    option("-j", "--jobs", type=positive, default=os.cpu_count(), metavar="N", help="files at a time")
+    option("--kernels", type=positive, metavar="N", help="list the N worst and N least improved kernels")
+    output = parser.add_mutually_exclusive_group().add_argument
+    output("--chart", type=Path, metavar="SVG", help="draw the ratios of the first architecture")
+    output("--show", type=regex, metavar="REGEX", help="only write these kernels' PTX and SASS")
+    return parser.parse_args()
+
+
+def show_kernels(trials: Sequence[Trial], files: Sequence[Path], wanted: re.Pattern[str]) -> None:
+    found = False
+    for trial in trials:
+        for file in files:
+            for path in show.write_kernels(trial, file, wanted, SHOWN_KERNELS):
+                print(path, flush=True)
+                found = True
+    if not found:
+        sys.exit(f"no kernel matches {wanted.pattern}")
+
+
+def score_files(trials: Sequence[Trial], files: Sequence[Path], arguments: argparse.Namespace) -> None:
+    boards = []
+    with ThreadPoolExecutor(arguments.jobs) as pool:
+        for trial in trials:
+            boards.append(Board(trial.arch, trial.measure, list(pool.map(trial.score, files))))
+            print(report.render(boards[-1], arguments.kernels), flush=True)
+    if any(board.has_failures for board in boards):
+        sys.exit("some files FAILED, and the figures leave them out")
+    if empty := next((board for board in boards if not board.files), None):
+        sys.exit(f"no file could be scored for {empty.arch}")
+    if arguments.chart:
+        if not boards[0].counted_files:
+            sys.exit(f"no file counts for {boards[0].arch}, so there is nothing to draw")
+        arguments.chart.write_text(chart.render(boards[0], boards[1] if arguments.measure else None))
+
+
+def main() -> None:
+    arguments = parse_arguments()
+    with tempfile.TemporaryDirectory() as folder:
+        # A copy, so that rebuilding the optimizer during a run cannot mix two versions.
+        optimizer = Path(shutil.copy(arguments.ptx_opt or build_optimizer(ROOT), folder))
+        corpus = build_corpus(arguments)
+        assembler = Assembler(corpus.tools.cuda / "bin", CACHE / "scoreboard")
+        trials = [
+            Trial(optimizer, assembler, arch, measure, arguments.verify)
+            for arch in arguments.arch or ARCHITECTURES
+            for measure in ([False, True] if arguments.measure else [False])
+        ]
+        if arguments.show:
+            show_kernels(trials, corpus.files(), arguments.show)
+        else:
+            score_files(trials, corpus.files(), arguments)
+
+
+if __name__ == "__main__":
+    try:
+        main()
+    except (BuildError, ToolError, OSError, subprocess.CalledProcessError) as error:
+        sys.exit(str(error))
