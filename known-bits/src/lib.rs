@@ -33,7 +33,6 @@ mod shift;
 #[cfg(feature = "testing")]
 #[doc(hidden)]
 pub mod testing;
-mod widen;
 pub mod word;
 
 pub use facts::Facts;

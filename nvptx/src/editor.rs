@@ -64,10 +64,6 @@ impl<'a, 'j> Editor<'a, 'j> {
         }
     }
 
-    pub fn text(&self, span: Span) -> String {
-        String::from_utf8_lossy(&self.body.source[span.range()]).into_owned()
-    }
-
     pub fn count(&mut self, reason: &'static str) {
         *self.journal.changes.entry(reason).or_default() += 1;
     }

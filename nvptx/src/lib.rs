@@ -19,7 +19,7 @@ pub mod syntax;
 pub use error::Error;
 pub use lift::Lifted;
 pub use optimizer::Optimizer;
-pub use passes::RULES;
+pub use passes::{RULES, equalities};
 pub fn knob(name: &str, default: u32) -> u32 {
     static K: std::sync::LazyLock<Vec<(String, u32)>> = std::sync::LazyLock::new(|| {
         std::env::var("K")

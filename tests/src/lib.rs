@@ -5,6 +5,8 @@ pub mod signature;
 pub mod tools;
 
 use ptx_opt::Options;
+use ptx_opt_nvptx::syntax::{Module, Statement};
+use ptx_opt_nvptx::{Lifted, Optimizer};
 
 /// The optimized text. Every function must be analysed.
 pub fn optimize(ptx: &str) -> String {
@@ -14,6 +16,17 @@ pub fn optimize(ptx: &str) -> String {
         assert_eq!(function.unanalysed, None, "in {}", function.name);
     }
     String::from_utf8(optimized.ptx).expect("text stays text")
+}
+
+/// Calls `inspect` with the DAG and the statements of the module's last function.
+pub fn with_lifted<T>(ptx: &str, inspect: impl FnOnce(Lifted, &[Statement]) -> T) -> T {
+    let module = Module::parse(ptx.as_bytes()).unwrap();
+    let (optimizer, function) = (Optimizer::new(&module), module.functions.last().unwrap());
+    let statements = module.statements(function.body.unwrap()).unwrap();
+    inspect(
+        optimizer.lift(function, &statements).unwrap_or_else(|error| panic!("{ptx}: {error:?}")),
+        &statements,
+    )
 }
 
 /// A module whose one function has `body`, and registers of every width.

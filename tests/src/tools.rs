@@ -50,7 +50,7 @@ pub fn z3(script: &str) -> String {
 pub fn machine_code(ptx: &str) -> Vec<String> {
     let cubin = assemble(ptx).unwrap();
     let listing = run(Command::new(program("nvidia/cu13/bin/nvdisasm")).arg("-c").arg(cubin.path())).unwrap();
-    let instruction = Regex::new(r"/\*[0-9a-f]{4}\*/\s+(?:@\S+\s+)?([A-Z][\w.]*)").unwrap();
+    let instruction = Regex::new(r"/\*[0-9a-f]{4,}\*/\s+(?:@\S+\s+)?([A-Z][\w.]*)").unwrap();
     instruction
         .captures_iter(&listing)
         .map(|found| found[1].to_owned())

@@ -2,24 +2,24 @@
 
 use ptx_opt_dag::{Dag, Node, NodeKind, Type, ValueFacts, analyse};
 use ptx_opt_known_bits::Facts;
-use ptx_opt_nvptx::Optimizer;
 use ptx_opt_nvptx::nodes::{Effect, Extension, Nvptx, Path};
-use ptx_opt_nvptx::syntax::{Module, Space};
-use ptx_opt_tests::{module_with, register};
+use ptx_opt_nvptx::syntax::Space;
+use ptx_opt_tests::{module_with, register, with_lifted};
 
 /// Calls `inspect` with the DAG of `body`, its facts, and its loads and stores.
 fn with_dag(body: &str, inspect: impl FnOnce(&Dag<Nvptx>, &ValueFacts, &[(Node, Effect)])) {
-    let ptx = module_with(body);
-    let module = Module::parse(ptx.as_bytes()).unwrap();
-    let (optimizer, statements) =
-        (Optimizer::new(&module), module.statements(module.functions[0].body.unwrap()).unwrap());
-    let lifted = optimizer.lift(&module.functions[0], &statements).unwrap();
-    let dag = &lifted.function.dag;
-    let access = |node| match dag.kind(node) {
-        NodeKind::Effect(effect) if *effect != Effect::Opaque => Some((node, *effect)),
-        _ => None,
-    };
-    inspect(dag, &analyse(dag, &lifted.target), &dag.nodes().filter_map(access).collect::<Vec<_>>());
+    with_lifted(&module_with(body), |lifted, _| {
+        let dag = &lifted.function.dag;
+        let access = |node| match dag.kind(node) {
+            NodeKind::Effect(effect) if *effect != Effect::Opaque => Some((node, *effect)),
+            _ => None,
+        };
+        inspect(
+            dag,
+            &analyse(&lifted.function, &lifted.target).facts,
+            &dag.nodes().filter_map(access).collect::<Vec<_>>(),
+        );
+    });
 }
 
 fn vector_of(lanes: u32, width: u32) -> (String, String) {

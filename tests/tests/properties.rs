@@ -6,13 +6,14 @@ use proptest::prelude::*;
 use proptest::strategy::ValueTree;
 use proptest::test_runner::{RngSeed, TestRunner};
 use ptx_opt::Options;
-use ptx_opt_dag::{NodeKind, analyse, rewrite};
+use ptx_opt_dag::{Class, NodeKind, analyse};
 use ptx_opt_generator::{KERNEL_NAME, Step, program};
 use ptx_opt_interpreter::{Program, Settings, Verdict, compare, observe};
+use ptx_opt_known_bits::Facts;
 use ptx_opt_nvptx::syntax::Module;
-use ptx_opt_nvptx::{Optimizer, RULES};
+use ptx_opt_nvptx::{RULES, equalities};
 use ptx_opt_tests::tools::assemble;
-use ptx_opt_tests::{optimize, signature};
+use ptx_opt_tests::{optimize, signature, with_lifted};
 
 /// Enough for a few dozen runs of each program. More programs find more than more runs do.
 const EFFORT: u64 = 60;
@@ -62,24 +63,16 @@ proptest! {
 
     #[test]
     fn every_fact_and_equality_holds_in_every_run(Ptx(ptx) in programs()) {
-        let module = Module::parse(ptx.as_bytes()).unwrap();
-        let kernel = module.functions.iter().find(|function| function.name == KERNEL_NAME).unwrap();
-        let (optimizer, body) = (Optimizer::new(&module), module.statements(kernel.body.unwrap()).unwrap());
-        let lifted = optimizer.lift(kernel, &body).unwrap();
-        let dag = &lifted.function.dag;
-        let equalities = rewrite(dag, &analyse(dag, &lifted.target), &RULES).unwrap();
-        let classes: HashMap<_, _> =
-            lifted.writes().map(|(statement, name, value)| ((body[statement].span.start, name), equalities.class_of(value))).collect();
-
+        let (claims, start) = claims(&ptx);
         let (program, has_loop) = (load(&ptx), ptx.contains("@%again"));
         for seed in 0..OBSERVED_RUNS {
             let mut writes = Vec::new();
             let is_defined = observe(&program, KERNEL_NAME, seed, |offset, name, value| writes.push((offset, name.to_owned(), value)));
             prop_assert_eq!(is_defined, Some(true));
             let mut values = HashMap::new();
-            for (offset, name, value) in writes.into_iter().filter(|write| kernel.body.unwrap().start < write.0) {
-                let (class, statement) = (classes[&(offset, name.as_str())], ptx[offset as usize..].split(';').next().unwrap());
-                prop_assert!(equalities.facts(class).contains(value), "`{statement}` wrote {value:#x} to {name}: {:?}", equalities.facts(class));
+            for (offset, name, value) in writes.into_iter().filter(|write| start < write.0) {
+                let ((class, facts), statement) = (&claims[&(offset, name.clone())], ptx[offset as usize..].split(';').next().unwrap());
+                prop_assert!(facts.iter().all(|facts| facts.contains(value)), "`{statement}` wrote {value:#x} to {name}: {facts:?}");
                 // Each trip round a loop gives a class a new value.
                 prop_assert!(has_loop || *values.entry(class).or_insert(value) == value, "`{statement}` differs from its class");
             }
@@ -87,13 +80,27 @@ proptest! {
     }
 }
 
+/// For each statement's offset and register written: its class, and its facts everywhere and at that place.
+type Claims = HashMap<(u32, String), (Class, Vec<Facts>)>;
+
+/// The claims about the kernel, and where its body starts.
+fn claims(ptx: &str) -> (Claims, u32) {
+    with_lifted(ptx, |mut lifted, body| {
+        let mut analysis = analyse(&lifted.function, &lifted.target);
+        let equalities = equalities(&mut lifted, &mut analysis).unwrap();
+        let claims = lifted.writes().map(|(statement, name, def)| {
+            let class = equalities.class_of(lifted.function.def(def).computed);
+            let facts = analysis.places.content(def).into_iter().chain([equalities.facts(class)]);
+            ((body[statement].span.start, name.to_owned()), (class, facts.collect()))
+        });
+        (claims.collect(), body[0].span.start)
+    })
+}
+
 #[test]
 fn every_node_has_widths_that_the_proofs_consider() {
     for ptx in some_programs(300) {
-        let module = Module::parse(ptx.as_bytes()).unwrap();
-        let (optimizer, kernel) = (Optimizer::new(&module), module.functions.last().unwrap());
-        let body = module.statements(kernel.body.unwrap()).unwrap();
-        let dag = optimizer.lift(kernel, &body).unwrap().function.dag;
+        let dag = with_lifted(&ptx, |lifted, _| lifted.function.dag);
         for node in dag.nodes() {
             let NodeKind::Pure(op) = *dag.kind(node) else { continue };
             let operands: Vec<u32> = dag.operands(node).iter().map(|&operand| dag.width(operand)).collect();

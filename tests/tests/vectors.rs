@@ -1,21 +1,16 @@
 //! The meaning that lifting gives each instruction, against results from other sources.
 
 use ptx_opt_dag::analyse;
-use ptx_opt_nvptx::Optimizer;
-use ptx_opt_nvptx::syntax::Module;
-use ptx_opt_tests::{module_with, register};
+use ptx_opt_tests::{module_with, register, with_lifted};
 
 /// The facts of the first result of the last instruction of `body` that writes `width` bits.
 fn result_of(body: &str, width: u32) -> ptx_opt_known_bits::Facts {
     let ptx = module_with(body);
-    let module = Module::parse(ptx.as_bytes()).unwrap();
-    let (optimizer, statements) =
-        (Optimizer::new(&module), module.statements(module.functions[0].body.unwrap()).unwrap());
-    let lifted =
-        optimizer.lift(&module.functions[0], &statements).unwrap_or_else(|error| panic!("{body}: {error:?}"));
-    let (function, facts) = (&lifted.function, analyse(&lifted.function.dag, &lifted.target));
-    let defs = function.sites().iter().rev().flat_map(|&site| function.defs_of(site));
-    defs.map(|def| facts[function.def(def).value]).find(|facts| facts.width() == width).unwrap()
+    with_lifted(&ptx, |lifted, _| {
+        let (function, facts) = (&lifted.function, analyse(&lifted.function, &lifted.target).facts);
+        let defs = function.sites().iter().rev().flat_map(|&site| function.defs_of(site));
+        defs.map(|def| facts[function.def(def).value]).find(|facts| facts.width() == width).unwrap()
+    })
 }
 
 /// Checks each row of a table in the format of `vectors.tsv`, and returns their number.

@@ -4,5 +4,5 @@
 mod emit;
 mod values;
 
-pub use self::values::RULES;
 pub(crate) use self::values::simplify_values;
+pub use self::values::{RULES, equalities};

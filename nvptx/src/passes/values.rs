@@ -20,19 +20,25 @@ pub static RULES: LazyLock<RuleSet<NvOp>> = LazyLock::new(|| {
     RuleSet::with(include_str!("../../rules/ptx.rules")).expect("the built-in rules are well formed")
 });
 
+/// Which of a function's values are equal. It adds the nodes that it needs to say so.
+pub fn equalities(lifted: &mut Lifted, analysis: &mut Analysis) -> Result<Equalities<NvOp>, Unanalysed> {
+    let function = &mut lifted.function;
+    let mut findings = Sums::new(&function.dag, &analysis.facts).findings(function);
+    if crate::knob("sums", 1) == 0 {
+        findings.clear()
+    }
+    analysis.facts.extend(&function.dag, &lifted.target);
+    dag::rewrite(function, analysis, &findings, &RULES)
+        .map_err(|dag::Contradiction| Unanalysed::Contradiction)
+}
+
 pub(crate) fn simplify_values(
     mut lifted: Lifted,
     mut analysis: Analysis,
     features: Features,
     editor: &mut Editor,
 ) -> Result<(), Unanalysed> {
-    let mut findings = Sums::new(&lifted.function.dag, &analysis.facts).findings(&mut lifted.function);
-    if crate::knob("sums", 1) == 0 {
-        findings.clear()
-    }
-    analysis.facts.extend(&lifted.function.dag, &lifted.target);
-    let equalities = dag::rewrite(&lifted.function, &analysis, &findings, &RULES)
-        .map_err(|dag::Contradiction| Unanalysed::Contradiction)?;
+    let equalities = equalities(&mut lifted, &mut analysis)?;
     let places = &analysis.places;
 
     let Precautions { frozen, watched, keeps_guards } =
