@@ -23,6 +23,7 @@ mod bits;
 mod compare;
 mod constraints;
 mod count;
+pub mod demanded;
 mod divide;
 mod facts;
 mod lattice;

@@ -18,11 +18,12 @@ pub(crate) struct Journal<'a> {
     pub changes: BTreeMap<&'static str, usize>,
     /// By how many instructions the function has grown.
     pub growth: isize,
+    pub reshapes: u32,
 }
 
 impl<'a> Journal<'a> {
     pub fn new(prefix: &'a str) -> Self {
-        Self { prefix, registers: BTreeMap::new(), changes: BTreeMap::new(), growth: 0 }
+        Self { prefix, registers: BTreeMap::new(), changes: BTreeMap::new(), growth: 0, reshapes: 0 }
     }
 
     /// A start for register names that is nowhere in the module, which may be our own earlier output.
@@ -62,6 +63,14 @@ impl<'a, 'j> Editor<'a, 'j> {
             StatementKind::Instruction(instruction) => instruction,
             _ => unreachable!("a site's statement is an instruction"),
         }
+    }
+
+    pub fn text(&self, span: Span) -> String {
+        String::from_utf8_lossy(&self.body.source[span.range()]).into_owned()
+    }
+
+    pub fn has_edits(&self) -> bool {
+        !self.edits.is_empty()
     }
 
     pub fn count(&mut self, reason: &'static str) {

@@ -7,6 +7,8 @@ use crate::syntax::Module;
 pub(crate) struct Features {
     /// `prmt` and `bfe`
     pub byte_and_field: bool,
+    /// Loads and stores of up to 16 bytes in every state space.
+    pub vectors: bool,
     /// `shf`
     pub funnel_shift: bool,
     /// `_` among the results of an unpacking `mov`.
@@ -18,6 +20,7 @@ impl Features {
         let from = |version, architecture| module.version >= version && module.architecture() >= architecture;
         Self {
             byte_and_field: from((2, 0), 20),
+            vectors: from((2, 0), 20),
             funnel_shift: from((3, 1), 32),
             sink_in_unpack: from((7, 1), 0),
         }

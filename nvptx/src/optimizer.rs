@@ -71,36 +71,71 @@ impl<'a> Optimizer<'a> {
     }
 
     /// The new body, if it differs.
+    ///
+    /// Values are simplified first, which brings addresses to one base, and last, which tidies up. Accesses
+    /// and unused bits have their turn in between.
     fn run_passes(
         &self,
         function: &Function,
         original: Body,
         journal: &mut Journal,
     ) -> Outcome<Option<Vec<u8>>> {
-        let Some(mut text) = self.round(function, original, journal)? else { return Ok(None) };
-        for _ in 1..crate::knob("rounds", 2) {
-            let next = syntax::statements(&text, Span::new(0, text.len()))
-                .map_err(Failure::Invalid)
-                .and_then(|statements| {
-                    self.round(function, Body { source: &text, statements: &statements }, journal)
-                });
-            match next {
-                Ok(Some(next)) => text = next,
-                Ok(None) => break,
-                // The input was valid, so the fault is ours.
-                Err(_) => return Err(Unanalysed::Contradiction.into()),
+        let mut text = self.round(function, original, Pass::Values, journal)?;
+        let mut pass = if text.is_some() { Pass::ReshapeOrValues } else { Pass::Reshape };
+        let mut extra = crate::knob("extra", 0);
+        loop {
+            let reshapes_before = journal.reshapes;
+            let next = match &text {
+                None => self.round(function, original, pass, journal)?,
+                Some(source) => syntax::statements(source, Span::new(0, source.len()))
+                    .map_err(Failure::Invalid)
+                    .and_then(|statements| {
+                        self.round(function, Body { source, statements: &statements }, pass, journal)
+                    })
+                    // The input was valid, so the fault is ours.
+                    .map_err(|_| Unanalysed::Contradiction)?,
+            };
+            let changed = next.is_some();
+            text = next.or(text);
+            if journal.reshapes == reshapes_before {
+                if changed && extra > 0 {
+                    extra -= 1;
+                } else {
+                    return Ok(text);
+                }
             }
+            pass = Pass::Values;
         }
-        Ok(Some(text))
     }
 
-    fn round(&self, function: &Function, body: Body, journal: &mut Journal) -> Outcome<Option<Vec<u8>>> {
-        let lifted = self.lift_body(function, body)?;
+    fn round(
+        &self,
+        function: &Function,
+        body: Body,
+        pass: Pass,
+        journal: &mut Journal,
+    ) -> Outcome<Option<Vec<u8>>> {
+        let mut lifted = self.lift_body(function, body)?;
         let analysis = dag::analyse(&lifted.function, &lifted.target);
         let mut editor = Editor::new(body, journal);
-        passes::simplify_values(lifted, analysis, self.features, &mut editor)?;
-        Ok(editor.finish())
+        if pass != Pass::Values {
+            passes::reshape(&mut lifted, &analysis, self.features, &mut editor);
+        }
+        let reshaped = editor.has_edits();
+        if pass != Pass::Reshape && !reshaped {
+            passes::simplify_values(lifted, analysis, self.features, &mut editor)?;
+        }
+        let text = editor.finish();
+        journal.reshapes += u32::from(reshaped);
+        Ok(text)
     }
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Pass {
+    Values,
+    Reshape,
+    ReshapeOrValues,
 }
 
 impl Optimized {

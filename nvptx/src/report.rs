@@ -35,6 +35,18 @@ pub mod reasons {
     pub const UNREACHABLE: &str = "unreachable";
     /// Its constant is now the offset of an address.
     pub const ADDRESS_OFFSET: &str = "address-offset";
+    /// It only moves whole bytes, which one `prmt` does.
+    pub const BYTE_PERMUTE: &str = "byte-permute";
+    /// It changes only bits that are never used.
+    pub const UNUSED_BITS: &str = "unused-bits";
+    /// An earlier load has the same result.
+    pub const REPEATED_LOAD: &str = "repeated-load";
+    /// It is part of a wider load now.
+    pub const ADJACENT_LOADS: &str = "adjacent-loads";
+    /// It is part of a wider store now.
+    pub const ADJACENT_STORES: &str = "adjacent-stores";
+    /// The load of its operand extends it now.
+    pub const EXTENDING_LOAD: &str = "extending-load";
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]

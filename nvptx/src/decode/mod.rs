@@ -18,7 +18,7 @@ use rustc_hash::FxHashMap;
 
 use self::exchanges::Exchanges;
 use self::flow::Jumps;
-pub(crate) use self::model::{Comparison, Immediates, Model, Operation, Part, Product, Slot};
+pub(crate) use self::model::{Carry, Comparison, Immediates, Model, Operation, Part, Product, Slot};
 pub(crate) use self::roles::FloatRole;
 use self::roles::{Flow, Roles};
 pub(crate) use self::scopes::Globals;

@@ -1,8 +1,35 @@
 //! The passes. Each reads one version of a function and writes the next, so none sees facts that another's
 //! changes have outdated.
 
+mod bytes;
+mod demanded;
 mod emit;
+mod memory;
 mod values;
+
+use ptx_opt_dag::{Analysis, Def};
 
 pub(crate) use self::values::simplify_values;
 pub use self::values::{RULES, equalities};
+use crate::editor::Editor;
+use crate::features::Features;
+use crate::hazards::Hazards;
+use crate::lift::Lifted;
+
+/// Merges accesses, and drops work on unused bits. The two can share one analysis, because every bit of an
+/// address or a guard is used.
+pub(crate) fn reshape(lifted: &mut Lifted, analysis: &Analysis, features: Features, editor: &mut Editor) {
+    let function = &lifted.function;
+    let is_constant = |def: Def| {
+        let facts = analysis.places.content(def).unwrap_or(analysis.facts[function.def(def).value]);
+        facts.as_constant().is_some()
+    };
+    let precautions = Hazards::new(function, &lifted.decoded, &is_constant).assess();
+    precautions.frozen.iter().for_each(|&site| lifted.function.freeze(site));
+
+    let merged = memory::merge_accesses(lifted, analysis, features, !precautions.watched.is_empty(), editor);
+    merged.into_iter().for_each(|site| lifted.function.freeze(site));
+    if !precautions.keeps_guards && crate::knob("demanded", 1) == 1 {
+        demanded::drop_unused_bits(lifted, analysis, editor);
+    }
+}

@@ -24,8 +24,12 @@ pub static RULES: LazyLock<RuleSet<NvOp>> = LazyLock::new(|| {
 pub fn equalities(lifted: &mut Lifted, analysis: &mut Analysis) -> Result<Equalities<NvOp>, Unanalysed> {
     let function = &mut lifted.function;
     let mut findings = Sums::new(&function.dag, &analysis.facts).findings(function);
+    analysis.facts.extend(&function.dag, &lifted.target);
     if crate::knob("sums", 1) == 0 {
         findings.clear()
+    }
+    if crate::knob("bytes", 1) == 1 {
+        findings.extend(super::bytes::findings(function, &analysis.facts));
     }
     analysis.facts.extend(&function.dag, &lifted.target);
     dag::rewrite(function, analysis, &findings, &RULES)

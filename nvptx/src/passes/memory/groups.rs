@@ -1,0 +1,82 @@
+//! Finds the accesses that together fill one aligned block of memory.
+
+use rustc_hash::FxHashMap;
+
+use super::WINDOW;
+use super::transfer::{Style, Transfer};
+
+/// The sizes of one access in bytes, the best first.
+const SIZES: [i64; 4] = [16, 8, 4, 2];
+
+/// Accesses by their index, in the order of their addresses.
+pub(super) struct Group {
+    pub members: Vec<usize>,
+    /// Where they all take place instead: at the first load, or the last store.
+    pub anchor: usize,
+    pub offset: i64,
+    pub bytes: i64,
+}
+
+/// Disjoint groups of loads, or of stores, that pass the test.
+pub(super) fn groups(transfers: &[Transfer], loads: bool, pays: impl Fn(&Group) -> bool) -> Vec<Group> {
+    let candidates: Vec<usize> = (0..transfers.len())
+        .filter(|&it| transfers[it].is_movable && transfers[it].load.is_some() == loads)
+        .collect();
+    let mut by_address = FxHashMap::<(&Style, u32, i64), Vec<usize>>::default();
+    for &index in &candidates {
+        let Transfer { style, width, offset, .. } = &transfers[index];
+        by_address.entry((style, *width, *offset)).or_default().push(index);
+    }
+
+    let (mut found, mut taken) = (Vec::new(), vec![false; transfers.len()]);
+    for bytes in SIZES {
+        for &lowest in &candidates {
+            let Transfer { style, width, offset, .. } = &transfers[lowest];
+            if taken[lowest] || transfers[lowest].bytes() >= bytes {
+                continue;
+            }
+            let (mut members, mut filled) = (vec![lowest], transfers[lowest].bytes());
+            while filled < bytes
+                && let Some(there) = by_address.get(&(style, *width, offset + filled))
+                && let near = &there[there.partition_point(|&it| it + WINDOW < lowest)..]
+                && let Some(&next) = (near.iter().take_while(|&&it| it <= lowest + WINDOW))
+                    .filter(|&&it| !taken[it])
+                    .min_by_key(|&&it| it.abs_diff(lowest))
+            {
+                members.push(next);
+                filled += transfers[next].bytes();
+            }
+            let ends = members.iter().copied();
+            let anchor = if loads { ends.min() } else { ends.max() }.expect("there is a member");
+            let group = Group { members, anchor, offset: *offset, bytes };
+            if filled == bytes && group.is_aligned(transfers) && group.can_gather(transfers) && pays(&group) {
+                group.members.iter().for_each(|&member| taken[member] = true);
+                found.push(group);
+            }
+        }
+    }
+    found
+}
+
+impl Group {
+    /// All the members run or none does, so what is known at any one holds for the group.
+    fn is_aligned(&self, transfers: &[Transfer]) -> bool {
+        let low_bits = self.bytes as u128 - 1;
+        self.members.iter().map(|&member| &transfers[member]).any(|Transfer { address, offset, .. }| {
+            (address.zeros() | address.ones()) & low_bits == low_bits
+                && address.ones() & low_bits == (offset - self.offset) as u128
+        })
+    }
+
+    /// Whether each member can move to the anchor. Loads have moved up before any store moves down.
+    fn can_gather(&self, transfers: &[Transfer]) -> bool {
+        self.members.iter().all(|&member| {
+            let (from, to) = (member.min(self.anchor), member.max(self.anchor));
+            let nearby = from..transfers.len().min(to + 2 * WINDOW + 1);
+            !nearby.filter(|&other| other != member).any(|other| {
+                (from..=to).contains(&transfers[other].moved_to.unwrap_or(other))
+                    && transfers[other].conflicts_with(&transfers[member])
+            })
+        })
+    }
+}

@@ -1,0 +1,195 @@
+//! A load or store as the merging sees it.
+
+use ptx_opt_dag::{Site, Sum, Sums, Treatment, Value};
+use ptx_opt_known_bits::Facts;
+
+use super::Merger;
+use crate::decode::{Base, Meaning, NamedRegister, Operation};
+use crate::nodes::{Load, Path};
+use crate::passes::emit::address;
+use crate::syntax::{OperandKind, Space, Type};
+
+pub(super) enum Step {
+    Transfer(Transfer),
+    /// No access may move across it.
+    Fence,
+}
+
+#[derive(Clone)]
+pub(super) struct Transfer {
+    pub site: Site,
+    pub statement: usize,
+    /// `None` for a store.
+    pub load: Option<Load>,
+    /// Whether it may still be merged. One that may not stays in the way of others.
+    pub is_movable: bool,
+    pub style: Style,
+    pub offset: i64,
+    pub lanes: u32,
+    /// The bits of one element in memory.
+    pub width: u32,
+    pub address: Facts,
+    /// Where it now takes place, among the transfers of its run.
+    pub moved_to: Option<usize>,
+}
+
+/// What accesses must share to become one.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub(super) struct Style {
+    /// Without the vector length and the type.
+    pub mnemonic: String,
+    pub space: Option<Space>,
+    pub base: u32,
+    pub policy: Option<Value>,
+    pub guard: Option<Value>,
+}
+
+impl Step {
+    pub fn transfer(&self) -> Option<&Transfer> {
+        match self {
+            Self::Transfer(transfer) => Some(transfer),
+            Self::Fence => None,
+        }
+    }
+}
+
+impl Transfer {
+    pub fn bytes(&self) -> i64 {
+        (self.lanes * self.width / 8).into()
+    }
+
+    /// Whether the order of the two could matter.
+    pub fn conflicts_with(&self, other: &Self) -> bool {
+        let is_shared = |space| matches!(space, Space::Shared | Space::ClusterShared);
+        match (self.style.space, other.style.space) {
+            _ if self.load.is_some() && other.load.is_some() => false,
+            (space, same) if space == same && self.style.base == other.style.base => {
+                // Addresses wrap, so only a short distance is sure to be one.
+                let distance = i64::from(other.offset.wrapping_sub(self.offset) as i32);
+                distance < self.bytes() && -distance < other.bytes()
+            }
+            (Some(first), Some(second)) => first == second || (is_shared(first) && is_shared(second)),
+            _ => true,
+        }
+    }
+}
+
+impl<'a> Merger<'a, '_, '_> {
+    /// `None` for an instruction that has nothing to do with memory, or with other threads.
+    pub(super) fn step(&self, site: Site, sums: &Sums, keeps_local: bool) -> Option<Step> {
+        let (function, decoded) = (&self.lifted.function, &self.lifted.decoded);
+        let has_unknown_source =
+            decoded.arguments(site).iter().any(|argument| matches!(argument.base, Base::Unknown));
+        let (access, lanes, load) = match decoded.sites[site].meaning {
+            // Such a source may be a clock that times the accesses.
+            _ if has_unknown_source => return Some(Step::Fence),
+            Meaning::Opaque(None) | Meaning::Exchange(_) => return Some(Step::Fence),
+            Meaning::Modelled(Operation::Load(load, lanes)) => (load.access, lanes, Some(load)),
+            Meaning::Modelled(Operation::Store(access, lanes)) => (access, lanes, None),
+            Meaning::Opaque(Some(_)) | Meaning::Modelled(_) => return None,
+        };
+        if access.space == Some(Space::Param) && load.is_some() {
+            return None;
+        }
+        let (statement, operands) =
+            (decoded.sites[site].statement?, function.dag.own_operands(function.effect(site)?));
+        let Some(Sum { base, offset }) =
+            sums.of(operands[0]).filter(|_| !access.ordered && access.space != Some(Space::Param))
+        else {
+            return Some(Step::Fence);
+        };
+
+        let is_size = |word: &&str| Type::named(word).is_some() || matches!(*word, "v2" | "v4" | "v8");
+        let words = self.editor.instruction(statement).mnemonic.split('.');
+        let style = Style {
+            mnemonic: words.filter(|word| !is_size(word)).collect::<Vec<_>>().join("."),
+            space: access.space,
+            base,
+            policy: operands.get(if load.is_some() { 1 } else { 1 + lanes as usize }).copied(),
+            guard: function.guard(site),
+        };
+        let address = self.analysis.places.address(site);
+        let width = access.memory_width / lanes;
+        let is_plain = |register| {
+            !function.is_pinned(register)
+                && decoded.registers[register].is_some_and(|NamedRegister { ty, .. }| {
+                    ty.width == 1 || (16..=64).contains(&ty.width) && (!ty.is_float() || ty.width == width)
+                })
+        };
+        let mut defs =
+            function.defs_of(site).chain(function.reads_of(site).map(|read| function.def_read(read)));
+        let is_movable = address.is_some()
+            && width <= 64
+            && offset.unsigned_abs() < 1 << 30
+            && !(keeps_local && matches!(access.space, None | Some(Space::Local)))
+            && defs.all(|def| is_plain(function.def(def).register))
+            && self.address_operand(statement, load.is_some()).is_some()
+            && load.is_none_or(|load| {
+                function.site(site).treatment == Treatment::Free
+                    && load.path != Path::Uniform
+                    && function.defs_of(site).len() == lanes as usize
+            });
+        let address = address.unwrap_or(self.analysis.facts[operands[0]]);
+        Some(Step::Transfer(Transfer {
+            site,
+            statement,
+            load,
+            is_movable,
+            style,
+            offset,
+            lanes,
+            width,
+            address,
+            moved_to: None,
+        }))
+    }
+
+    fn address_operand(&self, statement: usize, is_load: bool) -> Option<(String, i64)> {
+        match self.editor.instruction(statement).operands[usize::from(is_load)].kind {
+            OperandKind::Address(Some(base), offset)
+                if base.selector.is_none() && offset.unsigned_abs() < 1 << 30 =>
+            {
+                Some((base.text.to_owned(), offset))
+            }
+            _ => None,
+        }
+    }
+
+    /// A load or store like `anchor`, at its place, of these registers from `offset` on.
+    pub(super) fn access_line(
+        &self,
+        anchor: &Transfer,
+        offset: i64,
+        ty: &str,
+        registers: &[String],
+    ) -> String {
+        let (base, own) =
+            self.address_operand(anchor.statement, anchor.load.is_some()).expect("it is movable");
+        let (vector, values) = match registers {
+            [only] => (String::new(), only.clone()),
+            _ => (format!(".v{}", registers.len()), format!("{{{}}}", registers.join(", "))),
+        };
+        let mut operands = vec![address(&base, own + offset - anchor.offset), values];
+        if anchor.load.is_some() {
+            operands.reverse();
+        }
+        let policy = self.editor.instruction(anchor.statement).operands.get(2);
+        operands.extend(policy.map(|policy| self.editor.text(policy.span)));
+        let mnemonic = format!("{}{vector}.{ty}", anchor.style.mnemonic);
+        self.editor.line(anchor.statement, true, &mnemonic, &operands.join(", "))
+    }
+
+    /// The registers that a load writes, one per lane.
+    pub(super) fn destinations(&self, site: Site) -> impl Iterator<Item = NamedRegister<'a>> + use<'a> {
+        let (function, decoded) = (&self.lifted.function, &self.lifted.decoded);
+        function.defs_of(site).filter_map(|def| decoded.registers[function.def(def).register])
+    }
+
+    /// Replaces a transfer, which then stays where it is.
+    pub(super) fn replace(&mut self, transfer: &mut Transfer, lines: &[String], reason: &'static str) {
+        self.editor.replace(transfer.statement, lines);
+        self.editor.count(reason);
+        self.edited.push(transfer.site);
+        transfer.is_movable = false;
+    }
+}
