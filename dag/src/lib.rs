@@ -21,7 +21,7 @@ mod target;
 pub use analysis::{Analysis, Places, ValueFacts, analyse};
 pub use extract::{Form, Plan, Replacement, Selector, Source, Tile, TileOperand, extract};
 pub use function::{
-    Block, Cursor, Def, DefData, Function, Origin, Outline, Read, Register, Site, SiteData, TooComplex,
+    Block, Cursor, Def, DefData, Function, Loop, Origin, Outline, Read, Register, Site, SiteData, TooComplex,
     Treatment,
 };
 pub use graph::{Dag, Node, NodeKind, Type, Value};

@@ -86,9 +86,7 @@ fn last_count<T: Target>(function: &Function<T>, facts: &ValueFacts, parameter: 
     let &NodeKind::Parameter(header) = dag.kind(node) else { return None };
     let dominators = &function.flow.dominators;
     dominators.predecessors.of(header).iter().zip(dag.operands(node)).find_map(|(&latch, &next)| {
-        // Compilers often leave by the branch, and go round by a jump after it.
-        let fork = function.fork(latch, header).or_else(|| function.fork(dominators.parent(latch)?, latch));
-        let mut test = function.guard(fork?.0)?;
+        let mut test = function.guard(function.closing_branch(latch, header)?)?;
         while let Some((Op::Not, &[inner])) = dag.as_pure(test) {
             test = inner;
         }

@@ -5,8 +5,8 @@ use cranelift_entity::SecondaryMap;
 use super::build::BlockState;
 use super::dominators::Dominators;
 use super::{Block, Function, Site};
-use crate::Target;
 use crate::index::Groups;
+use crate::{Target, Value};
 
 pub(crate) struct Flow {
     pub dominators: Dominators,
@@ -15,7 +15,42 @@ pub(crate) struct Flow {
     pub blocks: SecondaryMap<Block, BlockState>,
 }
 
+/// A loop that a guarded branch closes.
+pub struct Loop {
+    pub branch: Site,
+    /// The values before this one are computed before the loop.
+    pub first_value: Value,
+    start: u32,
+}
+
+impl Loop {
+    /// Whether a site that dominates the branch is inside the loop.
+    pub fn has<T: Target>(&self, function: &Function<T>, site: Site) -> bool {
+        function.position(site) >= self.start
+    }
+}
+
 impl<T: Target> Function<T> {
+    pub fn loops(&self) -> impl Iterator<Item = Loop> {
+        let dominators = &self.flow.dominators;
+        let edges = dominators
+            .order
+            .iter()
+            .flat_map(|&to| dominators.predecessors.of(to).iter().map(move |&from| (from, to)));
+        edges.filter(|&(latch, header)| dominators.dominates(header, latch)).filter_map(|(latch, header)| {
+            let state = self.flow.blocks[header];
+            let first_value = self.def(state.parameters.iter().next()?).value;
+            Some(Loop { branch: self.closing_branch(latch, header)?, first_value, start: state.start })
+        })
+    }
+
+    /// The guarded site that decides whether a loop goes round again.
+    pub(crate) fn closing_branch(&self, latch: Block, header: Block) -> Option<Site> {
+        // Compilers often leave by the branch, and go round by a jump after it.
+        let earlier = || self.fork(self.flow.dominators.parent(latch)?, latch);
+        Some(self.fork(latch, header).or_else(earlier)?.0)
+    }
+
     pub(crate) fn sites_of(&self, block: Block) -> impl DoubleEndedIterator<Item = Site> + use<T> {
         self.outline.sites_of(block).iter()
     }

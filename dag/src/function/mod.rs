@@ -11,6 +11,7 @@ use cranelift_entity::{PrimaryMap, SecondaryMap};
 
 pub use self::build::Cursor;
 use self::flow::Flow;
+pub use self::flow::Loop;
 pub use self::outline::{Block, Outline, Read, Register, Site, SiteData, Treatment};
 use crate::index::{Groups, Run, index};
 use crate::{Dag, Node, Target, Value};

@@ -3,6 +3,7 @@
 mod fusion;
 mod paths;
 mod signed_bytes;
+mod unrolling;
 
 use std::cell::OnceCell;
 
@@ -49,6 +50,9 @@ impl<'a> Hazards<'a> {
     pub fn assess(&self) -> Precautions {
         let mut precautions = self.fusion();
         precautions.frozen.extend(self.signed_byte_conversions());
+        if crate::knob("unroll", 1) == 1 {
+            precautions.frozen.extend(self.repeated_loop_bounds());
+        }
         precautions
     }
 }

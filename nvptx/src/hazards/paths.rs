@@ -132,7 +132,7 @@ impl Hazards<'_> {
         }
     }
 
-    fn is_free(&self, site: Site) -> bool {
+    pub(super) fn is_free(&self, site: Site) -> bool {
         self.function.site(site).treatment == Treatment::Free
     }
 

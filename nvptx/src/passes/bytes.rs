@@ -37,13 +37,17 @@ pub(super) fn findings(function: &mut Function<Nvptx>, facts: &ValueFacts) -> Ve
         let Some((op, operands)) = function.dag.as_pure(value) else { continue };
         let Some(bytes) = tracer.trace(op, operands, function.dag.width(value)) else { continue };
         // One step alone is already one instruction.
-        if bytes.len() == 4 && operands.iter().any(|operand| tracer.traced.contains_key(operand)) {
+        let is_word = bytes.len() == 4 || (bytes.len() == 8 && matches!(op, Op::Or | Op::Xor | Op::Add));
+        if is_word && operands.iter().any(|operand| tracer.traced.contains_key(operand)) {
             mixed.push((value, bytes.clone()));
         }
         tracer.traced.insert(value, bytes);
     }
     let finding = |(value, bytes): (Value, Bytes)| {
-        let equal = permutation(&mut function.dag, &bytes).filter(|&equal| equal != value)?;
+        let dag = &mut function.dag;
+        let words = bytes.chunks(4).map(|word| permutation(dag, word)).collect::<Option<Vec<Value>>>()?;
+        let equal =
+            words.into_iter().reduce(|low, high| dag.concat(low, high)).filter(|&equal| equal != value)?;
         Some(Finding { value, equal, reason: reasons::BYTE_PERMUTE })
     };
     mixed.into_iter().filter_map(finding).collect()
@@ -113,22 +117,25 @@ impl Tracer<'_> {
             let fill = if signed { kept[kept.len() - 1].sign() } else { Byte::Zero };
             Some(kept.iter().copied().chain(std::iter::repeat(fill)).take(count).collect())
         };
+        let raised = |operand, by| {
+            Some(std::iter::repeat_n(Byte::Zero, by).chain(self.bytes(operand)?).take(count).collect())
+        };
+        let with_constant = || constant(0).zip(Some(operands[1])).or(constant(1).zip(Some(operands[0])));
         match op {
             Op::ZExt | Op::SExt => window(0, count, op == Op::SExt),
             Op::Extract | Op::LShr | Op::AShr => window(whole_bytes(1)?, count, op == Op::AShr),
             Op::Target(NvOp::FieldExtract { signed }) => window(whole_bytes(1)?, whole_bytes(2)?, signed),
-            Op::Shl => Some(
-                std::iter::repeat_n(Byte::Zero, whole_bytes(1)?)
-                    .chain(self.bytes(operands[0])?)
-                    .take(count)
-                    .collect(),
-            ),
+            Op::Shl => raised(operands[0], whole_bytes(1)?),
+            Op::Mul => {
+                let (factor, other) =
+                    with_constant().filter(|(it, _)| it.is_power_of_two() && it.ilog2() % 8 == 0)?;
+                raised(other, factor.ilog2() as usize / 8)
+            }
             Op::Concat => {
                 Some(self.bytes(operands[0])?.into_iter().chain(self.bytes(operands[1])?).collect())
             }
             Op::And => {
-                let (mask, masked) =
-                    constant(0).zip(Some(operands[1])).or(constant(1).zip(Some(operands[0])))?;
+                let (mask, masked) = with_constant()?;
                 let may_set = self.facts[masked].may_set();
                 let byte = |(index, byte): (usize, Byte)| match [mask & may_set, !mask & may_set]
                     .map(|it| it >> (8 * index) & 0xff)

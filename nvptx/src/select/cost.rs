@@ -71,7 +71,10 @@ impl Shape {
             Operation::Node(Op::SDiv | Op::SRem) => ONE * [25, 70][words as usize - 1],
             Operation::Product(product) => self.product(product),
             Operation::Lanewise { lanes: 1, .. } if words == 2 => 4 * ONE,
-            Operation::Compare { when_true, .. } => ONE * (words + u32::from(when_true.is_some())) + if self.source_width < WORD { knob("cmp16", 2) } else { 0 },
+            Operation::Compare { when_true, .. } => {
+                ONE * (words + u32::from(when_true.is_some()))
+                    + if self.source_width < WORD { knob("cmp16", 2) } else { 0 }
+            }
             Operation::Node(Op::And | Op::Or | Op::Xor) if words == 2 => {
                 let is_idle = |word: u128| matches!(word as u32, 0 | u32::MAX);
                 ONE * match self.sources {
@@ -119,8 +122,16 @@ impl Shape {
             Operation::Node(Op::LShr | Op::AShr) if by_constant && self.result_width == WORD => {
                 Part::RightShift
             }
-            Operation::Node(Op::And | Op::Or | Op::Xor | Op::Not) if (16..=WORD).contains(&self.result_width) => Part::Logic,
-            Operation::Compare { comparison, combine: None, when_true: None } if comparison.op == Op::Eq && self.sources[1] == Sight::Constant(0) => Part::Test,
+            Operation::Node(Op::And | Op::Or | Op::Xor | Op::Not)
+                if (16..=WORD).contains(&self.result_width) =>
+            {
+                Part::Logic
+            }
+            Operation::Compare { comparison, combine: None, when_true: None }
+                if comparison.op == Op::Eq && self.sources[1] == Sight::Constant(0) =>
+            {
+                Part::Test
+            }
             Operation::Convert { to, from, saturate: false }
                 if from.is_signed() && (from.width, to.width) == (WORD, 2 * WORD) =>
             {

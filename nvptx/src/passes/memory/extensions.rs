@@ -1,16 +1,41 @@
-//! A load whose result is only ever extended does that extension itself.
+//! Lets loads do extensions themselves.
 
 use ptx_opt_dag::{Def, Site, Treatment};
+use ptx_opt_known_bits::Facts;
 use rustc_hash::FxHashSet;
 
 use super::Merger;
 use super::transfer::Transfer;
 use crate::decode::{Meaning, Operation};
-use crate::nodes::Extension;
 use crate::report::reasons;
 use crate::syntax::Type;
 
 impl Merger<'_, '_, '_> {
+    /// A masked load of a half starts by clearing its register. `ptxas` clears two whole registers with one
+    /// instruction, but only one half.
+    pub(super) fn widen_masked_loads(&mut self, loads: &[Transfer]) {
+        let function = &self.lifted.function;
+        for load in loads.iter().filter(|load| load.lanes == 1 && !load.is_signed()) {
+            let kept = function.defs_of(load.site).flat_map(|def| function.carried(def)).next();
+            let is_cleared = kept
+                .is_some_and(|&kept| self.analysis.facts[function.def(kept).value] == Facts::constant(16, 0));
+            let Some(half) = self.destinations(load.site).next().filter(|it| is_cleared && !it.ty.is_float())
+            else {
+                continue;
+            };
+            let word = self.editor.fresh_register(32);
+            let lines = [
+                self.editor.line(load.statement, false, "mov.b32", &format!("{word}, 0")),
+                self.access_line(load, load.offset, &format!("u{}", load.width), std::slice::from_ref(&word)),
+                self.editor.line(load.statement, false, "cvt.u16.u32", &format!("{}, {word}", half.name)),
+            ];
+            self.editor.replace(load.statement, &lines);
+            self.editor.count(reasons::EXTENDING_LOAD);
+            self.edited.push(load.site);
+        }
+    }
+
+    /// A load whose result is only ever extended, and not in the load's own way, takes on that extension.
     pub(super) fn fold_extensions(&mut self, loads: &[Transfer]) {
         let function = &self.lifted.function;
         let carried: FxHashSet<Def> =
@@ -27,7 +52,7 @@ impl Merger<'_, '_, '_> {
                 continue;
             };
             // `ptxas` itself folds an extension of the kind that the load has.
-            if from.is_signed() == load.load.is_some_and(|load| load.extension == Extension::Sign) {
+            if from.is_signed() == load.is_signed() {
                 continue;
             }
             let extended = self.editor.fresh_register(width);

@@ -6,7 +6,7 @@ use super::Merger;
 use super::groups::{Group, groups};
 use super::transfer::Transfer;
 use crate::decode::{Meaning, NamedRegister, Operation};
-use crate::nodes::{Extension, NvOp, Op};
+use crate::nodes::{NvOp, Op};
 use crate::report::reasons;
 
 /// How many instructions may lie between a narrow load and the one that packs it into a word.
@@ -106,7 +106,7 @@ impl Merger<'_, '_, '_> {
                 &format!("{source}, {word}, {position}"),
             ));
         }
-        let letter = if load.load.is_some_and(|load| load.extension == Extension::Sign) { 's' } else { 'u' };
+        let letter = if load.is_signed() { 's' } else { 'u' };
         if width != load.width || width < 32 {
             let (extended, mnemonic) =
                 (self.editor.fresh_register(width), format!("cvt.{letter}{width}.{letter}{}", load.width));

@@ -59,5 +59,6 @@ pub(crate) fn merge_accesses(
     if crate::knob("ext", 1) == 1 {
         merger.fold_extensions(&unmerged);
     }
+    merger.widen_masked_loads(&unmerged);
     merger.edited
 }

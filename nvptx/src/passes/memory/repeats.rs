@@ -4,7 +4,6 @@ use rustc_hash::FxHashMap;
 
 use super::transfer::{Style, Transfer};
 use super::{Merger, WINDOW};
-use crate::nodes::Extension;
 use crate::report::reasons;
 
 impl Merger<'_, '_, '_> {
@@ -58,8 +57,8 @@ impl Merger<'_, '_, '_> {
         later: usize,
         lane: usize,
     ) -> Option<(usize, usize)> {
-        let wanted = Some(&transfers[later]).filter(|it| it.is_movable)?;
-        let is_signed = wanted.load?.extension == Extension::Sign;
+        let wanted = Some(&transfers[later]).filter(|it| it.is_movable && it.load.is_some())?;
+        let is_signed = wanted.is_signed();
         let (size, register) = (i64::from(wanted.width / 8), self.destinations(wanted.site).nth(lane)?);
         let earlier = (later.saturating_sub(WINDOW)..later).rev();
         earlier.take_while(|&index| !transfers[index].conflicts_with(wanted)).find_map(|index| {
@@ -73,7 +72,7 @@ impl Merger<'_, '_, '_> {
             let is_hazard = is_signed && found.width == 8 && found.lanes > 1;
             (has_run
                 && !is_hazard
-                && (found.load?.extension == Extension::Sign) == is_signed
+                && found.is_signed() == is_signed
                 && self.destinations(found.site).nth(source)?.ty.width == register.ty.width)
                 .then_some((index, source))
         })

@@ -5,7 +5,7 @@ use ptx_opt_known_bits::Facts;
 
 use super::Merger;
 use crate::decode::{Base, Meaning, NamedRegister, Operation};
-use crate::nodes::{Load, Path};
+use crate::nodes::{Extension, Load, Path};
 use crate::passes::emit::address;
 use crate::syntax::{OperandKind, Space, Type};
 
@@ -56,6 +56,10 @@ impl Step {
 impl Transfer {
     pub fn bytes(&self) -> i64 {
         (self.lanes * self.width / 8).into()
+    }
+
+    pub fn is_signed(&self) -> bool {
+        self.load.is_some_and(|load| load.extension == Extension::Sign)
     }
 
     /// Whether the order of the two could matter.
