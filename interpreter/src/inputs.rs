@@ -54,7 +54,8 @@ pub enum Style {
 
 use Style::*;
 
-pub const ALL_STYLES: [Style; 13] = [
+/// What a site may take in place of its usual style. Pointers and extremes only pay where they are aimed.
+pub const OUTLIER_STYLES: [Style; 13] = [
     Zero,
     Tiny,
     Small,
@@ -231,7 +232,7 @@ impl Source {
             is_first = true;
             let (mut random, rule) =
                 (Random(mix(self.inputs.seed, site.number())), self.inputs.rules.get(&site).copied());
-            let mut style = if random.below(16) < outliers { random.pick(&ALL_STYLES) } else { usual };
+            let mut style = if random.below(16) < outliers { random.pick(&OUTLIER_STYLES) } else { usual };
             if let Some(Rule::Styled(chosen, seed)) = rule {
                 (style, random) = (chosen, Random(seed));
             }

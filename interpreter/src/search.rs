@@ -6,7 +6,7 @@ use std::rc::Rc;
 
 use rustc_hash::FxHashMap;
 
-use crate::inputs::{ALL_STYLES, Draw, Inputs, Rule, Site, Source, Style, suspects};
+use crate::inputs::{Draw, Inputs, OUTLIER_STYLES, Rule, Site, Source, Style, suspects};
 use crate::machine::Stop;
 use crate::overlap::overlapping;
 use crate::probe::{EXECUTED, Probe, SKIPPED, Sides, Sighting};
@@ -244,7 +244,7 @@ fn blind_change(random: &mut Random, draw: Draw) -> Rule {
         }
         0 => Rule::Always(draw.bits ^ 1 << random.below(draw.width.into())),
         1 => Rule::Always(draw.bits.wrapping_add(random.below(9)).wrapping_sub(4)),
-        2 => Rule::Always(random.pick(&ALL_STYLES).draw(random, draw.width)),
-        _ => Rule::Styled(random.pick(&ALL_STYLES), random.word()),
+        2 => Rule::Always(random.pick(&OUTLIER_STYLES).draw(random, draw.width)),
+        _ => Rule::Styled(random.pick(&OUTLIER_STYLES), random.word()),
     }
 }
