@@ -103,7 +103,7 @@ impl Integer {
         let origins = a.origins | b.origins | c.origins | d.origins;
         match self.evaluate([a.bits, b.bits, c.bits, d.bits]) {
             None if self.divides_by_zero(b) => {
-                Value::derived(self.zero_division(a.bits, unspecified), [a, b])
+                self.zero_division(a.bits, unspecified).joined(Value::derived(0, [a, b]))
             }
             None => Value { bits: unspecified, undefined: u64::MAX, origins },
             Some(bits) if a.undefined | b.undefined | c.undefined | d.undefined == 0 => {
@@ -118,15 +118,22 @@ impl Integer {
             && self.format.number(divisor.bits) == 0
     }
 
-    /// Some value that both versions get, so that neither can assume a divisor other than zero. It fits
-    /// every type that the dividend fits, since a division may be narrowed to any of those.
+    /// Some value that both versions get, so that neither can assume a divisor other than zero.
+    ///
+    /// A 64-bit division may be narrowed to any 32-bit type that its operands fit, so the value must fit
+    /// those too. That would hide a wrong claim about the sign of a 32-bit result. So in half of the runs all
+    /// 32 bits are free, and a 64-bit result is left undefined instead.
     #[cold]
-    fn zero_division(self, dividend: u64, seed: u64) -> u64 {
+    fn zero_division(self, dividend: u64, seed: u64) -> Value {
         let number = self.format.number(dividend);
-        let magnitude = number.max(!number);
-        let width = [15, 16, 31, 32, 63].into_iter().find(|width| magnitude >> width == 0).unwrap_or(64);
         let hash = mix(mix(seed, matches!(self.operation, Operation::Divide).into()), number as u64);
-        mask(width) & if hash.is_multiple_of(2) { u64::MAX } else { mix(hash, 1) }
+        let bits = if hash.is_multiple_of(2) { u64::MAX } else { mix(hash, 1) };
+        if mix(seed, 2).is_multiple_of(2) {
+            return Value { bits, undefined: if self.format.width > 32 { u64::MAX } else { 0 }, origins: 0 };
+        }
+        let magnitude = number.max(!number);
+        let width = [31, 32, 63].into_iter().find(|width| magnitude >> width == 0).unwrap_or(64);
+        Value::constant(bits & mask(width))
     }
 
     /// At least those bits of the result that depend on undefined bits of the sources.

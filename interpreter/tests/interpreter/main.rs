@@ -2,6 +2,7 @@
 
 mod bad_input;
 mod control;
+mod division;
 mod effects;
 mod memory;
 mod surroundings;
@@ -54,7 +55,7 @@ fn coverage(original: &str, new: &str) -> Coverage {
 #[track_caller]
 fn difference(original: &str, new: &str) -> Difference {
     match verdict(original, new) {
-        Verdict::Same(coverage) => panic!("no difference found: {coverage:?}"),
+        Verdict::Same(coverage) => panic!("no difference found: {coverage:?}\n{original}\n{new}"),
         Verdict::Different(difference) => *difference,
     }
 }

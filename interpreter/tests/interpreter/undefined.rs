@@ -20,17 +20,6 @@ fn unspecified_results_may_be_anything() {
 }
 
 #[test]
-fn division_may_be_narrowed_although_the_divisor_can_be_zero() {
-    assert_same(
-        &stored(
-            "cvt.u64.u32 %d3, %r1; cvt.u64.u32 %d4, %r2; div.u64 %d5, %d3, %d4;
-             shr.u64 %d5, %d5, 8; cvt.u32.u64 %r0, %d5;",
-        ),
-        &stored("div.u32 %r0, %r1, %r2; shr.u32 %r0, %r0, 8;"),
-    );
-}
-
-#[test]
 fn the_defined_bits_of_a_value_still_count() {
     let packed = |half: u32| stored(&format!("mov.b16 %h1, {half}; mov.b32 %r0, {{%h8, %h1}};"));
     assert_differs(&packed(1), &packed(2), "the byte at");
@@ -58,17 +47,5 @@ fn an_undefined_run_decides_nothing() {
         let coverage = coverage(&kernel(body), &kernel("trap;"));
         assert_eq!((coverage.conclusive_runs, coverage.reached), (0, 0), "{body}");
         assert_eq!(observe(&module(&kernel(body)), "f", 0, |_, _, _| {}), Some(false), "{body}");
-    }
-}
-
-#[test]
-fn a_divisor_may_not_be_assumed_to_differ_from_zero() {
-    let remainder = "and.b32 %r2, %r2, 15; rem.u32 %r0, %r1, %r2;";
-    for bound in ["15", "%r1"] {
-        assert_differs(
-            &stored(&format!("{remainder} min.u32 %r0, %r0, {bound};")),
-            &stored(remainder),
-            "the byte at",
-        );
     }
 }
