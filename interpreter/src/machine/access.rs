@@ -83,8 +83,8 @@ impl Machine<'_, '_> {
                 size,
                 origins: base.origins,
                 is_store: step.outputs.is_empty(),
-                // Only a function can be handed a pointer to shared memory.
-                can_change_space: access.space == Space::Generic && !self.entry.is_kernel,
+                is_generic: access.space == Space::Generic,
+                is_in_kernel: self.entry.is_kernel,
             });
         }
         match self.version {

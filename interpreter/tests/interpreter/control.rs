@@ -123,3 +123,18 @@ fn a_loop_that_is_always_long_is_run_to_its_end() {
     assert!(coverage(&sum("add"), &sum("add")).conclusive_runs > 0);
     assert!(difference(&sum("add"), &sum("sub")).what.contains("the byte at"));
 }
+
+#[test]
+fn a_decided_branch_may_go_with_the_block_that_it_cuts_off() {
+    let body = |limit: u32, branch: &str, call: &str| {
+        format!(
+            "and.b32 %r3, %r1, 255; setp.gt.u32 %p1, %r3, {limit}; {branch} st.global.u32 [%d1], %r3; ret;
+             RARE: {{ .param .align 16 .b8 x[8]; {call} }} END:"
+        )
+    };
+    let (branch, call) = ("@%p1 bra RARE;", "st.param.b64 [x], %d2; call outside, (x); bra END;");
+    assert_same(&body(255, branch, call), &body(255, "", ""));
+    assert_same(&body(255, "@!%p1 bra END;", call), &body(255, "bra END;", ""));
+    assert_differs(&body(254, branch, call), &body(254, "", ""), "");
+    assert_differs(&body(254, branch, call), &body(254, branch, ""), "ordered effect 1");
+}

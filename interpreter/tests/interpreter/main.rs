@@ -5,6 +5,7 @@ mod control;
 mod division;
 mod effects;
 mod memory;
+mod merging;
 mod surroundings;
 mod undefined;
 mod vectors;
