@@ -33,6 +33,8 @@ pub struct Function {
     pub masks: Vec<u64>,
     pub names: Vec<SlotName>,
     pub roles: Vec<Role>,
+    /// For each slot, whether the lanes of a warp can plainly hold different values there.
+    pub varies: Vec<bool>,
     pub presets: Vec<(Slot, Preset)>,
     /// The frame's own variables, and apart from them the `.param` variables of the calls that it makes.
     pub frame: Area,
@@ -192,6 +194,7 @@ pub struct Access {
 pub struct Effect {
     pub name: u64,
     pub answer: Answer,
+    pub meeting: Option<Meeting>,
     /// Whether memory may hold something else afterwards.
     pub synchronizes: bool,
     pub is_unknown: bool,
@@ -199,6 +202,17 @@ pub struct Effect {
     pub alignment: u64,
     /// The labels that an unknown instruction names.
     pub targets: Vec<usize>,
+}
+
+/// How an effect waits for the other lanes of the warp.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Meeting {
+    Barrier,
+    /// It passes its first input among the lanes that its last input names. If it `pairs_up`, as from sm_70
+    /// on, they may be at another instruction of the same kind.
+    Exchange {
+        pairs_up: bool,
+    },
 }
 
 /// What this thread's own operands imply about an effect's results.
@@ -217,7 +231,7 @@ pub enum Answer {
     ActiveMask,
     MatchAny,
     MatchAll,
-    /// An idempotent reduction, which includes this thread's value.
+    /// A reduction, which includes this thread's value.
     Reduce(Integer),
 }
 

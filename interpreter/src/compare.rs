@@ -3,7 +3,7 @@
 use ptx_opt_nvptx::syntax::Span;
 use rustc_hash::FxHashSet;
 
-use crate::code::{Action, Function};
+use crate::code::{Action, Function, Meeting};
 use crate::difference::Difference;
 use crate::inputs::Inputs;
 use crate::machine::{Machine, Stop, Version};
@@ -28,6 +28,8 @@ const LONG_RUN_FACTOR: u64 = 1400;
 const ENDLESS: (u64, u64) = (64, 100_000);
 /// The steps that an observed run may take, for each step in the function.
 const OBSERVED_LIMIT: u64 = 64;
+/// How many runs before an observed one find out what other lanes can pass to a `shfl` or a `redux`.
+const REHEARSALS: u64 = 4;
 const MOST_WORDS_SHOWN: usize = 12;
 
 /// How hard to look for a difference.
@@ -160,11 +162,25 @@ pub fn observe(
 ) -> Option<bool> {
     let position = program.position(function)?;
     let mut world = World::new();
-    world.reset(Inputs::new(mix(seed, hash_text(function))));
-    let limit = OBSERVED_LIMIT * size_with_callees(program, position);
+    let (seed, limit) =
+        (mix(seed, hash_text(function)), OBSERVED_LIMIT * size_with_callees(program, position));
+    if has_exchange(program) {
+        for rehearsal in 0..REHEARSALS {
+            world.reset(Inputs::new(mix(seed, rehearsal)));
+            Machine::new(program, position, &mut world, Version::Original, limit).run();
+        }
+    }
+    world.reset(Inputs::new(seed));
     let mut machine = Machine::new(program, position, &mut world, Version::Original, limit);
     machine.observer = Some(&mut on_write);
     Some(matches!(machine.run(), Stop::Finished | Stop::OutOfSteps))
+}
+
+fn has_exchange(program: &Program) -> bool {
+    program.functions.iter().flat_map(|function| &function.steps).any(|step| match &step.action {
+        Action::Effect(effect) => matches!(effect.meeting, Some(Meeting::Exchange { .. })),
+        _ => false,
+    })
 }
 
 struct Pair<'a> {

@@ -128,7 +128,7 @@ pub enum Rule {
     Styled(Style, u64),
 }
 
-/// All that is needed to repeat a run.
+/// All that is needed to repeat a run, apart from what earlier runs have shown about other lanes.
 #[derive(Clone)]
 pub struct Inputs {
     pub seed: u64,

@@ -26,6 +26,7 @@ mod compile;
 mod difference;
 mod inputs;
 mod integer;
+mod lanes;
 mod launch;
 mod layout;
 mod linkage;

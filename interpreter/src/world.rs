@@ -8,6 +8,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::code::Space;
 use crate::inputs::{Inputs, Source, Style};
+use crate::lanes::Lanes;
 use crate::launch::Launch;
 use crate::memory::Memory;
 use crate::random::{Random, mix};
@@ -52,6 +53,8 @@ pub fn escape_at(escapes: &BTreeMap<u64, Escape>, address: u64) -> Option<&Escap
 pub struct World {
     pub source: Source,
     pub launch: Launch,
+    /// The only part that one run leaves to the next.
+    pub lanes: Lanes,
     pub memory: Memory,
     pub events: Vec<Event>,
     pub operands: Vec<Operand>,
@@ -77,6 +80,7 @@ impl World {
         Self {
             source: Source::new(Inputs::new(0)),
             launch: Launch::default(),
+            lanes: Lanes::default(),
             memory: Memory::default(),
             events: Vec::new(),
             operands: Vec::new(),

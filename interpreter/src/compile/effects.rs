@@ -5,7 +5,7 @@ use ptx_opt_nvptx::syntax::{Kind, Operand, OperandKind, Type};
 use super::mnemonic::{Mnemonic, format};
 use super::scope::Binding;
 use super::{Compiler, Result};
-use crate::code::{Action, Answer, CARRY, Effect, Slots};
+use crate::code::{Action, Answer, CARRY, Effect, Meeting, Slots};
 use crate::integer::{Integer, Operation};
 use crate::launch::MOST_THREADS;
 use crate::random::hash_text;
@@ -60,7 +60,17 @@ fn answer(mnemonic: &Mnemonic, inputs: usize) -> Answer {
         "redux" if has("max") => reduce(Operation::Maximum { relu: false }),
         "redux" if has("and") => reduce(Operation::And),
         "redux" if has("or") => reduce(Operation::Or),
+        "redux" if has("xor") => reduce(Operation::Xor),
+        "redux" if has("add") => reduce(Operation::Add),
         _ => Answer::Any,
+    }
+}
+
+fn meeting(mnemonic: &Mnemonic, architecture: u32) -> Option<Meeting> {
+    match mnemonic.opcode {
+        "bar" | "barrier" if !mnemonic.has("warp") && !mnemonic.has("arrive") => Some(Meeting::Barrier),
+        "shfl" | "redux" if mnemonic.has("sync") => Some(Meeting::Exchange { pairs_up: architecture >= 70 }),
+        _ => None,
     }
 }
 
@@ -84,6 +94,7 @@ impl Compiler<'_, '_> {
         let effect = Effect {
             name: hash_text(mnemonic.text),
             answer: answer(mnemonic, inputs.len()),
+            meeting: meeting(mnemonic, self.module.architecture()),
             synchronizes,
             is_unknown: false,
             alignment: if is_atomic { size } else { 1 },
@@ -114,8 +125,15 @@ impl Compiler<'_, '_> {
         }
         outputs.push(CARRY);
         let name = hash_text(mnemonic.text);
-        let effect =
-            Effect { name, answer: Answer::Any, synchronizes: true, is_unknown: true, alignment: 1, targets };
+        let effect = Effect {
+            name,
+            answer: Answer::Any,
+            meeting: None,
+            synchronizes: true,
+            is_unknown: true,
+            alignment: 1,
+            targets,
+        };
         self.finish(Action::Effect(Box::new(effect)), outputs, inputs)
     }
 }

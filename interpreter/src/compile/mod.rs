@@ -8,6 +8,7 @@ mod mnemonic;
 mod operands;
 mod roles;
 mod scope;
+mod variation;
 
 use std::collections::BTreeMap;
 
@@ -60,6 +61,7 @@ pub fn compile<'a>(
         masks: Vec::new(),
         names: Vec::new(),
         roles: Vec::new(),
+        varies: Vec::new(),
         presets: Vec::new(),
         frame: Area::default(),
         arguments: Area::default(),
@@ -84,6 +86,7 @@ pub fn compile<'a>(
     compiler.function.parameters = compiler.parameters(&syntax.parameters)?;
     compiler.body(&module.statements(body)?)?;
     compiler.function.roles = roles::of(&compiler.function);
+    compiler.function.varies = variation::of(&compiler.function);
     Ok(compiler.function)
 }
 

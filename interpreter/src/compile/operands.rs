@@ -77,6 +77,7 @@ impl Compiler<'_, '_> {
         let effect = Effect {
             name,
             answer,
+            meeting: None,
             synchronizes: false,
             is_unknown: false,
             alignment: 1,

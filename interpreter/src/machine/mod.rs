@@ -5,6 +5,7 @@ mod arithmetic;
 mod calls;
 mod escape;
 mod trace;
+mod warp;
 
 use ptx_opt_nvptx::syntax::Span;
 
@@ -60,6 +61,8 @@ pub struct Machine<'a, 'b> {
     /// Where the next frame's variables and its calls' arguments go.
     stack_tops: [u64; 2],
     epoch: u32,
+    /// A hash of the meetings so far, and of the whole warp's decisions. Lanes that meet share it.
+    route: u64,
     /// How many outside calls and unknown instructions have run, and how many releasing stores.
     handovers: u32,
     releases: u32,
@@ -95,6 +98,7 @@ impl<'a> Machine<'a, '_> {
             callers: Vec::new(),
             stack_tops: access::STACKS,
             epoch: 0,
+            route: 0,
             handovers: 0,
             releases: 0,
             matched: 0,
@@ -130,6 +134,9 @@ impl<'a> Machine<'a, '_> {
             if let Some((slot, wanted)) = step.guard {
                 let predicate = self.decisive(self.read(slot))?;
                 (is_enabled, origins) = ((predicate.bits & 1 == 1) == wanted, Some(predicate.origins));
+                if is_enabled {
+                    self.note_decision(slot, position);
+                }
             }
             if let Some(probe) = &mut self.probe {
                 let position = self.callers.is_empty().then_some(position);
@@ -178,6 +185,7 @@ impl<'a> Machine<'a, '_> {
                 return Err(self.divergence("the new version branches past the end of a table".into(), None));
             }
         };
+        self.note_decision(step.inputs[0], self.frame.next);
         Ok(())
     }
 

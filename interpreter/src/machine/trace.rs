@@ -3,11 +3,10 @@
 use smallvec::SmallVec;
 
 use super::{Divergence, Flow, Machine, SLOTS_PER_STEP, Stop, Version};
-use crate::code::{Answer, Effect, Role, Slot, Step};
-use crate::launch::Special;
+use crate::code::{Effect, Role, Slot, Step};
 use crate::memory::Mismatch;
 use crate::random::hash_text;
-use crate::value::{Value, mask};
+use crate::value::Value;
 use crate::world::{Event, Operand};
 
 impl Machine<'_, '_> {
@@ -94,10 +93,11 @@ impl Machine<'_, '_> {
             self.frame.next =
                 effect.targets.get(choice % (effect.targets.len() + 1)).copied().unwrap_or(self.frame.next);
         }
+        let exchange = self.meet(effect, &operands);
         for (lane, &slot) in step.outputs.iter().enumerate() {
             let answer = self.answer(|machine| {
                 let drawn = machine.draw(lane, machine.mask(slot).count_ones(), machine.role(slot));
-                machine.constrain(effect.answer, lane, drawn, &operands)
+                machine.constrain(effect.answer, lane, drawn, &operands, exchange)
             });
             self.write(slot, answer);
         }
@@ -106,64 +106,6 @@ impl Machine<'_, '_> {
         }
         Ok(())
     }
-
-    /// Brings the `position`th result of an effect within what this thread's own part in it allows.
-    fn constrain(&mut self, answer: Answer, position: usize, drawn: Value, operands: &[Operand]) -> Value {
-        let operand = |at: usize| operands.get(at).map_or(Value::constant(mask(32)), |operand| operand.value);
-        let (own, members) = (operand(0), operand(1));
-        let mut lane = || self.world.launch.read(Special::Lane, &self.entry.bounds, &mut self.world.source);
-        match answer {
-            Answer::Any => drawn,
-            Answer::Below(bound) => Value { bits: drawn.bits % bound, ..drawn },
-            Answer::All(at) => Value::derived(drawn.bits & operand(at).bits, [drawn, operand(at)]),
-            Answer::Some(at) => Value::derived(drawn.bits | operand(at).bits, [drawn, operand(at)]),
-            Answer::Reduce(integer) => integer.apply([drawn, own, Value::default(), Value::default()], 0),
-            Answer::ActiveMask => Value { bits: drawn.bits | 1 << lane().bits, ..drawn },
-            Answer::MatchAny => {
-                Value::derived((drawn.bits | 1 << lane().bits) & members.bits, [drawn, members])
-            }
-            Answer::MatchAll if position == 0 => {
-                Value::derived((drawn.bits & 1) * members.bits, [drawn, members])
-            }
-            Answer::MatchAll => {
-                let all = self.world.answers.last().copied().unwrap_or(drawn);
-                Value::derived((all.bits != 0).into(), [all])
-            }
-            Answer::Ballot => {
-                let lane = lane().bits;
-                Value::derived(
-                    (drawn.bits & !(1 << lane) | (own.bits & 1) << lane) & members.bits,
-                    [drawn, own, members],
-                )
-            }
-            Answer::ShuffleUp | Answer::ShuffleDown | Answer::ShuffleButterfly | Answer::ShuffleIndex => {
-                let (lane, distance, limits) = (lane(), operand(1), operand(2));
-                let from =
-                    shuffle_source(answer, lane.bits as i64, distance.bits as i64 & 31, limits.bits as i64);
-                let steering = Value::derived(0, [lane, distance, limits]);
-                match from {
-                    _ if position > 0 => Value { bits: from.is_some().into(), ..steering },
-                    Some(from) if from != lane.bits as i64 => {
-                        Value { undefined: steering.undefined, ..drawn }
-                    }
-                    _ => own.joined(steering),
-                }
-            }
-        }
-    }
-}
-
-/// The lane that a `shfl` reads, if that is within its segment.
-fn shuffle_source(mode: Answer, lane: i64, operand: i64, limits: i64) -> Option<i64> {
-    let segment = limits >> 8 & 31;
-    let edge = lane & segment | limits & 31 & !segment;
-    let from = match mode {
-        Answer::ShuffleUp => return Some(lane - operand).filter(|&from| from >= edge),
-        Answer::ShuffleDown => lane + operand,
-        Answer::ShuffleButterfly => lane ^ operand,
-        _ => lane & segment | operand & !segment,
-    };
-    (from <= edge).then_some(from)
 }
 
 fn different_bytes(Mismatch { location, original, new }: Mismatch) -> Stop {

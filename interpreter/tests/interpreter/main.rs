@@ -4,6 +4,7 @@ mod bad_input;
 mod control;
 mod division;
 mod effects;
+mod lanes;
 mod memory;
 mod merging;
 mod surroundings;
