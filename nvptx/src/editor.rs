@@ -18,12 +18,11 @@ pub(crate) struct Journal<'a> {
     pub changes: BTreeMap<&'static str, usize>,
     /// By how many instructions the function has grown.
     pub growth: isize,
-    pub reshapes: u32,
 }
 
 impl<'a> Journal<'a> {
     pub fn new(prefix: &'a str) -> Self {
-        Self { prefix, registers: BTreeMap::new(), changes: BTreeMap::new(), growth: 0, reshapes: 0 }
+        Self { prefix, registers: BTreeMap::new(), changes: BTreeMap::new(), growth: 0 }
     }
 
     /// A start for register names that is nowhere in the module, which may be our own earlier output.
@@ -69,10 +68,6 @@ impl<'a, 'j> Editor<'a, 'j> {
         String::from_utf8_lossy(&self.body.source[span.range()]).into_owned()
     }
 
-    pub fn has_edits(&self) -> bool {
-        !self.edits.is_empty()
-    }
-
     pub fn count(&mut self, reason: &'static str) {
         *self.journal.changes.entry(reason).or_default() += 1;
     }
@@ -110,12 +105,25 @@ impl<'a, 'j> Editor<'a, 'j> {
 
     /// Deletes an instruction that never runs, with the pragmas that would pass from it to the next one.
     pub fn remove(&mut self, statement: usize) {
+        self.edits.extend(self.pragmas_of(statement).map(|span| Edit { span, text: Vec::new() }));
+        self.replace(statement, &[]);
+    }
+
+    /// Adds instructions before one, and before its pragmas.
+    pub fn insert_before(&mut self, statement: usize, lines: &[String]) {
+        let next = self.pragmas_of(statement).last().unwrap_or(self.body.statements[statement].span);
+        let line_break = self.line_break_like(next);
+        self.journal.growth += lines.len() as isize;
+        let text = lines.iter().flat_map(|line| [line.as_bytes(), line_break.as_bytes()]).flatten();
+        self.edits.push(Edit { span: Span { end: next.start, ..next }, text: text.copied().collect() });
+    }
+
+    /// The pragmas just before an instruction, the nearest first.
+    fn pragmas_of(&self, statement: usize) -> impl Iterator<Item = Span> + use<'a> {
         let earlier = self.body.statements[..statement].iter().rev();
         let leading =
             earlier.take_while(|it| matches!(it.kind, StatementKind::Pragma | StatementKind::Annotation));
-        let pragmas = leading.filter(|it| it.kind == StatementKind::Pragma);
-        self.edits.extend(pragmas.map(|pragma| Edit { span: pragma.span, text: Vec::new() }));
-        self.replace(statement, &[]);
+        leading.filter(|it| it.kind == StatementKind::Pragma).map(|pragma| pragma.span)
     }
 
     pub fn insert_after(&mut self, statement: usize, lines: &[String]) {

@@ -10,8 +10,8 @@ use crate::error::Result;
 use crate::features::Features;
 use crate::lift::Lifted;
 use crate::nodes::{LaunchBounds, Nvptx};
-use crate::passes;
-use crate::report::{Failure, Optimized, Unanalysed};
+use crate::passes::{reshape, simplify_values};
+use crate::report::{Failure, Optimized, Unanalysed, reasons};
 use crate::strategy::Strategy;
 use crate::syntax::{self, Body, Edit, Function, Module, Span, Statement, StatementKind};
 
@@ -21,6 +21,23 @@ pub struct Optimizer<'a> {
     globals: Globals<'a>,
     features: Features,
     fresh_prefix: String,
+}
+
+/// The changes that add no instruction, and so give a second pass over values nothing new to see.
+const ONLY_DELETE: [&str; 4] =
+    [reasons::CONSTANT, reasons::SAME_VALUE, reasons::DEAD_CODE, reasons::ADDRESS_OFFSET];
+
+/// One function on its way through the passes.
+struct Job<'a> {
+    function: &'a Function<'a>,
+    strategy: Strategy,
+    journal: Journal<'a>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Pass {
+    Values,
+    Reshape,
 }
 
 type Outcome<T> = std::result::Result<T, Failure>;
@@ -53,16 +70,15 @@ impl<'a> Optimizer<'a> {
         statements: &[Statement],
         strategy: Strategy,
     ) -> Result<Optimized> {
-        let Strategy::Standard = strategy;
-        let (body, mut journal) =
-            (Body { source: self.module.source, statements }, Journal::new(&self.fresh_prefix));
+        let body = Body { source: self.module.source, statements };
+        let mut job = Job { function, strategy, journal: Journal::new(&self.fresh_prefix) };
         let mut optimized = Optimized::unchanged(statements);
-        match self.run_passes(function, body, &mut journal) {
+        match self.run_passes(&mut job, body) {
             Ok(text) => {
                 optimized.edits.extend(text.map(|text| Edit { span: body.span(), text }));
                 optimized.instructions_after =
-                    optimized.instructions_before.saturating_add_signed(journal.growth);
-                optimized.changes = journal.changes;
+                    optimized.instructions_before.saturating_add_signed(job.journal.growth);
+                optimized.changes = job.journal.changes;
             }
             Err(Failure::Unanalysed(reason)) => optimized.unanalysed = Some(reason),
             Err(Failure::Invalid(error)) => return Err(error),
@@ -72,70 +88,46 @@ impl<'a> Optimizer<'a> {
 
     /// The new body, if it differs.
     ///
-    /// Values are simplified first, which brings addresses to one base, and last, which tidies up. Accesses
-    /// and unused bits have their turn in between.
-    fn run_passes(
-        &self,
-        function: &Function,
-        original: Body,
-        journal: &mut Journal,
-    ) -> Outcome<Option<Vec<u8>>> {
-        let mut text = self.round(function, original, Pass::Values, journal)?;
-        let mut pass = if text.is_some() { Pass::ReshapeOrValues } else { Pass::Reshape };
-        let mut extra = crate::knob("extra", 0);
-        loop {
-            let reshapes_before = journal.reshapes;
+    /// Values are simplified first, which brings addresses to one base, and last, which tidies up.
+    fn run_passes(&self, job: &mut Job, original: Body) -> Outcome<Option<Vec<u8>>> {
+        let mut text = self.round(job, original, &[Pass::Values])?.map(|(_, text)| text);
+        let is_new_code = |reason: &&str| !ONLY_DELETE.contains(reason);
+        let mut passes = Vec::from_iter(job.strategy.reshapes().then_some(Pass::Reshape));
+        passes.extend(job.journal.changes.keys().any(is_new_code).then_some(Pass::Values));
+        while !passes.is_empty() {
             let next = match &text {
-                None => self.round(function, original, pass, journal)?,
+                None => self.round(job, original, &passes)?,
                 Some(source) => syntax::statements(source, Span::new(0, source.len()))
                     .map_err(Failure::Invalid)
-                    .and_then(|statements| {
-                        self.round(function, Body { source, statements: &statements }, pass, journal)
-                    })
+                    .and_then(|statements| self.round(job, Body { source, statements: &statements }, &passes))
                     // The input was valid, so the fault is ours.
                     .map_err(|_| Unanalysed::Contradiction)?,
             };
-            let changed = next.is_some();
-            text = next.or(text);
-            if journal.reshapes == reshapes_before {
-                if changed && extra > 0 {
-                    extra -= 1;
-                } else {
-                    return Ok(text);
-                }
-            }
-            pass = Pass::Values;
+            let Some((pass, next)) = next else { break };
+            text = Some(next);
+            passes = Vec::from_iter((pass == Pass::Reshape).then_some(Pass::Values));
         }
-    }
-
-    fn round(
-        &self,
-        function: &Function,
-        body: Body,
-        pass: Pass,
-        journal: &mut Journal,
-    ) -> Outcome<Option<Vec<u8>>> {
-        let mut lifted = self.lift_body(function, body)?;
-        let analysis = dag::analyse(&lifted.function, &lifted.target);
-        let mut editor = Editor::new(body, journal);
-        if pass != Pass::Values {
-            passes::reshape(&mut lifted, &analysis, self.features, &mut editor);
-        }
-        let reshaped = editor.has_edits();
-        if pass != Pass::Reshape && !reshaped {
-            passes::simplify_values(lifted, analysis, self.features, &mut editor)?;
-        }
-        let text = editor.finish();
-        journal.reshapes += u32::from(reshaped);
         Ok(text)
     }
-}
 
-#[derive(Clone, Copy, PartialEq)]
-enum Pass {
-    Values,
-    Reshape,
-    ReshapeOrValues,
+    /// Analyses a body once, and applies the first of the passes that changes it.
+    fn round(&self, job: &mut Job, body: Body, passes: &[Pass]) -> Outcome<Option<(Pass, Vec<u8>)>> {
+        let mut lifted = self.lift_body(job.function, body)?;
+        let mut analysis = dag::analyse(&lifted.function, &lifted.target);
+        for &pass in passes {
+            let mut editor = Editor::new(body, &mut job.journal);
+            match pass {
+                Pass::Reshape => reshape(&mut lifted, &analysis, self.features, job.strategy, &mut editor),
+                Pass::Values => {
+                    simplify_values(&mut lifted, &mut analysis, self.features, job.strategy, &mut editor)?
+                }
+            }
+            if let Some(text) = editor.finish() {
+                return Ok(Some((pass, text)));
+            }
+        }
+        Ok(None)
+    }
 }
 
 impl Optimized {

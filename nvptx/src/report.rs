@@ -47,6 +47,8 @@ pub mod reasons {
     pub const ADJACENT_STORES: &str = "adjacent-stores";
     /// The load of its operand extends it now.
     pub const EXTENDING_LOAD: &str = "extending-load";
+    /// A join is cut to the one word that its values need.
+    pub const NARROW_JOIN: &str = "narrow-join";
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -5,15 +5,36 @@
 pub enum Strategy {
     /// The best on average.
     Standard,
+    /// Also merges narrow loads whose elements are used one by one.
+    Eager,
+    /// Changes no value's width.
+    SameWidth,
+    /// Leaves accesses and unused bits alone.
+    ValuesOnly,
+    /// Both of the last two.
+    Cautious,
 }
 
 impl Strategy {
     /// Those worth trying when the assembler can judge, the default first.
-    pub const ALL: [Self; 1] = [Self::Standard];
+    pub const ALL: [Self; 5] =
+        [Self::Standard, Self::Eager, Self::SameWidth, Self::ValuesOnly, Self::Cautious];
 
     pub fn name(self) -> &'static str {
         match self {
             Self::Standard => "standard",
+            Self::Eager => "eager",
+            Self::SameWidth => "same-width",
+            Self::ValuesOnly => "values-only",
+            Self::Cautious => "cautious",
         }
+    }
+
+    pub(crate) fn changes_widths(self) -> bool {
+        !matches!(self, Self::SameWidth | Self::Cautious)
+    }
+
+    pub(crate) fn reshapes(self) -> bool {
+        !matches!(self, Self::ValuesOnly | Self::Cautious)
     }
 }

@@ -87,7 +87,7 @@ type Claims = HashMap<(u32, String), (Class, Vec<Facts>)>;
 fn claims(ptx: &str) -> (Claims, u32) {
     with_lifted(ptx, |mut lifted, body| {
         let mut analysis = analyse(&lifted.function, &lifted.target);
-        let equalities = equalities(&mut lifted, &mut analysis).unwrap();
+        let equalities = equalities(&mut lifted, &mut analysis, ptx_opt_nvptx::Strategy::Standard).unwrap();
         let claims = lifted.writes().map(|(statement, name, def)| {
             let class = equalities.class_of(lifted.function.def(def).computed);
             let facts = analysis.places.content(def).into_iter().chain([equalities.facts(class)]);

@@ -116,17 +116,13 @@ impl<'a, T: Target> Sweep<'a, T> {
             return self.access(site);
         };
 
-        self.scoped.here(guard);
+        let decided = self.scoped.here(guard).as_constant().map(|bit| bit == 1);
         self.note(position..scope_end);
-        let [may_fail, may_pass] = [0, 1].map(|bit| {
-            let outcome = self.scoped.assume(guard, Facts::constant(1, bit));
-            self.forget(self.noted);
-            outcome.is_some()
-        });
-        self.places.guards[site] = (may_fail != may_pass).then_some(may_pass);
+        self.places.guards[site] = decided;
 
         let (before, mut written) = (self.noted, Vec::new());
-        if may_pass {
+        let has_work = function.defs_of(site).len() > 0 || self.accessed(site).is_some();
+        if has_work && decided != Some(false) {
             self.scoped.assume(guard, Facts::constant(1, 1));
             self.compute(site);
             self.note(position..position + 1);
@@ -136,7 +132,8 @@ impl<'a, T: Target> Sweep<'a, T> {
         }
         for (def, written) in function.defs_of(site).zip(written) {
             let kept = self.scoped.here(function.def(function.carried(def)[0]).value);
-            self.scoped.learn(function.def(def).value, if may_fail { written.join(kept) } else { written });
+            self.scoped
+                .learn(function.def(def).value, if decided.is_none() { written.join(kept) } else { written });
         }
         self.record_contents(site);
     }
@@ -158,17 +155,22 @@ impl<'a, T: Target> Sweep<'a, T> {
         }
     }
 
+    /// The address of a load or store, and how many of its low bits must be zero.
+    fn accessed(&self, site: Site) -> Option<(Value, u32)> {
+        let (dag, node) = (&self.function.dag, self.function.effect(site)?);
+        let NodeKind::Effect(effect) = dag.kind(node) else { return None };
+        Some((*dag.own_operands(node).first()?, self.scoped.target.required_trailing_zeros(effect)?))
+    }
+
     /// A misaligned access is undefined, so one that has run was aligned.
     fn access(&mut self, site: Site) {
-        let dag = &self.function.dag;
-        let Some(node) = self.function.effect(site) else { return };
-        let (NodeKind::Effect(effect), Some(&address)) = (dag.kind(node), dag.own_operands(node).first())
-        else {
-            return;
-        };
-        let Some(trailing_zeros) = self.scoped.target.required_trailing_zeros(effect) else { return };
+        let Some((address, trailing_zeros)) = self.accessed(site) else { return };
         let before = self.scoped.lessons().len();
-        if self.scoped.assume(address, Facts::aligned(dag.width(address), trailing_zeros)).is_none() {
+        if self
+            .scoped
+            .assume(address, Facts::aligned(self.function.dag.width(address), trailing_zeros))
+            .is_none()
+        {
             self.forget(before);
         }
         self.places.addresses.insert(site, self.scoped.known(address));

@@ -51,6 +51,9 @@ pub trait Selector<O: TargetOp> {
     /// Whether facts alone may give the node a cheaper tile than the instruction that it came from.
     fn has_shortcut(&self, op: Op<O>, node: &ENode<O>) -> bool;
 
+    /// Whether an instruction that computes nothing new still saves work, by what it shows the assembler.
+    fn is_hint(&self, site: Site) -> bool;
+
     /// What an original instruction costs.
     fn cost(&self, site: Site) -> u32;
 
@@ -117,6 +120,7 @@ impl<T: Target, S: Selector<T::Op>> Search<'_, '_, T, S> {
         let mut needed = defs.filter(|&def| self.ledger.is_needed(Item::Def(def)));
         replaceable
             && self.ledger.is_needed(Item::Site(site))
+            && !self.forms.selector.is_hint(site)
             && needed.all(|def| self.forms.has_alternative(def, site))
     }
 

@@ -151,8 +151,14 @@ impl<T: Target> Function<T> {
         self.placements[site].position.expect("the site is reachable")
     }
 
+    /// The first site that runs with a def in its register. The function must not have been pruned.
+    pub fn first_site_with(&self, def: Def) -> Option<Site> {
+        let position = self.defs[def].scope.clone().next()?;
+        Some(self.order[position as usize]).filter(|&site| self.reaches(def, site))
+    }
+
     /// Whether `def` is what its register holds just before `site`.
-    pub fn reaches(&self, def: Def, site: Site) -> bool {
+    pub(crate) fn reaches(&self, def: Def, site: Site) -> bool {
         let timeline = self.timelines.of(self.defs[def].register);
         let changes = timeline.partition_point(|&(position, _)| position <= self.position(site));
         timeline[..changes].last().is_some_and(|&(_, content)| content == Some(def))

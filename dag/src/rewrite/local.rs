@@ -86,7 +86,7 @@ impl<O: TargetOp> Rewriter<O> {
             })
             .collect();
         for (op, node, affected) in nodes {
-            for rule in self.rules.rooted_at(op).iter().filter(|rule| affected || rule.is_refinement) {
+            for rule in self.rules.rooted_at(op).filter(|rule| affected || rule.is_refinement) {
                 let egraph = &mut self.found.egraph;
                 let Some(bindings) = apply::find_match(egraph, local, rule, &node, egraph.find(class)) else {
                     continue;

@@ -162,7 +162,7 @@ impl<O: TargetOp> Rewriter<O> {
             return;
         }
         let local = &LocalFacts::default();
-        for rule in self.rules.rooted_at(op).iter().filter(|rule| !rule.is_refinement) {
+        for rule in self.rules.rooted_at(op).filter(|rule| !rule.is_refinement) {
             let egraph = &mut self.found.egraph;
             let Some(bindings) = apply::find_match(egraph, local, rule, &node, egraph.find(id)) else {
                 continue;

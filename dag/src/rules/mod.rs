@@ -5,24 +5,25 @@ mod expression;
 mod parse;
 mod template;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
+use self::definitions::Definitions;
 pub use self::expression::{Expression, Operator, Question};
 pub use self::template::{Builder, Template};
 use crate::{Op, TargetOp};
 
-/// The definitions in the first file serve all that follow.
-const GENERIC_RULES: [&str; 10] = [
-    include_str!("../../rules/definitions.rules"),
-    include_str!("../../rules/logic.rules"),
-    include_str!("../../rules/arithmetic.rules"),
-    include_str!("../../rules/shifts.rules"),
-    include_str!("../../rules/choices.rules"),
-    include_str!("../../rules/extension.rules"),
-    include_str!("../../rules/lanes.rules"),
-    include_str!("../../rules/signs.rules"),
-    include_str!("../../rules/narrowing.rules"),
-    include_str!("../../rules/division.rules"),
+/// Each family with its text. The definitions in one serve all that follow.
+const GENERIC_RULES: [(&str, &str); 10] = [
+    ("definitions", include_str!("../../rules/definitions.rules")),
+    ("logic", include_str!("../../rules/logic.rules")),
+    ("arithmetic", include_str!("../../rules/arithmetic.rules")),
+    ("shifts", include_str!("../../rules/shifts.rules")),
+    ("choices", include_str!("../../rules/choices.rules")),
+    ("extension", include_str!("../../rules/extension.rules")),
+    ("lanes", include_str!("../../rules/lanes.rules")),
+    ("signs", include_str!("../../rules/signs.rules")),
+    ("narrowing", include_str!("../../rules/narrowing.rules")),
+    ("division", include_str!("../../rules/division.rules")),
 ];
 
 /// The widths that rules are proved at. No part of a left side matches a value of any other.
@@ -58,40 +59,48 @@ pub struct Rule<O> {
     pub pays: Option<Expression>,
     /// Whether the sides may differ where the left is unspecified. They then never share a class.
     pub is_refinement: bool,
-    /// Its text, for people to read.
-    pub text: String,
+    pub family: &'static str,
+    /// Its parts after the name, as they are written.
+    pub written: Vec<String>,
 }
 
 /// Rules, indexed by the operation at the root of their left side.
 pub struct RuleSet<O> {
-    by_root: FxHashMap<Op<O>, Vec<Rule<O>>>,
+    rules: Vec<Rule<O>>,
+    by_root: FxHashMap<Op<O>, Vec<usize>>,
 }
 
 impl<O: TargetOp> RuleSet<O> {
     /// The rules for every target, followed by those in the text `target_rules`.
     pub fn with(target_rules: &str) -> Result<Self, String> {
-        let mut by_root = FxHashMap::<Op<O>, Vec<Rule<O>>>::default();
-        let mut definitions = definitions::Definitions::default();
-        for text in GENERIC_RULES.into_iter().chain([target_rules]) {
-            for rule in parse::rules(text, &mut definitions)? {
-                if by_root.values().flatten().any(|earlier| earlier.name == rule.name) {
-                    return Err(format!("two rules are named `{}`", rule.name));
-                }
-                if std::env::var("OFF").is_ok_and(|off| off.split(',').any(|part| rule.name.contains(part))) {
-                    continue;
-                } // KNOB
-                by_root.entry(rule.root).or_default().push(rule);
-            }
+        let (mut rules, mut definitions) = (Vec::new(), Definitions::default());
+        for (family, text) in GENERIC_RULES.into_iter().chain([("target", target_rules)]) {
+            rules.extend(parse::rules(family, text, &mut definitions)?);
         }
-        Ok(Self { by_root })
+        let mut names = FxHashSet::default();
+        match rules.iter().find(|rule| !names.insert(&rule.name)) {
+            Some(repeated) => Err(format!("two rules are named `{}`", repeated.name)),
+            None => Ok(Self::of(rules)),
+        }
     }
 
-    /// Every rule, in no particular order.
+    fn of(rules: Vec<Rule<O>>) -> Self {
+        let mut by_root = FxHashMap::<Op<O>, Vec<usize>>::default();
+        rules.iter().enumerate().for_each(|(index, rule)| by_root.entry(rule.root).or_default().push(index));
+        Self { rules, by_root }
+    }
+
+    #[must_use]
+    pub fn without(self, is_unwanted: impl Fn(&Rule<O>) -> bool) -> Self {
+        Self::of(self.rules.into_iter().filter(|rule| !is_unwanted(rule)).collect())
+    }
+
+    /// Every rule, in the order in which they are written.
     pub fn iter(&self) -> impl Iterator<Item = &Rule<O>> {
-        self.by_root.values().flatten()
+        self.rules.iter()
     }
 
-    pub(crate) fn rooted_at(&self, op: Op<O>) -> &[Rule<O>] {
-        self.by_root.get(&op).map_or(&[], Vec::as_slice)
+    pub(crate) fn rooted_at(&self, op: Op<O>) -> impl Iterator<Item = &Rule<O>> {
+        self.by_root.get(&op).into_iter().flatten().map(|&index| &self.rules[index])
     }
 }

@@ -11,7 +11,11 @@ use crate::{Op, TargetOp};
 type Parsed<T> = Result<T, String>;
 
 /// The rules in a text. Its definitions join the earlier ones.
-pub(super) fn rules<O: TargetOp>(text: &str, definitions: &mut Definitions) -> Parsed<Vec<Rule<O>>> {
+pub(super) fn rules<O: TargetOp>(
+    family: &'static str,
+    text: &str,
+    definitions: &mut Definitions,
+) -> Parsed<Vec<Rule<O>>> {
     let code: Vec<&str> =
         text.lines().map(|line| line.split_once(';').map_or(line, |(code, _)| code)).collect();
     let file = parse_str(&format!("(rules {})", code.join(" "))).map_err(|error| error.to_string())?;
@@ -22,13 +26,13 @@ pub(super) fn rules<O: TargetOp>(text: &str, definitions: &mut Definitions) -> P
                 let (name, parameters) = call(head)?;
                 definitions.add(name, parameters, body);
             }
-            _ => rules.push(rule(item, definitions).map_err(|cause| format!("{cause} in {item}"))?),
+            _ => rules.push(rule(family, item, definitions).map_err(|cause| format!("{cause} in {item}"))?),
         }
     }
     Ok(rules)
 }
 
-fn rule<O: TargetOp>(written: &Sexp, definitions: &Definitions) -> Parsed<Rule<O>> {
+fn rule<O: TargetOp>(family: &'static str, written: &Sexp, definitions: &Definitions) -> Parsed<Rule<O>> {
     let text = definitions.expand(written);
     let (kind @ ("rule" | "refinement"), [Sexp::String(name), left, right, rest @ ..]) = call(&text)? else {
         return Err("expected (rule NAME LEFT RIGHT [CONDITION] [:pays CONDITION])".into());
@@ -56,7 +60,8 @@ fn rule<O: TargetOp>(written: &Sexp, definitions: &Definitions) -> Parsed<Rule<O
         condition,
         pays,
         is_refinement: kind == "refinement",
-        text: written.to_string(),
+        family,
+        written: call(written)?.1.iter().skip(1).map(Sexp::to_string).collect(),
     })
 }
 

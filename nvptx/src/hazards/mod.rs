@@ -50,9 +50,7 @@ impl<'a> Hazards<'a> {
     pub fn assess(&self) -> Precautions {
         let mut precautions = self.fusion();
         precautions.frozen.extend(self.signed_byte_conversions());
-        if crate::knob("unroll", 1) == 1 {
-            precautions.frozen.extend(self.repeated_loop_bounds());
-        }
+        precautions.frozen.extend(self.repeated_loop_bounds());
         precautions
     }
 }

@@ -23,6 +23,16 @@ impl Hazards<'_> {
                 Meaning::Modelled(Operation::Node(Op::Target(NvOp::IntegerToFloat { signed: false, .. })))
             )
         });
-        self.preserving(&self.between(&loads, &conversions, |_| true))
+        let mut frozen = self.preserving(&self.between(&loads, &conversions, |_| true));
+        // A conversion from 64 bits, signed or not, could become an unsigned one from 32.
+        let mut wide = self.sites_where(|meaning| {
+            matches!(meaning, Meaning::Modelled(Operation::Node(Op::Target(NvOp::IntegerToFloat { .. }))))
+        });
+        wide.retain(|&site| self.decoded.arguments(site)[0].width == 64);
+        let reaching = self.between(&loads, &wide, |_| true);
+        frozen.extend(
+            wide.into_iter().filter(|&site| self.operands(&[site]).iter().any(|&def| reaching.contains(def))),
+        );
+        frozen
     }
 }

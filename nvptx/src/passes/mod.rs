@@ -4,21 +4,30 @@
 mod bytes;
 mod demanded;
 mod emit;
+mod joins;
 mod memory;
 mod values;
 
 use ptx_opt_dag::{Analysis, Def};
 
+use self::memory::Permits;
 pub(crate) use self::values::simplify_values;
 pub use self::values::{RULES, equalities};
 use crate::editor::Editor;
 use crate::features::Features;
 use crate::hazards::Hazards;
 use crate::lift::Lifted;
+use crate::strategy::Strategy;
 
-/// Merges accesses, and drops work on unused bits. The two can share one analysis, because every bit of an
-/// address or a guard is used.
-pub(crate) fn reshape(lifted: &mut Lifted, analysis: &Analysis, features: Features, editor: &mut Editor) {
+/// Narrows joins, merges accesses and drops work on unused bits. They can share one analysis, because only the
+/// last changes what a register holds, and every bit of an address or a guard is used.
+pub(crate) fn reshape(
+    lifted: &mut Lifted,
+    analysis: &Analysis,
+    features: Features,
+    strategy: Strategy,
+    editor: &mut Editor,
+) {
     let function = &lifted.function;
     let is_constant = |def: Def| {
         let facts = analysis.places.content(def).unwrap_or(analysis.facts[function.def(def).value]);
@@ -27,9 +36,17 @@ pub(crate) fn reshape(lifted: &mut Lifted, analysis: &Analysis, features: Featur
     let precautions = Hazards::new(function, &lifted.decoded, &is_constant).assess();
     precautions.frozen.iter().for_each(|&site| lifted.function.freeze(site));
 
-    let merged = memory::merge_accesses(lifted, analysis, features, !precautions.watched.is_empty(), editor);
+    if strategy.changes_widths() {
+        joins::narrow_joins(lifted, analysis, editor);
+    }
+    let permits = Permits {
+        vectors: features.vectors,
+        local: precautions.watched.is_empty(),
+        loose_elements: strategy == Strategy::Eager,
+    };
+    let merged = memory::merge_accesses(lifted, analysis, permits, editor);
     merged.into_iter().for_each(|site| lifted.function.freeze(site));
-    if !precautions.keeps_guards && crate::knob("demanded", 1) == 1 {
+    if !precautions.keeps_guards {
         demanded::drop_unused_bits(lifted, analysis, editor);
     }
 }

@@ -14,39 +14,46 @@ use crate::lift::Lifted;
 use crate::nodes::{NvOp, Nvptx};
 use crate::report::{Unanalysed, reasons};
 use crate::select::{PtxSelector, Selected};
+use crate::strategy::Strategy;
 
 /// Every rule that runs on PTX.
-pub static RULES: LazyLock<RuleSet<NvOp>> = LazyLock::new(|| {
+pub static RULES: LazyLock<RuleSet<NvOp>> = LazyLock::new(rules);
+
+/// A rule pays only at some widths if it moves work to another.
+static SAME_WIDTH_RULES: LazyLock<RuleSet<NvOp>> =
+    LazyLock::new(|| rules().without(|rule| rule.pays.is_some()));
+
+fn rules() -> RuleSet<NvOp> {
     RuleSet::with(include_str!("../../rules/ptx.rules")).expect("the built-in rules are well formed")
-});
+}
 
 /// Which of a function's values are equal. It adds the nodes that it needs to say so.
-pub fn equalities(lifted: &mut Lifted, analysis: &mut Analysis) -> Result<Equalities<NvOp>, Unanalysed> {
+pub fn equalities(
+    lifted: &mut Lifted,
+    analysis: &mut Analysis,
+    strategy: Strategy,
+) -> Result<Equalities<NvOp>, Unanalysed> {
     let function = &mut lifted.function;
     let mut findings = Sums::new(&function.dag, &analysis.facts).findings(function);
     analysis.facts.extend(&function.dag, &lifted.target);
-    if crate::knob("sums", 1) == 0 {
-        findings.clear()
-    }
-    if crate::knob("bytes", 1) == 1 {
-        findings.extend(super::bytes::findings(function, &analysis.facts));
-    }
+    findings.extend(super::bytes::findings(function, &analysis.facts));
     analysis.facts.extend(&function.dag, &lifted.target);
-    dag::rewrite(function, analysis, &findings, &RULES)
-        .map_err(|dag::Contradiction| Unanalysed::Contradiction)
+    let rules = if strategy.changes_widths() { &RULES } else { &SAME_WIDTH_RULES };
+    dag::rewrite(function, analysis, &findings, rules).map_err(|dag::Contradiction| Unanalysed::Contradiction)
 }
 
 pub(crate) fn simplify_values(
-    mut lifted: Lifted,
-    mut analysis: Analysis,
+    lifted: &mut Lifted,
+    analysis: &mut Analysis,
     features: Features,
+    strategy: Strategy,
     editor: &mut Editor,
 ) -> Result<(), Unanalysed> {
-    let equalities = equalities(&mut lifted, &mut analysis)?;
+    let equalities = equalities(lifted, analysis, strategy)?;
     let places = &analysis.places;
 
     let Precautions { frozen, watched, keeps_guards } =
-        with_hazards(&lifted, &equalities, &analysis, |hazards| hazards.assess());
+        with_hazards(lifted, &equalities, analysis, |hazards| hazards.assess());
     frozen.into_iter().for_each(|site| lifted.function.freeze(site));
     if !keeps_guards {
         for site in lifted.function.prune(places) {
@@ -63,10 +70,10 @@ pub(crate) fn simplify_values(
 
     // A plan that loses a watched reader is made again without the edits to blame, and then given up.
     for is_last in [false, true] {
-        let selector = PtxSelector::new(&lifted, &equalities, features);
+        let selector = PtxSelector::new(lifted, &equalities, features);
         let mut plan = dag::extract(&lifted.function, &equalities, places, &selector);
         let lost =
-            with_hazards(&lifted, &equalities, &analysis, |hazards| hazards.lost_readers(&watched, &plan));
+            with_hazards(lifted, &equalities, analysis, |hazards| hazards.lost_readers(&watched, &plan));
         if !lost.is_empty() && !is_last {
             lost.into_iter().for_each(|site| lifted.function.freeze(site));
             continue;
@@ -74,9 +81,9 @@ pub(crate) fn simplify_values(
         if !lost.is_empty() {
             plan = Plan::unedited(&lifted.function);
         }
-        emit(&lifted, &plan, features, editor);
+        emit(lifted, &plan, features, editor);
         for &site in lifted.function.sites().iter().filter(|&&site| !plan.keeps(site)) {
-            editor.count(reason(&lifted, &equalities, &plan, site));
+            editor.count(reason(lifted, &equalities, &plan, site));
         }
         break;
     }

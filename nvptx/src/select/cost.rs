@@ -7,7 +7,6 @@
 use ptx_opt_dag::{Def, NodeKind, Site, Value};
 
 use crate::decode::{Base, Meaning, Operation, Part as Half, Product};
-use crate::knob;
 use crate::lift::Lifted;
 use crate::nodes::{NvOp, Op};
 use crate::syntax::Space;
@@ -43,9 +42,7 @@ pub(super) enum Part {
     /// A product, or a left shift by a constant.
     Scaling(u32),
     WideProduct,
-    SignExtension,
     Logic,
-    RightShift,
     /// A comparison with zero, which logic can make along the way.
     Test,
 }
@@ -64,7 +61,7 @@ impl Shape {
             }
             Operation::Convert { to, from, saturate } => {
                 let low_word = if from.width == WORD && to.width > WORD { 0 } else { ONE };
-                let high_word = if from.is_signed() { ONE } else { knob("zext", 1) };
+                let high_word = if from.is_signed() { ONE } else { 1 };
                 low_word + ONE * u32::from(saturate) + if to.width > WORD { high_word } else { 0 }
             }
             Operation::Node(Op::UDiv | Op::URem) => ONE * [18, 60][words as usize - 1],
@@ -72,8 +69,7 @@ impl Shape {
             Operation::Product(product) => self.product(product),
             Operation::Lanewise { lanes: 1, .. } if words == 2 => 4 * ONE,
             Operation::Compare { when_true, .. } => {
-                ONE * (words + u32::from(when_true.is_some()))
-                    + if self.source_width < WORD { knob("cmp16", 2) } else { 0 }
+                ONE * (words + u32::from(when_true.is_some())) + if self.source_width < WORD { 2 } else { 0 }
             }
             Operation::Node(Op::And | Op::Or | Op::Xor) if words == 2 => {
                 let is_idle = |word: u128| matches!(word as u32, 0 | u32::MAX);
@@ -90,7 +86,7 @@ impl Shape {
                 _ => 2 * ONE,
             },
             Operation::Node(Op::Target(NvOp::IntegerToFloat { .. })) => {
-                ONE + u32::from(self.source_width > WORD) * knob("i2f", 2)
+                ONE + u32::from(self.source_width > WORD) * 2
             }
             Operation::Load(..) | Operation::Store(..) => ONE,
             _ => ONE * words,
@@ -100,15 +96,13 @@ impl Shape {
     fn product(self, product: Product) -> u32 {
         let is_one_word = |sight: &&Sight| matches!(sight, Sight::OneWord | Sight::Constant(..=0xffff_ffff));
         match (product.part, product.factor_width) {
-            (Half::Low, 64) => [knob("mul0", 14), knob("mul1", 10), knob("mul2", 6)]
-                [self.sources.iter().filter(is_one_word).count()],
+            (Half::Low, 64) => [14, 10, 6][self.sources.iter().filter(is_one_word).count()],
             (Half::High, 64) => 8 * ONE,
             _ => ONE,
         }
     }
 
     pub fn part(self) -> Option<Part> {
-        let by_constant = matches!(self.sources[1], Sight::Constant(_));
         Some(match self.operation {
             Operation::Sum { saturate: false, .. } => Part::Sum(self.result_width),
             Operation::Product(product) if self.lanes == 2 => match (product.part, self.result_width) {
@@ -118,9 +112,6 @@ impl Shape {
             },
             Operation::Node(Op::Shl) if matches!(self.sources[1], Sight::Constant(..32)) => {
                 Part::Scaling(self.result_width)
-            }
-            Operation::Node(Op::LShr | Op::AShr) if by_constant && self.result_width == WORD => {
-                Part::RightShift
             }
             Operation::Node(Op::And | Op::Or | Op::Xor | Op::Not)
                 if (16..=WORD).contains(&self.result_width) =>
@@ -132,11 +123,6 @@ impl Shape {
             {
                 Part::Test
             }
-            Operation::Convert { to, from, saturate: false }
-                if from.is_signed() && (from.width, to.width) == (WORD, 2 * WORD) =>
-            {
-                Part::SignExtension
-            }
             _ => return None,
         })
     }
@@ -146,15 +132,10 @@ impl Part {
     /// What it still costs as an operand of `reader`, if that can take it in.
     pub fn cost_inside(self, reader: Self) -> Option<u32> {
         Some(match (self, reader) {
-            (Self::Sum(64), Self::Sum(64)) => knob("add64", 4),
-            (Self::Sum(_), Self::Sum(_)) => knob("add32", 2),
-            (Self::Scaling(64), Self::Sum(64)) => knob("lea64", 2),
-            (Self::Scaling(_), Self::Sum(_)) => knob("lea32", 1),
-            (Self::WideProduct, Self::Sum(64)) => knob("wide", 1),
-            (Self::SignExtension, Self::Sum(64)) => knob("sx", 2),
-            (Self::RightShift, Self::Sum(32)) => knob("leahi", 2),
-            (Self::Logic, Self::Test) => knob("test", 0),
-            (Self::Logic, Self::Logic) => knob("lop", 2),
+            (Self::Scaling(64), Self::Sum(64)) => 2,
+            (Self::Scaling(_), Self::Sum(_)) => 1,
+            (Self::WideProduct, Self::Sum(64)) => 1,
+            (Self::Logic, Self::Test) => 0,
             _ => return None,
         })
     }
@@ -180,12 +161,28 @@ impl<'a> Costs<'a> {
     /// What a part that writes a def costs, if every reader of that can take it in.
     pub fn folded_into_readers(&self, part: Option<Part>, def: Def) -> Option<u32> {
         let (part, readers) = (part?, self.0.function.readers(def));
-        let limit = if matches!(part, Part::Sum(_) | Part::Logic) { 1 } else { Self::MAX_FOLDING_READERS };
-        if readers.len() > limit {
+        if readers.len() > Self::MAX_FOLDING_READERS {
             return None;
         }
         let costs = readers.iter().map(|&(reader, _)| part.cost_inside(self.shape(reader)?.part()?));
         costs.reduce(|a, b| Some(a?.max(b?)))?
+    }
+
+    /// Whether it clears a high word that `ptxas` would otherwise multiply, or carry through a join.
+    pub fn clears_costly_word(&self, site: Site) -> bool {
+        let Lifted { function, decoded, .. } = self.0;
+        let multiplies = |&(reader, _): &(Site, _)| {
+            let meaning = decoded.sites[reader].meaning;
+            matches!(meaning, Meaning::Modelled(Operation::Product(Product { factor_width: 64, .. })))
+        };
+        let dag = &function.dag;
+        function.defs_of(site).any(|def| {
+            let Some((Op::ZExt, &[word])) = dag.as_pure(function.def(def).value) else { return false };
+            let Some((Op::Extract, &[pair, _])) = dag.as_pure(word) else { return false };
+            let is_join = matches!(dag.kind(dag.node(pair)), NodeKind::Parameter(_));
+            (dag.width(word), dag.width(pair)) == (WORD, 2 * WORD)
+                && (is_join || function.readers(def).iter().any(multiplies))
+        })
     }
 
     fn shape(&self, site: Site) -> Option<Shape> {

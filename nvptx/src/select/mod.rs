@@ -45,6 +45,10 @@ impl Selector<NvOp> for PtxSelector<'_> {
         self.tiler.has_shortcut(op, node)
     }
 
+    fn is_hint(&self, site: Site) -> bool {
+        self.costs.clears_costly_word(site)
+    }
+
     fn cost(&self, site: Site) -> u32 {
         self.costs.of_site(site)
     }
@@ -88,7 +92,7 @@ impl Selector<NvOp> for PtxSelector<'_> {
     }
 
     fn accepts_displacement(&self, read: Read, offset: i32) -> bool {
-        let address = self.decoded.reads[read].address.filter(|_| crate::knob("disp", 1) == 1);
+        let address = self.decoded.reads[read].address;
         address.is_some_and(|(_, own)| OFFSETS.contains(&own.saturating_add(offset.into())))
     }
 }

@@ -53,7 +53,7 @@ impl Merger<'_, '_, '_> {
             Some(_) => self.defaults(group, transfers).is_some(),
             None => {
                 anchor.width >= 32
-                    || crate::knob("sub", 0) == 1
+                    || self.permits.loose_elements
                     || defs.all(|def| self.is_packed(def, MAX_PACKING_STEPS))
             }
         }

@@ -13,10 +13,9 @@ impl Merger<'_, '_, '_> {
         let has_plain_values = |store: &Transfer| {
             self.values(store).iter().all(|value| matches!(value.base, Base::Read(_) | Base::Constant(_)))
         };
-        for mut group in groups(transfers, false, |group| {
-            (transfers[group.anchor].width >= 32 || crate::knob("subst", 1) == 1)
-                && group.members.iter().all(|&it| has_plain_values(&transfers[it]))
-        }) {
+        for mut group in
+            groups(transfers, false, |group| group.members.iter().all(|&it| has_plain_values(&transfers[it])))
+        {
             let anchor = transfers[group.anchor].clone();
             let word = anchor.width.max(32);
             let mut words: Vec<Option<String>> = vec![None; (8 * group.bytes as u32).div_ceil(word) as usize];

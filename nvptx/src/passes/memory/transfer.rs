@@ -80,7 +80,7 @@ impl Transfer {
 
 impl<'a> Merger<'a, '_, '_> {
     /// `None` for an instruction that has nothing to do with memory, or with other threads.
-    pub(super) fn step(&self, site: Site, sums: &Sums, keeps_local: bool) -> Option<Step> {
+    pub(super) fn step(&self, site: Site, sums: &Sums) -> Option<Step> {
         let (function, decoded) = (&self.lifted.function, &self.lifted.decoded);
         let has_unknown_source =
             decoded.arguments(site).iter().any(|argument| matches!(argument.base, Base::Unknown));
@@ -125,7 +125,7 @@ impl<'a> Merger<'a, '_, '_> {
         let is_movable = address.is_some()
             && width <= 64
             && offset.unsigned_abs() < 1 << 30
-            && !(keeps_local && matches!(access.space, None | Some(Space::Local)))
+            && (self.permits.local || !matches!(access.space, None | Some(Space::Local)))
             && defs.all(|def| is_plain(function.def(def).register))
             && self.address_operand(statement, load.is_some()).is_some()
             && load.is_none_or(|load| {
