@@ -1,6 +1,9 @@
 //! The widths that each operation's operands and result can have.
 
+use ptx_opt_dag::rules::WIDTHS;
 use ptx_opt_nvptx::nodes::{NvOp, Op};
+
+const WIDEST: u32 = WIDTHS[WIDTHS.len() - 1];
 
 /// Whether a node with these widths can exist. Proofs cover all such nodes, and a property test checks that
 /// lifting makes no others.
@@ -8,6 +11,7 @@ pub fn fits(op: Op, width: u32, operands: &[u32]) -> bool {
     use ptx_opt_dag::Op::*;
     let all = |count: usize, wanted: u32| operands == vec![wanted; count];
     match op {
+        _ if width.max(operands.iter().copied().max().unwrap_or(0)) > WIDEST => false,
         Add | Sub | Mul | UDiv | URem | SDiv | SRem | UMin | UMax | SMin | SMax | And | Or | Xor => {
             all(2, width)
         }

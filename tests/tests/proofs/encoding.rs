@@ -1,4 +1,4 @@
-//! Operations and the rules' expressions in SMT-LIB.
+//! Operations and the rules' expressions as SMT-LIB bit vectors.
 
 use ptx_opt_dag::rules::{Expression, Operator, Question, Variable};
 use ptx_opt_nvptx::nodes::{NvOp, Op, Overflow, PermuteMode};
@@ -81,26 +81,35 @@ fn concat(parts: impl Iterator<Item = Bits>) -> Bits {
     parts.reduce(|low, high| Bits::call("concat", low.width + high.width, &[&high, &low])).unwrap()
 }
 
-/// The result of an operation, given a fresh constant to stand for an `unspecified` one.
-pub fn operation(op: Op, width: u32, operands: &[Bits], unspecified: &Bits) -> Bits {
+/// One bit: whether the operation has a specified result.
+pub fn is_specified(op: Op, width: u32, operands: &[Bits]) -> Bits {
+    match (op, operands) {
+        (Op::UDiv | Op::URem, [_, b]) => b.is_number("distinct", 0),
+        (Op::SDiv | Op::SRem, [a, b]) => {
+            let is_least = a.is("=", &number(width, 1 << (width - 1)));
+            is_least.with("bvand", &b.not().is_number("=", 0)).with("bvor", &b.is_number("=", 0)).not()
+        }
+        (Op::Target(NvOp::FieldExtract { signed }), _) if width == 64 => {
+            field_extract(signed, operands, 8).is("=", &field_extract(signed, operands, 32))
+        }
+        _ => number(1, 1),
+    }
+}
+
+/// The result of an operation, where it is specified.
+pub fn operation(op: Op, width: u32, operands: &[Bits]) -> Bits {
     use ptx_opt_dag::Op::*;
     let (a, b) = (&operands[0], operands.get(1).unwrap_or(&operands[0]));
     let bits = || (0..width).map(|bit| a.field(bit, 1));
-    let divide = |function, signed: bool| {
-        let overflows = a.is("=", &number(width, 1 << (width - 1))).with("bvand", &b.not().is_number("=", 0));
-        let by_zero = b.is_number("=", 0);
-        if signed { by_zero.with("bvor", &overflows) } else { by_zero }
-            .select(unspecified, &a.with(function, b))
-    };
     let negated = || number(width, 0).with("bvsub", a);
     match op {
         Add => a.with("bvadd", b),
         Sub => a.with("bvsub", b),
         Mul => a.with("bvmul", b),
-        UDiv => divide("bvudiv", false),
-        URem => divide("bvurem", false),
-        SDiv => divide("bvsdiv", true),
-        SRem => divide("bvsrem", true),
+        UDiv => a.with("bvudiv", b),
+        URem => a.with("bvurem", b),
+        SDiv => a.with("bvsdiv", b),
+        SRem => a.with("bvsrem", b),
         Neg => negated(),
         Abs => a.is_number("bvslt", 0).select(&negated(), a),
         UMin => a.is("bvult", b).select(a, b),
@@ -130,7 +139,7 @@ pub fn operation(op: Op, width: u32, operands: &[Bits], unspecified: &Bits) -> B
                 .fold(number(width, width.into()), |below, (bit, count)| bit.select(&count, &below))
         }
         ReverseBits => concat(bits().rev()),
-        Target(op) => ptx_operation(op, width, operands, unspecified),
+        Target(op) => ptx_operation(op, width, operands),
     }
 }
 
@@ -158,7 +167,13 @@ pub fn moved_bit(
     })
 }
 
-fn ptx_operation(op: NvOp, width: u32, operands: &[Bits], unspecified: &Bits) -> Bits {
+/// `bfe`, if it reads `bits` low bits of its position and length.
+fn field_extract(signed: bool, operands: &[Bits], bits: u32) -> Bits {
+    let shifted = operands[0].shift(if signed { "bvashr" } else { "bvlshr" }, &operands[1].field(0, bits));
+    shifted.extend_from(&operands[2].field(0, bits), signed)
+}
+
+fn ptx_operation(op: NvOp, width: u32, operands: &[Bits]) -> Bits {
     let (a, b) = (&operands[0], &operands[1]);
     match op {
         NvOp::Permute(PermuteMode::Nibbles) => concat((0..4).map(|lane| {
@@ -166,17 +181,7 @@ fn ptx_operation(op: NvOp, width: u32, operands: &[Bits], unspecified: &Bits) ->
             let byte = concat([a.clone(), b.clone()].into_iter()).shift("bvlshr", &offset).field(0, 8);
             operands[2].field(4 * lane + 3, 1).select(&byte.field(7, 1).resize(true, 8), &byte)
         })),
-        NvOp::FieldExtract { signed } => {
-            let reading = |bits| {
-                let shifted = a.shift(if signed { "bvashr" } else { "bvlshr" }, &b.field(0, bits));
-                shifted.extend_from(&operands[2].field(0, bits), signed)
-            };
-            if width == 32 {
-                reading(8)
-            } else {
-                reading(8).is("=", &reading(32)).select(&reading(8), unspecified)
-            }
-        }
+        NvOp::FieldExtract { signed } => field_extract(signed, operands, 8),
         NvOp::FieldExtend { signed, overflow: Overflow::Clamp } => a.extend_from(b, signed),
         NvOp::FieldExtend { signed, overflow: Overflow::Wrap } => {
             a.extend_from(&b.field(0, 5).resize(false, 8), signed)
@@ -196,11 +201,18 @@ pub fn expression(expression: &Expression, ask: &impl Fn(Question, Variable) -> 
         Expression::Number(value) => number(128, *value),
         Expression::Ask(question, variable) => ask(*question, *variable),
         Expression::Mask(count) => number(128, u128::MAX).with("bvshl", &encode(count)).not(),
+        Expression::Log2(operand) => {
+            let operand = encode(operand);
+            (1..128)
+                .fold(number(7, 0), |below, bit| operand.field(bit, 1).select(&number(7, bit.into()), &below))
+        }
         Expression::Binary(operator, operands) => {
             let (a, b) = (encode(&operands[0]), encode(&operands[1]));
             match operator {
                 Operator::Add => a.with("bvadd", &b),
                 Operator::Subtract => a.with("bvsub", &b),
+                Operator::Multiply => a.with("bvmul", &b),
+                Operator::Divide => a.with("bvudiv", &b),
                 Operator::And => a.with("bvand", &b),
                 Operator::Or => a.with("bvor", &b),
                 Operator::ShiftLeft => a.with("bvshl", &b),
@@ -210,6 +222,7 @@ pub fn expression(expression: &Expression, ask: &impl Fn(Question, Variable) -> 
                 Operator::AtMost => a.is("bvule", &b),
                 Operator::Within => a.with("bvand", &b).is("=", &a),
                 Operator::Both => a.is_number("distinct", 0).with("bvand", &b.is_number("distinct", 0)),
+                Operator::Either => a.with("bvor", &b).is_number("distinct", 0),
             }
         }
     };

@@ -3,9 +3,10 @@
 use std::collections::BTreeMap;
 
 use ptx_opt_dag::Word;
-use ptx_opt_dag::rules::{Builder, Expression, Pattern, RESULT, Rule, Variable};
+use ptx_opt_dag::rules::{Builder, Expression, Pattern, Question, RESULT, Rule, Variable};
+use ptx_opt_known_bits::Facts;
 use ptx_opt_nvptx::nodes::{NvOp, Op};
-use ptx_opt_tests::signature::operand_widths;
+use ptx_opt_tests::signature::{fits, operand_widths};
 
 #[derive(Clone)]
 pub enum Term {
@@ -24,15 +25,42 @@ impl Term {
             | Self::Op(_, width, _) => width,
         }
     }
+
+    pub fn is_constant(&self) -> bool {
+        !matches!(self, Self::Op(..) | Self::Free { is_constant: false, .. })
+    }
+
+    /// Whether its own operation can have these widths, and has a constant offset if it needs one.
+    pub fn fits(&self) -> bool {
+        let Self::Op(op, width, operands) = self else { return true };
+        fits(*op, *width, &operands.iter().map(Self::width).collect::<Vec<_>>())
+            && (*op != Op::Extract || operands[1].is_constant())
+    }
+
+    /// Itself and every term inside it.
+    fn parts(&self) -> Vec<&Self> {
+        let operands = if let Self::Op(_, _, operands) = self { &operands[..] } else { &[] };
+        operands.iter().flat_map(Self::parts).chain([self]).collect()
+    }
+}
+
+/// An expression and every expression inside it.
+fn parts(expression: &Expression) -> Vec<&Expression> {
+    let operands = match expression {
+        Expression::Number(_) | Expression::Ask(..) => &[],
+        Expression::Mask(operand) | Expression::Log2(operand) => std::slice::from_ref(&**operand),
+        Expression::Binary(_, operands) => &operands[..],
+    };
+    operands.iter().flat_map(parts).chain([expression]).collect()
 }
 
 /// What each name of a rule stands for.
 pub type Names = BTreeMap<Variable, Term>;
 
 pub struct Instance<'r> {
+    pub rule: &'r Rule<NvOp>,
     pub names: Names,
     pub right: Term,
-    pub condition: Option<&'r Expression>,
 }
 
 impl Instance<'_> {
@@ -44,6 +72,55 @@ impl Instance<'_> {
     pub fn widths(&self) -> Vec<u32> {
         self.names.values().map(Term::width).collect()
     }
+
+    /// Every part of both sides.
+    fn terms(&self) -> Vec<&Term> {
+        [self.left().parts(), self.right.parts()].concat()
+    }
+
+    /// The operations on both sides.
+    pub fn operations(&self) -> impl Iterator<Item = Op> {
+        self.terms().into_iter().filter_map(|term| if let Term::Op(op, ..) = term { Some(*op) } else { None })
+    }
+
+    /// Every part of the condition and of the computed constants.
+    pub fn expressions(&self) -> impl Iterator<Item = &Expression> {
+        let computed = self.right.parts().into_iter().filter_map(|term| match term {
+            Term::Computed(expression, _) => Some(expression),
+            _ => None,
+        });
+        computed.chain(&self.rule.condition).flat_map(parts)
+    }
+
+    /// Whether a proof of `self` is one of `other` too: they differ at most in that some constant shift amounts
+    /// are wider here. Those mean the same at any width, and can take more values.
+    pub fn covers(&self, other: &Self) -> bool {
+        let (wide, narrow) = (self.terms(), other.terms());
+        wide.len() == narrow.len()
+            && wide.iter().zip(narrow).all(|(wide, narrow)| match **wide {
+                Term::Free { variable, width, is_constant: true } if width > narrow.width() => {
+                    self.is_only_an_amount(variable)
+                }
+                _ => wide.width() == narrow.width(),
+            })
+    }
+
+    fn is_only_an_amount(&self, name: Variable) -> bool {
+        let is_it = |term: &Term| matches!(*term, Term::Free { variable, .. } if variable == name);
+        let shifts_by_it = |term: &Term| matches!(term, Term::Op(Op::Shl | Op::LShr | Op::AShr, _, operands) if is_it(&operands[1]));
+        let count = |test: &dyn Fn(&Term) -> bool| self.terms().into_iter().filter(|term| test(term)).count();
+        let asks_more_than_its_value = |expression| matches!(expression, &Expression::Ask(question, variable) if question != Question::Ones && is_it(&self.names[&variable]));
+        count(&is_it) == count(&shifts_by_it) && !self.expressions().any(asks_more_than_its_value)
+    }
+
+    /// False if the widths alone fail `:pays`, so that the optimizer never tries the rule at them.
+    pub fn may_run(&self) -> bool {
+        let asks_facts = |part| matches!(part, &Expression::Ask(question, _) if question != Question::Width);
+        self.rule.pays.as_ref().is_none_or(|pays| {
+            parts(pays).into_iter().any(asks_facts)
+                || pays.evaluate(&|variable| Facts::unknown(self.names[&variable].width())) != 0
+        })
+    }
 }
 
 /// Every way in which the left side can be made of values with these widths.
@@ -53,11 +130,7 @@ pub fn instances<'r>(rule: &'r Rule<NvOp>, widths: &[u32]) -> Vec<Instance<'r>> 
     let instance = |(left, mut names): (Term, Names)| {
         let width = left.width();
         names.insert(RESULT, left);
-        Instance {
-            right: rule.replacement.build(&mut Terms(&names), width),
-            names,
-            condition: rule.condition.as_ref(),
-        }
+        Instance { right: rule.replacement.build(&mut Terms(&names), width), names, rule }
     };
     lefts.map(instance).collect()
 }
