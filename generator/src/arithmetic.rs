@@ -1,13 +1,8 @@
 //! Every integer instruction, on operands that overflow, saturate and sit at the width.
 
-use crate::kernel::{Kernel, ones};
+use crate::kernel::Kernel;
 
 impl Kernel {
-    /// `s` or `u`
-    pub fn sign(&mut self) -> char {
-        self.dice.pick(&['u', 's'])
-    }
-
     pub fn arithmetic(&mut self) {
         if self.dice.one_in(4) {
             return self.word_instruction();
@@ -32,23 +27,7 @@ impl Kernel {
                 }
             }
             9 => (format!("{}.{sign}", self.dice.pick(&["min", "max"])), format!("{a}, {b}"), width, bits),
-            // Dividing by zero gives some value, which need not be below the divisor or the dividend.
-            10 if sign == 'u' => (
-                format!("{}.u", self.dice.pick(&["div", "rem"])),
-                format!("{a}, {}", self.source(width)),
-                width,
-                bits,
-            ),
-            10 => {
-                // With one bit set and another clear, the divisor is neither 0 nor -1.
-                let (divisor, set) = (self.destination(width, width), self.dice.below(8));
-                let kept = ones(self.dice.pick(&[8, width])) & !(1 << ((set + 1 + self.dice.below(7)) % 8));
-                self.line(format!(
-                    "and.b{width} {divisor}, {b}, {kept:#x}; or.b{width} {divisor}, {divisor}, {};",
-                    1 << set
-                ));
-                (format!("{}.s", self.dice.pick(&["div", "rem"])), format!("{a}, {divisor}"), width, bits)
-            }
+            10 => return self.divide(a, &b, sign),
             11 => (self.dice.pick(&["not.b", "neg.s", "abs.s", "cnot.b"]).into(), a.to_string(), width, bits),
             12 | 13 => ("selp.b".into(), format!("{a}, {b}, {}", self.predicate()), width, bits),
             14..=16 => {
@@ -152,33 +131,6 @@ impl Kernel {
         let significant = self.dice.pick(&[8, 16, 32]);
         let result = self.destination(32, significant);
         self.instruction(format!("{mnemonic} {result}, {operands}"));
-    }
-
-    pub fn comparison(&mut self) {
-        if self.dice.one_in(5) {
-            let (opcode, a, b) =
-                (self.dice.pick(&["and", "or", "xor", "not"]), self.source(1), self.predicate());
-            let result = self.destination(1, 1);
-            let operands = if opcode == "not" { a.to_string() } else { format!("{a}, {b}") };
-            return self.instruction(format!("{opcode}.pred {result}, {operands}"));
-        }
-        let (width, sign, test) =
-            (self.width(), self.sign(), self.dice.pick(&["eq", "ne", "lt", "le", "gt", "ge"]));
-        let a = self.source(width);
-        // A bound that the facts only just decide, or only just do not.
-        let bound = ones(self.near_significant(a)).wrapping_add(self.dice.below(2).into());
-        let b = if self.dice.one_in(2) { format!("{bound:#x}") } else { self.operand(width) };
-        let (combine, third) = match self.dice.one_in(4) {
-            true => (self.dice.pick(&[".and", ".or", ".xor"]), format!(", {}", self.predicate())),
-            false => ("", String::new()),
-        };
-        let (opcode, ty, results) = match self.dice.below(6) {
-            4 => ("set", self.dice.pick(&[".u32", ".f32"]), self.destinations(32, 1, 1)),
-            5 => ("setp", "", self.destinations(1, 1, 2)),
-            _ => ("setp", "", self.destinations(1, 1, 1)),
-        };
-        let results = results.iter().map(ToString::to_string).collect::<Vec<_>>().join("|");
-        self.instruction(format!("{opcode}.{test}{combine}{ty}.{sign}{width} {results}, {a}, {b}{third}"));
     }
 
     /// Two or three links, with other work in between.

@@ -1,6 +1,8 @@
 //! The shapes that the rules look for, each as often just wrong as just right.
 
-use crate::kernel::{Kernel, Register, braces, ones};
+use crate::kernel::Kernel;
+use crate::operands::{braces, ones};
+use crate::registers::Register;
 
 impl Kernel {
     /// Writes `mnemonic` with a new destination as wide as `source`, and returns that.
@@ -52,6 +54,11 @@ impl Kernel {
                     source = self.derive(opcode, source, &format!(", {operand}"), length);
                 }
             }
+            9 if self.dice.one_in(2) => {
+                let mask = self.constant(width);
+                let part = self.intermediate(width, &format!("and.b{width}"), format!("{source}, {mask:#x}"));
+                self.derive("sub.s", source, &format!(", {part}"), length);
+            }
             _ => self.field_mask(),
         }
     }
@@ -78,6 +85,19 @@ impl Kernel {
         self.derive(&mnemonic, source, &rest, length);
     }
 
+    /// Two shifts by constants, of which the first may just lose a bit.
+    pub fn shift_twice(&mut self) {
+        let mut value = self.any_source();
+        let (width, spare) = (value.width, value.width - self.near_significant(value));
+        let shifts = [spare, self.dice.below(spare + 1), self.dice.below(8), self.dice.below(width)];
+        for _ in 0..2 + self.dice.below(2) {
+            let (opcode, count) =
+                (self.dice.pick(&["shl.b", "shr.u", "shl.b", "shr.u", "shr.s"]), self.dice.pick(&shifts));
+            value = self.intermediate(width, &format!("{opcode}{width}"), format!("{value}, {count}"));
+        }
+        self.keep(value);
+    }
+
     /// Conversions between any types and registers, and extension by two shifts.
     pub fn extension(&mut self) {
         let width = self.width();
@@ -90,7 +110,7 @@ impl Kernel {
         }
         for _ in 0..=self.dice.below(2) {
             let (result_width, from_sign) = (self.width(), self.sign());
-            let to_sign = if self.dice.one_in(4) { self.sign() } else { from_sign };
+            let to_sign = self.sign_like(from_sign);
             let [from, to] =
                 [source.width, result_width].map(|register| self.dice.pick(&[register, register, 8, 16]));
             let can_saturate =
@@ -170,7 +190,7 @@ impl Kernel {
         packed
     }
 
-    fn unpack(&mut self, whole: Register, lanes: u32) -> Vec<Register> {
+    pub fn unpack(&mut self, whole: Register, lanes: u32) -> Vec<Register> {
         let (width, lane_width) = (whole.width, whole.width / lanes);
         let parts = self.destinations(lane_width, lane_width, lanes);
         let mut names: Vec<String> = parts.iter().map(Register::to_string).collect();

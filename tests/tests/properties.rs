@@ -11,13 +11,33 @@ use ptx_opt_generator::{KERNEL_NAME, Step, program};
 use ptx_opt_interpreter::{Program, Settings, Verdict, compare, observe};
 use ptx_opt_known_bits::Facts;
 use ptx_opt_nvptx::syntax::Module;
-use ptx_opt_nvptx::{RULES, equalities};
+use ptx_opt_nvptx::{RULES, equalities, reasons};
 use ptx_opt_tests::tools::assemble;
 use ptx_opt_tests::{optimize, signature, with_lifted};
 
 /// Enough for a few dozen runs of each program. More programs find more than more runs do.
 const EFFORT: u64 = 60;
 const OBSERVED_RUNS: u64 = 16;
+
+/// The reasons for a change that are not rules.
+const REASONS: [&str; 16] = [
+    reasons::CONSTANT,
+    reasons::KNOWN_ORDER,
+    reasons::SAME_SUM,
+    reasons::SAME_VALUE,
+    reasons::FEWER_STEPS,
+    reasons::DEAD_CODE,
+    reasons::DECIDED_GUARD,
+    reasons::UNREACHABLE,
+    reasons::ADDRESS_OFFSET,
+    reasons::BYTE_PERMUTE,
+    reasons::UNUSED_BITS,
+    reasons::REPEATED_LOAD,
+    reasons::ADJACENT_LOADS,
+    reasons::ADJACENT_STORES,
+    reasons::EXTENDING_LOAD,
+    reasons::NARROW_JOIN,
+];
 
 /// PTX that prints as itself in a failure.
 #[derive(Clone)]
@@ -30,7 +50,7 @@ impl std::fmt::Debug for Ptx {
 }
 
 fn programs() -> impl Strategy<Value = Ptx> {
-    prop::collection::vec(any::<Step>(), 1..40).prop_map(|steps| Ptx(program(&steps)))
+    prop::collection::vec(any::<Step>(), 1..24).prop_map(|steps| Ptx(program(&steps)))
 }
 
 /// The same programs on every call.
@@ -64,7 +84,7 @@ proptest! {
     #[test]
     fn every_fact_and_equality_holds_in_every_run(Ptx(ptx) in programs()) {
         let (claims, start) = claims(&ptx);
-        let (program, has_loop) = (load(&ptx), ptx.contains("@%again"));
+        let (program, has_loop) = (load(&ptx), ptx.contains("add.u32 %trips"));
         for seed in 0..OBSERVED_RUNS {
             let mut writes = Vec::new();
             let is_defined = observe(&program, KERNEL_NAME, seed, |offset, name, value| writes.push((offset, name.to_owned(), value)));
@@ -114,7 +134,7 @@ fn every_node_has_widths_that_the_proofs_consider() {
 
 #[test]
 fn the_generator_provokes_every_rule() {
-    let mut missing: BTreeSet<&str> = RULES.iter().map(|rule| rule.name.as_str()).collect();
+    let mut missing: BTreeSet<&str> = RULES.iter().map(|rule| rule.name.as_str()).chain(REASONS).collect();
     for ptx in some_programs(20_000) {
         for function in ptx_opt::optimize(ptx, &Options::default()).unwrap().functions {
             missing.retain(|&rule| !function.changes.contains_key(rule));

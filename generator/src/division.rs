@@ -1,0 +1,107 @@
+//! Divisions: by constants, of dividends at which a reciprocal stops being exact, and in two widths.
+
+use crate::comparisons::Comparison;
+use crate::kernel::Kernel;
+use crate::operands::{literal, ones};
+use crate::registers::Register;
+
+impl Kernel {
+    pub fn division(&mut self) {
+        if self.dice.one_in(4) {
+            return self.division_in_two_widths();
+        }
+        let (width, sign) = (self.width(), self.sign());
+        let mut dividend = self.any_register(width);
+        let mut divisor = match self.dice.below(4) {
+            0 => self.dice.pick(&[1, 3, 5, 6, 7, 10, 14, 641, 1000]),
+            1 => 1 << self.dice.below(width),
+            2 => 1 + u64::from(self.dice.below(256)),
+            _ => self.constant(width).max(1),
+        };
+        if self.dice.one_in(2) {
+            let shift = self.dice.pick(&[0, divisor.ilog2()]);
+            let limit = first_inexact_dividend(divisor, width + shift).min(ones(width).into()) as u64;
+            let greatest =
+                self.dice.pick(&[limit, limit / 2, divisor]).saturating_sub(self.dice.below(2).into());
+            dividend = self.value_between(dividend, 'u', [0, greatest]);
+        } else if self.dice.one_in(4) {
+            divisor = divisor.wrapping_neg();
+        }
+        self.divide(dividend, &literal(width, divisor), sign);
+        self.observe_latest();
+    }
+
+    /// A quotient or a remainder.
+    pub fn divide(&mut self, dividend: Register, divisor: &str, sign: char) {
+        let (width, opcode) = (dividend.width, self.dice.pick(&["div", "rem"]));
+        // `ptxas` warns about a constant zero.
+        let divisor = if divisor == "0x0" { "0x1" } else { divisor };
+        let (result, is_defined) = self.prepare_division(dividend, divisor, sign);
+        let guard = is_defined.map_or_else(|| self.guard_one_in(10), |it| format!("@{it} "));
+        if result.is_temporary() && !guard.is_empty() {
+            self.line(format!("mov.b{width} {result}, 0;"));
+        }
+        self.line(format!("{guard}{opcode}.{sign}{width} {result}, {dividend}, {divisor};"));
+        if result.is_temporary() {
+            self.observe(result);
+        }
+    }
+
+    /// A register for the result, and any predicate that must hold for the division to run.
+    ///
+    /// No quotient may overflow. Dividing by zero gives some value, but at 64 bits not one that two versions
+    /// must agree on, so that goes to a temporary, which may only be stored.
+    fn prepare_division(
+        &mut self,
+        dividend: Register,
+        divisor: &str,
+        sign: char,
+    ) -> (Register, Option<Register>) {
+        let (width, is_register) = (dividend.width, divisor.starts_with('%'));
+        let may_overflow = sign == 's' && (is_register || divisor == literal(width, u64::MAX));
+        let least = literal(width, 1 << (width - 1));
+        let mut is_defined = may_overflow
+            .then(|| self.temporary(1, &format!("setp.ne.s{width}"), format!("{dividend}, {least}")));
+        if width == 64 && is_register {
+            if self.dice.one_in(2) {
+                return (self.new_temporary(width), is_defined);
+            }
+            is_defined = Some(match is_defined {
+                Some(other) => self.temporary(1, "setp.ne.and.s64", format!("{divisor}, 0, {other}")),
+                None => self.temporary(1, "setp.ne.s64", format!("{divisor}, 0")),
+            });
+        }
+        (self.destination(width, self.significant(dividend)), is_defined)
+    }
+
+    /// What nvcc writes for a 64-bit division: a 32-bit one if both high words are zero.
+    fn division_in_two_widths(&mut self) {
+        let extent = self.extent(64);
+        let [a, b] =
+            [(); 2].map(|()| if self.dice.one_in(4) { self.source(64) } else { self.value_in(extent) });
+        let (opcode, sign) = (self.dice.pick(&["div", "rem"]), self.sign());
+        let (result, is_defined) = self.prepare_division(a, &b.to_string(), sign);
+        if let Some(is_defined) = is_defined {
+            self.leave_unless(&is_defined.to_string());
+        }
+        let (either, low_bits) = (self.temporary(64, "or.b64", format!("{a}, {b}")), self.near(32));
+        let high = self.temporary(64, "and.b64", format!("{either}, {:#x}", !ones(low_bits)));
+        let fits = self.condition(Comparison { test: "eq", sign: 's', a: high, b: "0".into() });
+        let (fast, done) = (self.new_label(), self.new_label());
+        self.line(format!("@{fits} bra {fast};"));
+        self.line(format!("{opcode}.{sign}64 {result}, {a}, {b}; bra.uni {done};"));
+        self.line(format!("{fast}:"));
+        let [a, b] = [a, b].map(|wide| self.temporary(32, "cvt.u32.u64", wide));
+        let narrow = self.temporary(32, &format!("{opcode}.u32"), format!("{a}, {b}"));
+        self.line(format!("cvt.u64.u32 {result}, {narrow};"));
+        self.line(format!("{done}:"));
+        if result.is_temporary() { self.observe(result) } else { self.consume(result) }
+    }
+}
+
+/// The least number whose quotient comes out too great if it is multiplied by just over `2^bits / divisor`.
+fn first_inexact_dividend(divisor: u64, bits: u32) -> u128 {
+    let (divisor, scale) = (u128::from(divisor), 1 << bits);
+    let least = u128::div_ceil(scale, divisor - scale % divisor);
+    least + (divisor - 1 - least % divisor)
+}
