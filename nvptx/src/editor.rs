@@ -103,12 +103,6 @@ impl<'a, 'j> Editor<'a, 'j> {
         self.edits.push(Edit { span, text: lines.join(&self.line_break_like(span)).into() });
     }
 
-    /// Deletes an instruction that never runs, with the pragmas that would pass from it to the next one.
-    pub fn remove(&mut self, statement: usize) {
-        self.edits.extend(self.pragmas_of(statement).map(|span| Edit { span, text: Vec::new() }));
-        self.replace(statement, &[]);
-    }
-
     /// Adds instructions before one, and before its pragmas.
     pub fn insert_before(&mut self, statement: usize, lines: &[String]) {
         let next = self.pragmas_of(statement).last().unwrap_or(self.body.statements[statement].span);

@@ -23,8 +23,8 @@ pub struct Optimizer<'a> {
     fresh_prefix: String,
 }
 
-/// The changes that add no instruction, and so give a second pass over values nothing new to see.
-const ONLY_DELETE: [&str; 4] =
+/// The changes that leave the DAG as it was, and so give a second pass over values nothing new to see.
+const KEEP_THE_DAG: [&str; 4] =
     [reasons::CONSTANT, reasons::SAME_VALUE, reasons::DEAD_CODE, reasons::ADDRESS_OFFSET];
 
 /// One function on its way through the passes.
@@ -91,7 +91,7 @@ impl<'a> Optimizer<'a> {
     /// Values are simplified first, which brings addresses to one base, and last, which tidies up.
     fn run_passes(&self, job: &mut Job, original: Body) -> Outcome<Option<Vec<u8>>> {
         let mut text = self.round(job, original, &[Pass::Values])?.map(|(_, text)| text);
-        let is_new_code = |reason: &&str| !ONLY_DELETE.contains(reason);
+        let is_new_code = |reason: &&str| !KEEP_THE_DAG.contains(reason);
         let mut passes = Vec::from_iter(job.strategy.reshapes().then_some(Pass::Reshape));
         passes.extend(job.journal.changes.keys().any(is_new_code).then_some(Pass::Values));
         while !passes.is_empty() {

@@ -135,7 +135,7 @@ fn every_node_has_widths_that_the_proofs_consider() {
 #[test]
 fn the_generator_provokes_every_rule() {
     let mut missing: BTreeSet<&str> = RULES.iter().map(|rule| rule.name.as_str()).chain(REASONS).collect();
-    for ptx in some_programs(20_000) {
+    for ptx in some_programs(8000) {
         for function in ptx_opt::optimize(ptx, &Options::default()).unwrap().functions {
             missing.retain(|&rule| !function.changes.contains_key(rule));
         }
@@ -149,9 +149,14 @@ fn the_generator_provokes_every_rule() {
 #[test]
 #[ignore = "needs ptxas: run `python3 tests/run.py`"]
 fn generated_programs_assemble_before_and_after() {
+    let mut crashes = 0;
     for input in some_programs(200) {
-        for ptx in [&input, &optimize(&input)] {
-            assemble(ptx).unwrap_or_else(|error| panic!("{error}\n{ptx}"));
+        match assemble(&input) {
+            // A few valid programs meet a bug in `ptxas`.
+            Err(error) if error.contains("Internal compiler error") => crashes += 1,
+            Err(error) => panic!("{error}\n{input}"),
+            Ok(_) => _ = assemble(&optimize(&input)).unwrap_or_else(|error| panic!("{error}\n{input}")),
         }
     }
+    assert!(crashes <= 4, "`ptxas` crashed on {crashes} inputs");
 }

@@ -42,6 +42,8 @@ fn no_multiplication_gets_fused() {
         .replace("{%h0, %h1};", "%f4;")
         .replace("setp.lt.u32 %p0, %r0, 1024;", "mov.pred %p0, 1;")
         .replace("and.b32 %r2, %f4, %r1;", "mov.b32 %r2, 0;")
+        .replace("@!%p0 bra AGAIN;", "")
+        .replace("div.u32 %r2, %r0, %r1;", "mov.b32 %r2, 0;")
         .replace("add.u32 %r2, %r1, 0x3f800000;", "mov.b32 %r2, 0x3f800000;");
     assert_eq!(count(&machine_code(&careless), "FFMA"), kernels);
 }

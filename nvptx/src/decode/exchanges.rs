@@ -2,6 +2,7 @@
 //!
 //! Such an instruction may pair up with another of its kind that other threads run elsewhere. That is ruled
 //! out if all of that kind stand in one block of a kernel that calls nothing, and each waits for the whole warp.
+//! A thread that has left gives an undefined value, so every thread must also come to that block, and just once.
 
 use ptx_opt_dag::{Block, Site};
 use rustc_hash::FxHashMap;
@@ -16,6 +17,8 @@ pub(super) struct Exchanges<'a> {
     /// By opcode and operation. `None` once one of them might pair up with another.
     kinds: FxHashMap<(&'a str, &'a str), Option<Kind>>,
     has_unseen_code: bool,
+    /// Whether an instruction so far can end a thread.
+    has_exit: bool,
 }
 
 struct Kind {
@@ -36,9 +39,20 @@ const OPERATIONS: [(&str, Exchange); 10] = [
     ("add", Exchange::Sum),
 ];
 
+impl Exchanges<'_> {
+    /// Gives up on the blocks that a jump may skip or repeat.
+    pub fn note_jump(&mut self, from: Block, to: Block) {
+        for kind in self.kinds.values_mut() {
+            kind.take_if(|kind| (from < kind.block) != (to <= kind.block));
+        }
+    }
+}
+
 impl<'a> Decoder<'a> {
     pub(super) fn note_exchange(&mut self, site: Site, instruction: &'a Instruction<'a>, roles: Roles) {
         self.exchanges.has_unseen_code |= matches!(roles.flow, Flow::Call | Flow::Unknown);
+        let block = self.outline.current_block();
+        self.exchanges.has_exit |= matches!(roles.flow, Flow::Return | Flow::Exit);
         let mut words = instruction.mnemonic.split('.');
         let Some(opcode @ ("shfl" | "redux")) = words.next() else { return };
         let Some(&(name, exchange)) =
@@ -56,15 +70,11 @@ impl<'a> Decoder<'a> {
             }
             _ => false,
         };
-        let block = self.outline.current_block();
+        let is_sure = is_plain && has_whole_warp && instruction.guard.is_none() && !self.exchanges.has_exit;
         let kind =
             self.exchanges.kinds.entry((opcode, name)).or_insert(Some(Kind { block, sites: Vec::new() }));
         match kind {
-            Some(kind)
-                if kind.block == block && is_plain && has_whole_warp && instruction.guard.is_none() =>
-            {
-                kind.sites.push((site, exchange));
-            }
+            Some(kind) if kind.block == block && is_sure => kind.sites.push((site, exchange)),
             _ => *kind = None,
         }
     }

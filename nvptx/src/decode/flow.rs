@@ -73,6 +73,7 @@ impl<'a> Decoder<'a> {
                 None => self.branch_table(target)?,
             };
             self.outline.add_edge(from, to);
+            self.exchanges.note_jump(from, to);
         }
         Ok(())
     }

@@ -30,6 +30,7 @@ use crate::syntax::{Body, Function, Instruction, Module, Name, Space, Span, Stat
 
 /// A function's instructions, with the same site, read and register numbers as its [`Outline`].
 pub(crate) struct Decoded<'a> {
+    pub is_kernel: bool,
     pub sites: PrimaryMap<Site, DecodedSite>,
     pub reads: PrimaryMap<Read, ReadSlot>,
     /// `None` for the hidden flags.
@@ -47,6 +48,7 @@ pub(crate) struct DecodedSite {
     pub meaning: Meaning,
     /// Whether control may go elsewhere than to the next statement.
     pub may_jump: bool,
+    pub follows_pragma: bool,
     arguments: Range<usize>,
     outputs: Range<usize>,
 }
@@ -167,8 +169,8 @@ pub(crate) fn decode<'a>(
         }
     }
     decoder.leave();
-    decoder.model_exchanges();
     decoder.connect_jumps()?;
+    decoder.model_exchanges();
     Ok((decoder.outline, decoder.decoded))
 }
 
@@ -211,6 +213,7 @@ impl<'a> Decoder<'a> {
         let mut outline = Outline::default();
         let carry_and_borrow = [outline.add_register(1), outline.add_register(1)];
         let decoded = Decoded {
+            is_kernel: function.is_kernel,
             sites: PrimaryMap::with_capacity(body.statements.len()),
             reads: PrimaryMap::with_capacity(2 * body.statements.len()),
             registers: [None, None].into_iter().collect(),
@@ -381,7 +384,15 @@ impl<'a> Decoder<'a> {
             std::mem::replace(&mut site.first_argument, decoded.arguments.len())..decoded.arguments.len();
         let outputs = std::mem::replace(&mut site.first_output, decoded.outputs.len())..decoded.outputs.len();
         (site.treatment, site.first_read) = (Treatment::Free, decoded.reads.len());
-        decoded.sites.push(DecodedSite { statement, meaning, may_jump: false, arguments, outputs })
+        let follows_pragma = self.after_pragma;
+        decoded.sites.push(DecodedSite {
+            statement,
+            meaning,
+            may_jump: false,
+            follows_pragma,
+            arguments,
+            outputs,
+        })
     }
 
     fn error_at(&self, name: &str, complaint: &str) -> Error {

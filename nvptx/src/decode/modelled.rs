@@ -191,7 +191,8 @@ impl<'a> Decoder<'a> {
                 Named::Register(register, ty) => {
                     width = ty.width;
                     let read = self.read(register, Some(name.text), None);
-                    if let Some((_, slot)) = self.decoded.reads.last_mut() {
+                    // A narrower register would wrap where the offset does not.
+                    if let Some((_, slot)) = self.decoded.reads.last_mut().filter(|_| width >= 32) {
                         slot.address = Some((operand.span, offset));
                     }
                     (Base::Read(read), offset)

@@ -3,6 +3,7 @@
 
 use ptx_opt_dag::{Plan, Site};
 
+use super::paths::Paths;
 use super::{Hazards, Precautions};
 use crate::decode::{FloatRole, Meaning, Operation};
 use crate::nodes::{NvOp, Nvptx, Op};
@@ -17,9 +18,10 @@ impl Hazards<'_> {
             return Precautions::default();
         }
         // `ptxas` keeps local memory in registers where it can.
-        let between =
+        let Paths { defs: between, accesses } =
             self.between(&products, &sums, |access| matches!(access.space, None | Some(Space::Local)));
         let mut frozen = self.preserving(&between);
+        frozen.extend(self.hiding_addresses(&accesses));
 
         // A factor of 1, for one, would let it erase a float instruction that is in the way.
         let floats = self.sites_where(|meaning| {
@@ -42,18 +44,7 @@ impl Hazards<'_> {
         let copies = self.forward(fusable, is_transparent);
         let readers = copies.iter().flat_map(|def| self.function.readers(def)).map(|&(reader, _)| reader);
         let watched: Vec<Site> = readers.filter(|&reader| !is_transparent(reader)).collect();
-
-        // A decided guard could remove another reader, or a join on the way.
-        let has_other_reader = watched.iter().any(|&site| !has_role(self.meaning(site), FloatRole::Sum));
-        let keeps_guards =
-            has_other_reader || between.iter().any(|def| !self.function.carried(def).is_empty());
-        if keeps_guards {
-            let guarded =
-                self.function.sites().iter().filter(|&&site| self.function.site(site).guard.is_some());
-            let guards = guarded.filter_map(|&site| self.function.reads_of(site).next());
-            frozen.extend(self.hiding_constants(guards.map(|read| self.function.def_read(read)).collect()));
-        }
-        Precautions { frozen, watched, keeps_guards }
+        Precautions { frozen, watched, keeps_shape: !between.is_empty() }
     }
 
     /// The sites to freeze so that an effect still needs each watched reader of a product, if one did.

@@ -2,12 +2,13 @@
 
 mod fusion;
 mod paths;
-mod signed_bytes;
+mod signed_fields;
 mod unrolling;
 
 use std::cell::OnceCell;
 
 use ptx_opt_dag::{Def, Function, Site};
+use ptx_opt_known_bits::Facts;
 
 use crate::decode::Decoded;
 use crate::nodes::Nvptx;
@@ -15,7 +16,8 @@ use crate::nodes::Nvptx;
 pub(crate) struct Hazards<'a> {
     function: &'a Function<Nvptx>,
     decoded: &'a Decoded<'a>,
-    is_constant: &'a dyn Fn(Def) -> bool,
+    /// The most that a pass could come to know about a def.
+    facts: &'a dyn Fn(Def) -> Facts,
     /// Each def with a later one that may carry it on, sorted.
     carriers: OnceCell<Vec<(Def, Def)>>,
 }
@@ -25,17 +27,22 @@ pub(crate) struct Precautions {
     pub frozen: Vec<Site>,
     /// Sites to pass to [`Hazards::lost_readers`] once there is a plan.
     pub watched: Vec<Site>,
-    /// Whether decided guards have to stay.
-    pub keeps_guards: bool,
+    /// Whether decided guards, and work on unused bits, have to stay. Either may hide one value from another
+    /// from far away.
+    pub keeps_shape: bool,
 }
 
 impl<'a> Hazards<'a> {
     pub fn new(
         function: &'a Function<Nvptx>,
         decoded: &'a Decoded<'a>,
-        is_constant: &'a dyn Fn(Def) -> bool,
+        facts: &'a dyn Fn(Def) -> Facts,
     ) -> Self {
-        Self { function, decoded, is_constant, carriers: OnceCell::new() }
+        Self { function, decoded, facts, carriers: OnceCell::new() }
+    }
+
+    fn is_constant(&self, def: Def) -> bool {
+        (self.facts)(def).as_constant().is_some()
     }
 
     fn carriers(&self) -> &[(Def, Def)] {
@@ -48,9 +55,10 @@ impl<'a> Hazards<'a> {
     }
 
     pub fn assess(&self) -> Precautions {
-        let mut precautions = self.fusion();
-        precautions.frozen.extend(self.signed_byte_conversions());
-        precautions.frozen.extend(self.repeated_loop_bounds());
-        precautions
+        let (fusion, fields) = (self.fusion(), self.signed_field_conversions());
+        let keeps_shape = fusion.keeps_shape || fields.keeps_shape;
+        let guards = if keeps_shape { self.hiding_guards() } else { Vec::new() };
+        let frozen = [fusion.frozen, fields.frozen, guards, self.repeated_loop_bounds()].concat();
+        Precautions { frozen, watched: fusion.watched, keeps_shape }
     }
 }

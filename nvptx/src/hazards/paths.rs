@@ -5,12 +5,24 @@ use cranelift_entity::EntityRef;
 use ptx_opt_dag::{Def, Origin, Site, Treatment};
 
 use super::Hazards;
-use crate::decode::{FloatRole, Meaning, Operation};
-use crate::nodes::{Access, NvOp, Op};
+use crate::decode::{Base, FloatRole, Meaning, Operation};
+use crate::nodes::{Access, Load, NvOp, Op};
+use crate::syntax::Space;
 
 pub(super) struct Defs(BitVec);
 
+/// The ways from some instructions to others.
+pub(super) struct Paths {
+    pub defs: Defs,
+    /// The loads and stores that may be on them.
+    pub accesses: Vec<Site>,
+}
+
 impl Defs {
+    pub fn is_empty(&self) -> bool {
+        self.0.not_any()
+    }
+
     pub fn contains(&self, def: Def) -> bool {
         self.0[def.index()]
     }
@@ -43,7 +55,7 @@ impl Hazards<'_> {
 
     /// The defs through which the bits of a source's result could reach a sink unchanged. A store to memory
     /// that is `forwarded` counts as reaching every load from such memory.
-    pub(super) fn between(&self, sources: &[Site], sinks: &[Site], forwarded: fn(Access) -> bool) -> Defs {
+    pub(super) fn between(&self, sources: &[Site], sinks: &[Site], forwarded: fn(Access) -> bool) -> Paths {
         let passes = |site| self.passes_bits(site);
         let stores = self.sites_where(
             |meaning| matches!(meaning, Meaning::Modelled(Operation::Store(access, _)) if forwarded(access)),
@@ -51,17 +63,62 @@ impl Hazards<'_> {
         let loads = self.sites_where(|meaning| matches!(meaning, Meaning::Modelled(Operation::Load(load, _)) if forwarded(load.access)));
 
         let mut reached = self.forward(self.results(sources), passes);
-        if self.operands(&stores).into_iter().any(|def| reached.contains(def)) {
+        let is_stored = self.operands(&stores).into_iter().any(|def| reached.contains(def));
+        if is_stored {
             reached = self.forward(self.results(&[sources, &loads].concat()), passes);
         }
         let reaching =
             |sinks: &[Site]| self.backward(self.operands(sinks), |def| reached.contains(def), passes);
         let direct = reaching(sinks);
-        if self.results(&loads).into_iter().any(|def| direct.contains(def)) {
-            reaching(&[sinks, &stores].concat())
+        if is_stored && self.results(&loads).into_iter().any(|def| direct.contains(def)) {
+            Paths { defs: reaching(&[sinks, &stores].concat()), accesses: [loads, stores].concat() }
         } else {
-            direct
+            Paths { defs: direct, accesses: Vec::new() }
         }
+    }
+
+    /// Those of `accesses` that are to local variables, and the sites that compute their addresses. Once `ptxas`
+    /// sees that two addresses are the same, it passes the value on in a register.
+    pub(super) fn hiding_addresses(&self, accesses: &[Site]) -> Vec<Site> {
+        let conversions = self.sites_where(|meaning| {
+            matches!(
+                meaning,
+                Meaning::Modelled(Operation::Node(Op::Target(NvOp::ConvertAddress {
+                    space: Space::Local,
+                    ..
+                })))
+            )
+        });
+        let generic = self.forward(self.results(&conversions), |site| self.passes_bits(site));
+        let (mut local, mut addresses) = (Vec::new(), Vec::new());
+        for &site in accesses {
+            let address = match self.decoded.arguments(site)[0].base {
+                Base::Read(read) => Some(self.function.def_read(self.function.read_at(site, read))),
+                _ => None,
+            };
+            let is_local = matches!(self.access(site), Some(Access { space: Some(Space::Local), .. }));
+            if is_local || address.is_some_and(|address| generic.contains(address)) {
+                local.push(site);
+                addresses.extend(address);
+            }
+        }
+        [local, self.computing(addresses)].concat()
+    }
+
+    fn access(&self, site: Site) -> Option<Access> {
+        match self.meaning(site) {
+            Meaning::Modelled(Operation::Load(Load { access, .. }, _) | Operation::Store(access, _)) => {
+                Some(access)
+            }
+            _ => None,
+        }
+    }
+
+    /// The sites that compute decided guards.
+    pub(super) fn hiding_guards(&self) -> Vec<Site> {
+        let guarded = self.function.sites().iter().filter(|&&site| self.function.site(site).guard.is_some());
+        let guards = guarded.filter_map(|&site| self.function.reads_of(site).next());
+        self.hiding_constants(guards.map(|read| self.function.def_read(read)).collect())
     }
 
     /// The sites that keep `defs` as `ptxas` saw them: their own, and those that compute constants for them.
@@ -73,7 +130,12 @@ impl Hazards<'_> {
     /// The sites that compute those of `defs` that are constants. Once `ptxas` sees such a constant, it can
     /// erase the instruction that reads it.
     pub(super) fn hiding_constants(&self, mut defs: Vec<Def>) -> Vec<Site> {
-        defs.retain(|&def| (self.is_constant)(def));
+        defs.retain(|&def| self.is_constant(def));
+        self.computing(defs)
+    }
+
+    /// The sites that `defs` follow from.
+    fn computing(&self, defs: Vec<Def>) -> Vec<Site> {
         self.free_origins(&self.backward(defs, |_| true, |site| self.is_free(site)))
     }
 
@@ -136,7 +198,7 @@ impl Hazards<'_> {
         self.function.site(site).treatment == Treatment::Free
     }
 
-    /// A load is left out: nothing replaces one, and its address is free to change.
+    /// A load is left out, so that its address is free to change.
     fn free_origins(&self, defs: &Defs) -> Vec<Site> {
         let origin = |def| match self.function.def(def).origin {
             Origin::Site(site) => Some(site),

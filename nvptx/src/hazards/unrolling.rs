@@ -18,8 +18,7 @@ impl Hazards<'_> {
             let tests = function.reads_of(found.branch).next().and_then(origin);
             let sites = tests.into_iter().flat_map(|test| function.reads_of(test)).filter_map(origin);
             bounds.extend(sites.filter(|&site| {
-                let is_repeated =
-                    |def| function.def(def).value < found.first_value && !(self.is_constant)(def);
+                let is_repeated = |def| function.def(def).value < found.first_value && !self.is_constant(def);
                 found.has(function, site) && self.is_free(site) && function.defs_of(site).all(is_repeated)
             }));
         }

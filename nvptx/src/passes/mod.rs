@@ -29,11 +29,8 @@ pub(crate) fn reshape(
     editor: &mut Editor,
 ) {
     let function = &lifted.function;
-    let is_constant = |def: Def| {
-        let facts = analysis.places.content(def).unwrap_or(analysis.facts[function.def(def).value]);
-        facts.as_constant().is_some()
-    };
-    let precautions = Hazards::new(function, &lifted.decoded, &is_constant).assess();
+    let facts = |def: Def| analysis.places.content(def).unwrap_or(analysis.facts[function.def(def).value]);
+    let precautions = Hazards::new(function, &lifted.decoded, &facts).assess();
     precautions.frozen.iter().for_each(|&site| lifted.function.freeze(site));
 
     if strategy.changes_widths() {
@@ -46,7 +43,7 @@ pub(crate) fn reshape(
     };
     let merged = memory::merge_accesses(lifted, analysis, permits, editor);
     merged.into_iter().for_each(|site| lifted.function.freeze(site));
-    if !precautions.keeps_guards {
+    if !precautions.keeps_shape {
         demanded::drop_unused_bits(lifted, analysis, editor);
     }
 }

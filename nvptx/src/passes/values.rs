@@ -3,7 +3,7 @@
 use std::sync::LazyLock;
 
 use ptx_opt_dag::{
-    self as dag, Analysis, Def, Equalities, Form, Plan, Replacement, RuleSet, Site, Source, Sums,
+    self as dag, Analysis, Def, Equalities, Form, Places, Plan, Replacement, RuleSet, Site, Source, Sums,
 };
 
 use super::emit::emit;
@@ -52,20 +52,11 @@ pub(crate) fn simplify_values(
     let equalities = equalities(lifted, analysis, strategy)?;
     let places = &analysis.places;
 
-    let Precautions { frozen, watched, keeps_guards } =
+    let Precautions { frozen, watched, keeps_shape } =
         with_hazards(lifted, &equalities, analysis, |hazards| hazards.assess());
     frozen.into_iter().for_each(|site| lifted.function.freeze(site));
-    if !keeps_guards {
-        for site in lifted.function.prune(places) {
-            if let Some(statement) = lifted.decoded.sites[site].statement {
-                editor.remove(statement);
-                editor.count(if places.guard(site).is_some() {
-                    reasons::DECIDED_GUARD
-                } else {
-                    reasons::UNREACHABLE
-                });
-            }
-        }
+    if !keeps_shape {
+        prune(lifted, places, editor);
     }
 
     // A plan that loses a watched reader is made again without the edits to blame, and then given up.
@@ -90,19 +81,38 @@ pub(crate) fn simplify_values(
     Ok(())
 }
 
+/// An instruction after a pragma stays, because the pragma might pass to the next one.
+fn prune(Lifted { function, decoded, .. }: &mut Lifted, places: &Places, editor: &mut Editor) {
+    for (site, data) in &decoded.sites {
+        if data.follows_pragma && places.guard(site).is_some() {
+            function.freeze(site);
+        }
+    }
+    for site in function.prune(places) {
+        if let Some(statement) = decoded.sites[site].statement.filter(|_| !decoded.sites[site].follows_pragma)
+        {
+            editor.replace(statement, &[]);
+            editor.count(if places.guard(site).is_some() {
+                reasons::DECIDED_GUARD
+            } else {
+                reasons::UNREACHABLE
+            });
+        }
+    }
+}
+
 fn with_hazards<R>(
     Lifted { function, decoded, .. }: &Lifted,
     equalities: &Equalities<NvOp>,
     analysis: &Analysis,
     ask: impl FnOnce(&Hazards) -> R,
 ) -> R {
-    let is_constant = |def: Def| {
-        let classes =
-            [equalities.class_of(function.def(def).value)].into_iter().chain(equalities.local_classes(def));
-        let mut facts = classes.map(|class| equalities.facts(class)).chain(analysis.places.content(def));
-        facts.any(|facts| facts.as_constant().is_some())
+    let facts = |def: Def| {
+        let everywhere = equalities.facts(equalities.class_of(function.def(def).value));
+        let here = equalities.local_classes(def).map(|class| equalities.facts(class));
+        here.chain(analysis.places.content(def)).fold(everywhere, |all, more| all.meet(more).unwrap_or(more))
     };
-    ask(&Hazards::new(function, decoded, &is_constant))
+    ask(&Hazards::new(function, decoded, &facts))
 }
 
 /// Why a site's original instruction is gone.

@@ -44,7 +44,7 @@ impl Merger<'_, '_, '_> {
                 first.is_movable = false;
             }
         }
-        // They no longer touch memory, and no store moves across the loads that they copy.
+        // They no longer touch memory, and no conflicting store moves across the loads that they copy.
         let mut repeated = repeated.into_iter();
         transfers.retain(|_| repeated.next() == Some(false));
     }

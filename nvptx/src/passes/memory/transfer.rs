@@ -92,7 +92,8 @@ impl<'a> Merger<'a, '_, '_> {
             Meaning::Modelled(Operation::Store(access, lanes)) => (access, lanes, None),
             Meaning::Opaque(Some(_)) | Meaning::Modelled(_) => return None,
         };
-        if access.space == Some(Space::Param) && load.is_some() {
+        // A device function can also write its parameters, through their addresses.
+        if access.space == Some(Space::Param) && load.is_some() && decoded.is_kernel {
             return None;
         }
         let (statement, operands) =
@@ -123,6 +124,7 @@ impl<'a> Merger<'a, '_, '_> {
         let mut defs =
             function.defs_of(site).chain(function.reads_of(site).map(|read| function.def_read(read)));
         let is_movable = address.is_some()
+            && function.site(site).treatment != Treatment::Frozen
             && width <= 64
             && offset.unsigned_abs() < 1 << 30
             && (self.permits.local || !matches!(access.space, None | Some(Space::Local)))
