@@ -62,7 +62,7 @@ fn malformed_rules_are_rejected_with_the_cause() {
         ("(rule r (not x) y)", "`y` is not on the left side"),
         ("(rule r (not x) x (== x 0))", "`x` is not a constant"),
         ("(rule r (not x) x (odd x))", "`(odd x)` is not an expression"),
-        ("(rule r (not x))", "expected (rule NAME LEFT RIGHT [CONDITION])"),
+        ("(rule r (not x))", "expected (rule NAME LEFT RIGHT [CONDITION] [:pays CONDITION])"),
         ("(rule and-self (not x) x)", "two rules are named `and-self`"),
     ] {
         let error = RuleSet::<NoOps>::with(rule).err().unwrap();

@@ -1,9 +1,7 @@
 #!/usr/bin/env python3
-"""Plants each bug of bugs.toml in a copy of the tree, and prints the first test that fails.
+"""Plants each bug of bugs.toml in a copy of the tree, and prints the first test that fails."""
 
-Arguments, if any, pick the bugs whose description contains one of them.
-"""
-
+import argparse
 import os
 import re
 import shutil
@@ -43,14 +41,22 @@ def first_failure(file: str) -> str | None:
 
 
 def main() -> int:
-    shutil.copytree(ROOT, COPY, ignore=shutil.ignore_patterns("target", ".git"), dirs_exist_ok=True)
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("words", nargs="*", default=[""], help="only the bugs with one in their description")
+    parser.add_argument("--check", action="store_true", help="only check that each bug still has its place")
+    arguments = parser.parse_args()
     bugs = tomllib.loads(Path(__file__).with_name("bugs.toml").read_text())
-    chosen = {name: bug for name, bug in bugs.items() if any(word in name for word in sys.argv[1:] or [""])}
+    chosen = {name: bug for name, bug in bugs.items() if any(word in name for word in arguments.words)}
+    for name, (file, right, _) in chosen.items():
+        if right not in (ROOT / file).read_text():
+            sys.exit(f"{name}: {file} no longer has `{right}`")
+    if arguments.check:
+        return 0
+
+    shutil.copytree(ROOT, COPY, ignore=shutil.ignore_patterns("target", ".git"), dirs_exist_ok=True)
     missed = 0
     for name, (file, right, wrong) in chosen.items():
-        source = (ROOT / file).read_text()
-        if right not in source:
-            sys.exit(f"{name}: {file} no longer has `{right}`")
+        source = (COPY / file).read_text()
         try:
             (COPY / file).write_text(source.replace(right, wrong, 1))
             failure = first_failure(file)
