@@ -2,13 +2,19 @@
 
 use std::fmt;
 
+use ptx_opt_nvptx::text::{printable, printable_lines};
+
 /// How many characters an excerpt shows on each side of the fault. A whole module can be on one line.
 const CONTEXT: usize = 80;
 
 /// A fault in the input. It displays as `line:column: message`.
+///
+/// Only a fault in the PTX has a place. For any other, the line and column are 0 and the excerpt is empty.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Error {
+    /// Which input it is in.
+    pub culprit: Culprit,
     /// What is wrong, for people to read.
     pub message: String,
     /// The line, counting from 1.
@@ -19,7 +25,23 @@ pub struct Error {
     pub excerpt: String,
 }
 
+/// The input that an [`Error`] is about.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Culprit {
+    /// The module.
+    Ptx,
+    /// The one of [`Options::assume`](crate::Options::assume) at this position.
+    Assumption(usize),
+    /// [`ExplainOptions::function`](crate::ExplainOptions::function).
+    Function,
+}
+
 impl Error {
+    pub(crate) fn without_place(culprit: Culprit, message: String) -> Self {
+        Self { culprit, message: printable_lines(&message), line: 0, column: 0, excerpt: String::new() }
+    }
+
     pub(crate) fn new(source: &[u8], error: ptx_opt_nvptx::Error) -> Self {
         let (above, below) = source.split_at(error.span.start as usize);
         let is_line_break = |byte: &u8| *byte == b'\n';
@@ -27,6 +49,7 @@ impl Error {
         let before = before.trim_start_matches('\u{feff}');
         let after = String::from_utf8_lossy(below.split(is_line_break).next().unwrap_or_default());
         Self {
+            culprit: Culprit::Ptx,
             message: error.message,
             line: above.split(is_line_break).count(),
             column: before.chars().count() + 1,
@@ -35,13 +58,10 @@ impl Error {
     }
 }
 
-/// A control character from the input must not reach a terminal as one.
-pub fn printable(character: char) -> char {
-    match character {
-        '\t' => ' ',
-        _ if character.is_control() => char::REPLACEMENT_CHARACTER,
-        _ => character,
-    }
+/// A user's text, safe to print, and cut short if it would swamp a message.
+pub(crate) fn excerpt_of(text: &str) -> String {
+    let shown: String = text.chars().take(2 * CONTEXT).map(printable).collect();
+    if text.chars().nth(2 * CONTEXT).is_some() { shown + "..." } else { shown }
 }
 
 fn excerpt(before: &str, after: &str, length: usize) -> String {
@@ -56,7 +76,10 @@ fn excerpt(before: &str, after: &str, length: usize) -> String {
 
 impl fmt::Display for Error {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(out, "{}:{}: {}", self.line, self.column, self.message)
+        match self.culprit {
+            Culprit::Ptx => write!(out, "{}:{}: {}", self.line, self.column, self.message),
+            _ => out.write_str(&self.message),
+        }
     }
 }
 

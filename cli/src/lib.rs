@@ -18,7 +18,10 @@
 
 #![warn(missing_docs)]
 
+mod assumptions;
 mod error;
+mod explain;
+mod names;
 mod parallel;
 mod report;
 mod verify;
@@ -28,7 +31,7 @@ mod versions;
 #[cfg(feature = "cli")]
 #[doc(hidden)]
 pub mod internal {
-    pub use crate::error::printable;
+    pub use crate::assumptions::RECORD;
     pub use crate::parallel::map_in_parallel;
     pub use crate::versions::Versions;
 }
@@ -37,7 +40,8 @@ use std::num::NonZeroUsize;
 
 use ptx_opt_nvptx::Strategy;
 
-pub use crate::error::Error;
+pub use crate::error::{Culprit, Error};
+pub use crate::explain::{ExplainOptions, Explanation, Format, explain};
 pub use crate::report::{FunctionReport, Optimized};
 pub use crate::verify::{Coverage, Verification, VerifyError, verify};
 use crate::versions::Versions;
@@ -50,6 +54,11 @@ pub struct Options {
     pub level: Level,
     /// How many functions to work on at once; by default, one per core. The output does not depend on it.
     pub threads: Option<NonZeroUsize>,
+    /// Facts that hold in every launch, written as for `--assume`: `param0 % 16 == 0`, `scale*:ntid.x == 256`.
+    /// If one is false, the output may do anything.
+    pub assume: Vec<String>,
+    /// Whether each kernel first checks what is assumed about it, and traps if that is false.
+    pub check_assumptions: bool,
 }
 
 /// How much [`optimize`] changes.
@@ -67,10 +76,11 @@ pub enum Level {
 ///
 /// # Errors
 /// If the input is not valid PTX. The error is the first one in the file's top level, or else in its functions.
+/// Also if an assumption cannot be read, matches nothing or contradicts another.
 pub fn optimize(ptx: impl AsRef<[u8]>, options: &Options) -> Result<Optimized, Error> {
     let source = ptx.as_ref();
     let strategies: &[Strategy] = if options.level == Level::Off { &[] } else { &[Strategy::Standard] };
-    let versions = Versions::new(source, strategies, options.threads)?;
+    let versions = Versions::new(source, strategies, options)?;
     let last_version = strategies.len();
     let optimized = versions.mix(&vec![last_version; versions.outcomes.len()]);
     Ok(match options.level {

@@ -2,12 +2,16 @@
 
 use std::fmt;
 
-use ptx_opt_interpreter::{Difference, Program, Settings, Verdict, compare, compare_modules};
+use ptx_opt_interpreter::{
+    Difference, Program, Promise, Promised, Settings, Verdict, compare, compare_modules,
+};
+use ptx_opt_nvptx::nodes::{Bounds, Field, Given};
 use ptx_opt_nvptx::syntax::Module;
+use ptx_opt_nvptx::text::printable_lines;
 
-use crate::error::printable;
+use crate::assumptions::Assumptions;
 use crate::parallel::map_in_parallel;
-use crate::{Error, Options};
+use crate::{Culprit, Error, Options};
 
 /// What [`verify`] found.
 #[derive(Clone, Debug)]
@@ -46,29 +50,46 @@ pub struct VerifyError {
 /// Looks for inputs on which `new` behaves unlike `original`, by interpreting one thread of each function.
 ///
 /// This is testing, not proof. The inputs are seeded, so the result is the same on every run. Of the options,
-/// only [`threads`](Options::threads) matters.
+/// only [`threads`](Options::threads) and [`assume`](Options::assume) matter: every run keeps the assumptions.
 ///
 /// # Errors
-/// If either input is not valid PTX.
+/// If either input is not valid PTX, or an assumption does not fit the original.
 pub fn verify(
     original: impl AsRef<[u8]>,
     new: impl AsRef<[u8]>,
     options: &Options,
 ) -> Result<Verification, VerifyError> {
-    let (original, new) = (load(original.as_ref(), true)?, load(new.as_ref(), false)?);
+    let ((module, mut original), (_, mut new)) = (load(original.as_ref(), true)?, load(new.as_ref(), false)?);
+    let assumptions = Assumptions::resolve(&module, &options.assume)
+        .map_err(|error| VerifyError { in_original: true, error })?;
+    for ((kernel, _), promises) in module.definitions().zip(&assumptions.promises) {
+        let promises: Vec<Promise> = promises.merged().into_iter().map(promise).collect();
+        original.assume(kernel.name, promises.clone());
+        new.assume(kernel.name, promises);
+    }
     Ok(match compare_programs(&original, &new, options) {
         Ok(functions) => Verification { difference: None, functions },
         Err(difference) => {
-            let text =
-                difference.to_string().chars().map(|c| if c == '\n' { c } else { printable(c) }).collect();
-            Verification { difference: Some(text), functions: Vec::new() }
+            Verification { difference: Some(printable_lines(&difference.to_string())), functions: Vec::new() }
         }
     })
 }
 
-fn load(source: &[u8], in_original: bool) -> Result<Program, VerifyError> {
-    let program = Module::parse(source).and_then(|module| Program::new(&module));
+fn load(source: &[u8], in_original: bool) -> Result<(Module<'_>, Program), VerifyError> {
+    let program =
+        Module::parse(source).and_then(|module| Program::new(&module).map(|program| (module, program)));
     program.map_err(|error| VerifyError { in_original, error: Error::new(source, error) })
+}
+
+fn promise((given, Bounds { least, greatest, multiple }): (Given, Bounds)) -> Promise {
+    let subject = match given {
+        Given::Field(Field { parameter, offset, width }) => {
+            Promised::Field { parameter: parameter as usize, offset: offset.into(), width }
+        }
+        Given::BlockSize(axis) => Promised::BlockSize(axis.into()),
+        Given::GridSize(axis) => Promised::GridSize(axis.into()),
+    };
+    Promise { subject, least, greatest, multiple }
 }
 
 fn compare_programs(
@@ -94,7 +115,11 @@ fn compare_programs(
 
 impl fmt::Display for VerifyError {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(out, "in the {}, at {}", if self.in_original { "original" } else { "new version" }, self.error)
+        let input = if self.in_original { "original" } else { "new version" };
+        match self.error.culprit {
+            Culprit::Ptx => write!(out, "in the {input}, at {}", self.error),
+            _ => self.error.fmt(out),
+        }
     }
 }
 

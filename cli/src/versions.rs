@@ -1,14 +1,14 @@
 //! Each function of a module under several strategies.
 
-use std::num::NonZeroUsize;
+use ptx_opt_nvptx::assume::Check;
+use ptx_opt_nvptx::syntax::{Edit, Function, Module, Span};
+use ptx_opt_nvptx::{self as nvptx, Optimizer, Strategy, Task};
 
-use ptx_opt_nvptx::syntax::{Function, Module, Span};
-use ptx_opt_nvptx::{self as nvptx, Optimizer, Strategy};
-
+use crate::assumptions::{Assumptions, RECORD};
 use crate::parallel::map_in_parallel;
-use crate::{Error, FunctionReport, Optimized};
+use crate::{Error, FunctionReport, Optimized, Options};
 
-const DEBUG_NOTE: &str =
+pub(crate) const DEBUG_NOTE: &str =
     "the target is `debug`, so the code is left unchanged: its debug information refers to registers by name";
 
 /// A function's edits lie within its body, so any version of one goes with any version of another.
@@ -18,61 +18,80 @@ pub struct Versions<'a> {
     pub module: Module<'a>,
     /// For each function with a body: the original, then one version for each strategy.
     pub outcomes: Vec<Vec<nvptx::Optimized>>,
+    /// For each function with a body, what every version of it starts with.
+    checks: Vec<Option<Check>>,
+    /// The comment that lists the assumptions.
+    record: Option<Edit>,
 }
 
 impl<'a> Versions<'a> {
     /// Optimizes every function with each of the strategies.
-    pub fn new(
-        source: &'a [u8],
-        strategies: &[Strategy],
-        threads: Option<NonZeroUsize>,
-    ) -> Result<Self, Error> {
+    pub fn new(source: &'a [u8], strategies: &[Strategy], options: &Options) -> Result<Self, Error> {
         let locate = |error| Error::new(source, error);
-        let mut versions = Self { module: Module::parse(source).map_err(locate)?, outcomes: Vec::new() };
-        versions.outcomes = versions.optimize(strategies, threads).map_err(locate)?;
-        Ok(versions)
+        let module = Module::parse(source).map_err(locate)?;
+        let assumptions = Assumptions::resolve(&module, &options.assume)?;
+        let is_active = !strategies.is_empty() && (!module.is_debug() || options.check_assumptions);
+        let optimizer = is_active.then(|| Optimizer::new(&module));
+
+        let functions: Vec<_> = module.definitions().zip(&assumptions.promises).collect();
+        let outcomes = map_in_parallel(&functions, options.threads, |&((function, body), promises)| {
+            let task = Task { function, statements: &module.statements(body)?, promises };
+            versions_of(task, optimizer.as_ref().filter(|_| !module.is_debug()), strategies)
+        });
+        let outcomes = outcomes.into_iter().collect::<Result<_, _>>().map_err(locate)?;
+        let checker = optimizer.as_ref().filter(|_| options.check_assumptions);
+        let checks =
+            functions.iter().map(|((kernel, _), promises)| checker?.check(kernel, promises)).collect();
+        let record = record(&module, &assumptions.record).filter(|_| is_active);
+        Ok(Self { module, outcomes, checks, record })
     }
 
     /// The functions that have a body, with it.
     pub fn functions(&self) -> impl Iterator<Item = (&Function<'a>, Span)> {
-        self.module.functions.iter().filter_map(|function| Some((function, function.body?)))
+        self.module.definitions()
     }
 
     /// The module that has the given version of each function.
     pub fn mix(&self, mixture: &[usize]) -> Optimized {
-        let chosen = || self.outcomes.iter().zip(mixture).map(|(outcomes, &version)| &outcomes[version]);
-        let reports = self
-            .functions()
-            .zip(chosen())
-            .map(|((function, _), outcome)| FunctionReport::new(function.name, outcome));
+        let (mut edits, mut reports) = (Vec::from_iter(self.record.clone()), Vec::new());
+        for (index, ((function, span), &version)) in self.functions().zip(mixture).enumerate() {
+            let outcome = &self.outcomes[index][version];
+            let (mut body, mut report) = (outcome.body.clone(), FunctionReport::new(function.name, outcome));
+            if let Some(check) = &self.checks[index] {
+                let unchecked = body.as_deref().unwrap_or(&self.module.source[span.range()]);
+                body = Some(check.added_to(unchecked, self.module.line_break()));
+                report.instructions_after += check.instruction_count();
+            }
+            edits.extend(body.map(|text| Edit { span, text }));
+            reports.push(report);
+        }
         Optimized {
-            ptx: self.module.print(chosen().flat_map(|outcome| &outcome.edits)),
-            functions: reports.collect(),
+            ptx: self.module.print(&edits),
+            functions: reports,
             notes: self.module.is_debug().then(|| DEBUG_NOTE.to_owned()).into_iter().collect(),
         }
     }
+}
 
-    fn optimize(
-        &self,
-        strategies: &[Strategy],
-        threads: Option<NonZeroUsize>,
-    ) -> Result<Vec<Vec<nvptx::Optimized>>, nvptx::Error> {
-        let optimizer =
-            (!strategies.is_empty() && !self.module.is_debug()).then(|| Optimizer::new(&self.module));
-        let functions: Vec<_> = self.functions().collect();
-        let outcomes = map_in_parallel(&functions, threads, |&(function, body)| {
-            let body = self.module.statements(body)?;
-            let mut outcomes = vec![nvptx::Optimized::unchanged(&body)];
-            for &strategy in strategies {
-                outcomes.push(match &optimizer {
-                    Some(optimizer) => optimizer.optimize(function, &body, strategy)?,
-                    None => nvptx::Optimized::unchanged(&body),
-                });
-            }
-            // Whoever keeps the original still learns why the default strategy had nothing to offer.
-            outcomes[0].unanalysed = outcomes.get(1).and_then(|outcome| outcome.unanalysed.clone());
-            Ok(outcomes)
+fn versions_of(
+    task: Task,
+    optimizer: Option<&Optimizer>,
+    strategies: &[Strategy],
+) -> Result<Vec<nvptx::Optimized>, nvptx::Error> {
+    let mut outcomes = vec![nvptx::Optimized::unchanged(task.statements)];
+    for &strategy in strategies {
+        outcomes.push(match optimizer {
+            Some(optimizer) => optimizer.optimize(task, strategy)?,
+            None => nvptx::Optimized::unchanged(task.statements),
         });
-        outcomes.into_iter().collect()
     }
+    // Whoever keeps the original still learns why the default strategy had nothing to offer.
+    outcomes[0].unanalysed = outcomes.get(1).and_then(|outcome| outcome.unanalysed.clone());
+    Ok(outcomes)
+}
+
+fn record(module: &Module, assumptions: &[String]) -> Option<Edit> {
+    let text: String = assumptions.iter().flat_map(|line| [RECORD, line, module.line_break()]).collect();
+    (!text.is_empty())
+        .then(|| Edit { span: Span { end: module.text.start, ..module.text }, text: text.into() })
 }

@@ -107,6 +107,11 @@ impl<T: Target> Dag<T> {
         self.values[value].0
     }
 
+    /// Which of its node's results a value is.
+    pub fn result_number(&self, value: Value) -> u32 {
+        (value.index() - self.nodes[self.node(value)].results.at(0).index()) as u32
+    }
+
     pub fn type_of(&self, value: Value) -> Type {
         self.values[value].1
     }

@@ -5,6 +5,8 @@
 //! 3. [`rewrite`] applies a [`RuleSet`] in an e-graph, giving [`Equalities`].
 //! 4. [`extract`] picks the cheapest way to compute what is needed, as a [`Plan`] of edits to the original.
 //!
+//! A [`Tracer`] says where the facts behind an edit came from.
+//!
 //! This crate is internal to `ptx-opt`, and its interface may change in any release.
 
 mod analysis;
@@ -17,8 +19,9 @@ mod rewrite;
 pub mod rules;
 mod sums;
 mod target;
+mod trace;
 
-pub use analysis::{Analysis, Places, ValueFacts, analyse};
+pub use analysis::{Analysis, FastPath, Places, ValueFacts, analyse, needless_fast_paths};
 pub use extract::{Form, Plan, Replacement, Selector, Source, Tile, TileOperand, extract};
 pub use function::{
     Block, Cursor, Def, DefData, Function, Loop, Origin, Outline, Read, Register, Site, SiteData, TooComplex,
@@ -26,7 +29,8 @@ pub use function::{
 };
 pub use graph::{Dag, Node, NodeKind, Type, Value};
 pub use op::{Op, Word};
-pub use rewrite::{Class, Contradiction, ENode, Equalities, Finding, Term, reasons, rewrite};
+pub use rewrite::{Cause, Class, Contradiction, ENode, Equalities, Finding, Term, reasons, rewrite};
 pub use rules::RuleSet;
 pub use sums::{Sum, Sums};
 pub use target::{Target, TargetOp};
+pub use trace::{Claim, Premise, Root, RootKind, Tracer};

@@ -22,8 +22,8 @@ pub trait Target {
     /// Whether the first input is always less than the second, unsigned.
     fn is_below(&self, first: Self::Input, second: Self::Input) -> bool;
 
-    /// What is known about each `width`-bit result of an effect, given that about its first own operand.
-    fn effect_facts(&self, effect: &Self::Effect, width: u32, operand: Option<Facts>) -> Facts;
+    /// What is known about the `width`-bit result of an effect with this number, given that about its first own operand.
+    fn effect_facts(&self, effect: &Self::Effect, result: u32, width: u32, operand: Option<Facts>) -> Facts;
 
     /// If the effect is an access, how many low bits of its address, the first own operand, must be zero.
     fn required_trailing_zeros(&self, effect: &Self::Effect) -> Option<u32>;

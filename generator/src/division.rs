@@ -27,8 +27,22 @@ impl Kernel {
         } else if self.dice.one_in(4) {
             divisor = divisor.wrapping_neg();
         }
-        self.divide(dividend, &literal(width, divisor), sign);
+        if self.dice.one_in(5) && divisor & ones(width) != ones(width) && divisor & ones(width) != 0 {
+            let result = self.destination(width, self.significant(dividend));
+            self.spell_remainder(result, dividend, &literal(width, divisor), sign);
+        } else {
+            self.divide(dividend, &literal(width, divisor), sign);
+        }
         self.observe_latest();
+    }
+
+    /// `x - x / d * d`, or something close to it.
+    fn spell_remainder(&mut self, result: Register, dividend: Register, divisor: &str, sign: char) {
+        let width = dividend.width;
+        let quotient = self.temporary(width, &format!("div.{sign}{width}"), format!("{dividend}, {divisor}"));
+        let factor = if self.dice.one_in(8) { "6" } else { divisor };
+        let product = self.temporary(width, &format!("mul.lo.s{width}"), format!("{quotient}, {factor}"));
+        self.line(format!("sub.s{width} {result}, {dividend}, {product};"));
     }
 
     /// A quotient or a remainder.
@@ -77,22 +91,40 @@ impl Kernel {
     /// What nvcc writes for a 64-bit division: a 32-bit one if both high words are zero.
     fn division_in_two_widths(&mut self) {
         let extent = self.extent(64);
-        let [a, b] =
+        let [a, mut b] =
             [(); 2].map(|()| if self.dice.one_in(4) { self.source(64) } else { self.value_in(extent) });
+        let is_constant = self.dice.one_in(2);
+        if is_constant {
+            let divisor = self.dice.pick(&[1, 3, 7, 64, 1000, 1 << 31, ones(32) - 1, (1 << 32) + 3]);
+            b = self.temporary(64, "mov.b64", literal(64, divisor));
+        }
+        let is_spelled = is_constant && self.dice.one_in(3);
         let (opcode, sign) = (self.dice.pick(&["div", "rem"]), self.sign());
         let (result, is_defined) = self.prepare_division(a, &b.to_string(), sign);
         if let Some(is_defined) = is_defined {
             self.leave_unless(&is_defined.to_string());
         }
-        let (either, low_bits) = (self.temporary(64, "or.b64", format!("{a}, {b}")), self.near(32));
+        let either = if is_constant && self.dice.one_in(2) {
+            a
+        } else {
+            self.temporary(64, "or.b64", format!("{a}, {b}"))
+        };
+        let low_bits = self.near(32);
         let high = self.temporary(64, "and.b64", format!("{either}, {:#x}", !ones(low_bits)));
         let fits = self.condition(Comparison { test: "eq", sign: 's', a: high, b: "0".into() });
         let (fast, done) = (self.new_label(), self.new_label());
+        let work = |kernel: &mut Self, result: Register, [a, b]: [Register; 2], sign| match is_spelled {
+            true => kernel.spell_remainder(result, a, &b.to_string(), sign),
+            false => kernel.line(format!("{opcode}.{sign}{} {result}, {a}, {b};", a.width)),
+        };
         self.line(format!("@{fits} bra {fast};"));
-        self.line(format!("{opcode}.{sign}64 {result}, {a}, {b}; bra.uni {done};"));
-        self.line(format!("{fast}:"));
-        let [a, b] = [a, b].map(|wide| self.temporary(32, "cvt.u32.u64", wide));
-        let narrow = self.temporary(32, &format!("{opcode}.u32"), format!("{a}, {b}"));
+        work(self, result, [a, b], sign);
+        self.line(format!("bra.uni {done}; {fast}:"));
+        let operands = [a, b].map(|wide| self.temporary(32, "cvt.u32.u64", wide));
+        // The two ways then differ for half of the dividends that fit.
+        let narrow_sign = if is_constant && self.dice.one_in(6) { 's' } else { 'u' };
+        let narrow = self.new_temporary(32);
+        work(self, narrow, operands, narrow_sign);
         self.line(format!("cvt.u64.u32 {result}, {narrow};"));
         self.line(format!("{done}:"));
         if result.is_temporary() { self.observe(result) } else { self.consume(result) }

@@ -8,6 +8,7 @@ use smallvec::SmallVec;
 use crate::integer::{Integer, Part};
 use crate::launch::{Bounds, Special};
 use crate::layout::{Area, Placement};
+use crate::promise::Promise;
 use crate::value::Format;
 
 /// A register, a constant or a temporary, of at most 64 bits.
@@ -26,6 +27,7 @@ pub struct Function {
     pub signature: String,
     pub span: Span,
     pub bounds: Bounds,
+    pub promises: Vec<Promise>,
     pub parameters: Vec<Parameter>,
     pub results: Vec<Parameter>,
     pub steps: Vec<Step>,

@@ -9,6 +9,7 @@ use crate::inputs::Inputs;
 use crate::machine::{Machine, Stop, Version};
 use crate::probe::{EXECUTED, Probe};
 use crate::program::Program;
+use crate::promise::Promised;
 use crate::random::{hash_text, mix};
 use crate::search::Search;
 use crate::world::World;
@@ -251,6 +252,11 @@ fn describe_inputs(function: &Function, world: &World) -> Vec<String> {
         let value =
             if words.is_empty() { "the bytes in local memory below".to_owned() } else { words.join(", ") };
         lines.push(format!("{} = {value}", parameter.name));
+    }
+    for (&number, value) in &world.fields {
+        if let Promised::Field { parameter, offset, .. } = function.promises[number].subject {
+            lines.push(format!("{}+{offset} = {:#x}", function.parameters[parameter].name, value.bits));
+        }
     }
     lines.extend(world.launch.to_string().lines().map(str::to_owned));
     let mut read = world.memory.cells.iter().filter(|cell| cell.drawn & !cell.initial.undefined != 0);

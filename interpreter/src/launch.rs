@@ -4,7 +4,9 @@ use std::fmt;
 
 use ptx_opt_nvptx::syntax;
 
+use crate::code::Function;
 use crate::inputs::{Site, Source, Style};
+use crate::promise::{Promised, promise_for};
 use crate::random::{Random, hash_text, mix};
 use crate::value::{Value, mask};
 
@@ -107,13 +109,13 @@ pub struct Launch {
 }
 
 impl Launch {
-    pub fn read(&mut self, special: Special, bounds: &Bounds, source: &mut Source) -> Value {
+    pub fn read(&mut self, special: Special, kernel: &Function, source: &mut Source) -> Value {
         match special {
-            Special::Index { level, axis } => self.level(level, bounds, source)[axis].0,
-            Special::Size { level, axis } => self.level(level, bounds, source)[axis].1,
-            Special::Lane => self.lane(bounds, source),
+            Special::Index { level, axis } => self.level(level, kernel, source)[axis].0,
+            Special::Size { level, axis } => self.level(level, kernel, source)[axis].1,
+            Special::Lane => self.lane(kernel, source),
             Special::LaneMask(parts) => {
-                let lane = self.lane(bounds, source);
+                let lane = self.lane(kernel, source);
                 let masks = [mask(lane.bits as u32), 1 << lane.bits, !mask(lane.bits as u32 + 1)];
                 let bits = (0..3).filter(|&part| parts[part]).fold(0, |bits, part| bits | masks[part]);
                 Value { bits: bits & mask(32), ..lane }
@@ -125,11 +127,11 @@ impl Launch {
         }
     }
 
-    fn lane(&mut self, bounds: &Bounds, source: &mut Source) -> Value {
+    fn lane(&mut self, kernel: &Function, source: &mut Source) -> Value {
         if let Some(lane) = self.lane {
             return lane;
         }
-        let [x, y, z] = self.level(0, bounds, source);
+        let [x, y, z] = self.level(0, kernel, source);
         let linear =
             z.0.bits
                 .wrapping_mul(y.1.bits)
@@ -139,12 +141,12 @@ impl Launch {
         *self.lane.insert(Value { bits: linear % 32, ..x.0 })
     }
 
-    fn level(&mut self, level: usize, bounds: &Bounds, source: &mut Source) -> [(Value, Value); 3] {
-        *self.levels[level].get_or_insert_with(|| draw_level(level, bounds, source))
+    fn level(&mut self, level: usize, kernel: &Function, source: &mut Source) -> [(Value, Value); 3] {
+        *self.levels[level].get_or_insert_with(|| draw_level(level, kernel, source))
     }
 }
 
-fn draw_level(level: usize, bounds: &Bounds, source: &mut Source) -> [(Value, Value); 3] {
+fn draw_level(level: usize, kernel: &Function, source: &mut Source) -> [(Value, Value); 3] {
     use Style::*;
     let mut random = Random(mix(source.inputs.seed, level as u64));
     let (limits, is_block) = (LEVELS[level].2, level == 0);
@@ -157,17 +159,27 @@ fn draw_level(level: usize, bounds: &Bounds, source: &mut Source) -> [(Value, Va
     // The first axis can take all of a block's threads, and should not always be x.
     let first = if random.one_in(4) { random.below(3) as usize } else { 0 };
     let is_flat = random.one_in(2);
-    let mut room = if is_block { bounds.most_threads } else { u64::MAX };
+    let mut room = if is_block { kernel.bounds.most_threads } else { u64::MAX };
+    let promises = [0, 1, 2].map(|axis| {
+        let subject = [Promised::BlockSize(axis), Promised::GridSize(axis)].get(level).copied()?;
+        promise_for(&kernel.promises, subject)
+    });
+    // The threads that the axes yet to be drawn must be left.
+    let least = |axis: usize| promises[axis].filter(|_| is_block).map_or(1, |promise| promise.least.max(1));
+    let mut reserved: u64 = (0..3).map(least).product();
     let mut axes = [(Value::constant(0), Value::constant(1)); 3];
     for axis in (first..first + 3).map(|axis| axis % 3).filter(|&axis| axis < limits.len()) {
         let site = |offset| Site::Launch((level * 6 + axis * 2) as u32 + offset);
         let is_unused = is_flat && axis != first;
         let mut index = source.draw_styled(site(0), 32, if is_unused { Zero } else { index_style }, 1);
-        let size = match bounds.required.filter(|_| is_block) {
+        reserved /= least(axis);
+        let size = match kernel.bounds.required.filter(|_| is_block) {
             Some(sizes) => Value::constant(sizes[axis]),
             None => {
                 let size = source.draw_styled(site(1), 32, if is_unused { Tiny } else { size_style }, 1);
-                Value { bits: size.bits.max(index.bits + 1).min(limits[axis]).min(room), ..size }
+                let greatest = limits[axis].min(room / reserved).max(1);
+                let size = Value { bits: size.bits.max(index.bits + 1).min(greatest), ..size };
+                promises[axis].map_or(size, |promise| promise.within(1, greatest).fit(size, greatest))
             }
         };
         index.bits = index.bits.min(size.bits - 1);

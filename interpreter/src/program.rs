@@ -11,6 +11,7 @@ use crate::compile::{Globals, compile};
 use crate::difference::SourceLine;
 use crate::layout::Statics;
 use crate::linkage::linkage;
+use crate::promise::Promise;
 
 /// The functions and variables of one PTX file.
 pub struct Program {
@@ -54,6 +55,14 @@ impl Program {
     /// The names of the functions that have a body, in source order.
     pub fn functions(&self) -> impl ExactSizeIterator<Item = &str> {
         self.functions.iter().map(|function| function.name.as_str())
+    }
+
+    /// Limits the runs that start in `kernel` to those that keep the promises, which one launch can do.
+    /// Two programs that are compared need the same ones.
+    pub fn assume(&mut self, kernel: &str, promises: Vec<Promise>) {
+        if let Some(position) = self.position(kernel) {
+            self.functions[position].promises = promises;
+        }
     }
 
     pub(crate) fn position(&self, name: &str) -> Option<usize> {

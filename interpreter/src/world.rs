@@ -63,6 +63,8 @@ pub struct World {
     pub choices: FxHashMap<u64, Value>,
     /// The words of each parameter that is given before the run starts.
     pub parameters: Vec<Vec<Value>>,
+    /// The promised fields of structs, by the number of their promise.
+    pub fields: BTreeMap<usize, Value>,
     /// By local address.
     pub escapes: BTreeMap<u64, Escape>,
     /// The cells in which the original has stored a pointer to local memory that has not escaped yet.
@@ -87,6 +89,7 @@ impl World {
             answers: Vec::new(),
             choices: FxHashMap::default(),
             parameters: Vec::new(),
+            fields: BTreeMap::new(),
             escapes: BTreeMap::new(),
             pointer_cells: FxHashSet::default(),
             garbage: 0,
@@ -108,6 +111,7 @@ impl World {
         self.answers.clear();
         self.choices.clear();
         self.parameters.clear();
+        self.fields.clear();
         self.escapes.clear();
         self.pointer_cells.clear();
     }

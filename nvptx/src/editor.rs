@@ -6,6 +6,7 @@ use bitvec::vec::BitVec;
 use memchr::memmem;
 use rustc_hash::FxHashSet;
 
+use crate::explain::{Change, Ground, Story, Witness};
 use crate::syntax::{self, Body, Edit, Instruction, Module, Space, Span, Statement, StatementKind, Type};
 
 /// What the passes over one function share.
@@ -18,11 +19,13 @@ pub(crate) struct Journal<'a> {
     pub changes: BTreeMap<&'static str, usize>,
     /// By how many instructions the function has grown.
     pub growth: isize,
+    /// The changes one by one, if they are to be explained.
+    pub story: Option<&'a mut Story>,
 }
 
 impl<'a> Journal<'a> {
-    pub fn new(prefix: &'a str) -> Self {
-        Self { prefix, registers: BTreeMap::new(), changes: BTreeMap::new(), growth: 0 }
+    pub fn new(prefix: &'a str, story: Option<&'a mut Story>) -> Self {
+        Self { prefix, registers: BTreeMap::new(), changes: BTreeMap::new(), growth: 0, story }
     }
 
     /// A start for register names that is nowhere in the module, which may be our own earlier output.
@@ -49,27 +52,64 @@ pub(crate) struct Editor<'a, 'j> {
     declared: usize,
     edits: Vec<Edit>,
     deleted: BitVec,
+    /// By how many instructions each statement has grown.
+    growths: Vec<isize>,
+    witness: Option<&'a Witness<'a>>,
 }
 
 impl<'a, 'j> Editor<'a, 'j> {
-    pub fn new(body: Body<'a>, journal: &'a mut Journal<'j>) -> Self {
+    pub fn new(body: Body<'a>, journal: &'a mut Journal<'j>, witness: Option<&'a Witness<'a>>) -> Self {
         let (declared, deleted) = (journal.registers.len(), BitVec::repeat(false, body.statements.len()));
-        Self { body, journal, declared, edits: Vec::new(), deleted }
+        Self {
+            body,
+            journal,
+            declared,
+            edits: Vec::new(),
+            deleted,
+            growths: vec![0; body.statements.len()],
+            witness,
+        }
     }
 
     pub fn instruction(&self, statement: usize) -> &'a Instruction<'a> {
-        match &self.body.statements[statement].kind {
-            StatementKind::Instruction(instruction) => instruction,
-            _ => unreachable!("a site's statement is an instruction"),
-        }
+        self.body.instruction(statement)
     }
 
     pub fn text(&self, span: Span) -> String {
         String::from_utf8_lossy(&self.body.source[span.range()]).into_owned()
     }
 
-    pub fn count(&mut self, reason: &'static str) {
+    /// Records why an instruction is replaced or deleted. The grounds are worked out only to explain that.
+    pub fn count<G: IntoIterator<Item = Ground>>(
+        &mut self,
+        statement: usize,
+        reason: &'static str,
+        grounds: impl FnOnce(&'a Witness<'a>) -> G,
+    ) {
+        self.tally(reason);
+        self.note(statement, reason, grounds);
+    }
+
+    /// Counts a change, for `--stats`.
+    pub fn tally(&mut self, reason: &'static str) {
         *self.journal.changes.entry(reason).or_default() += 1;
+    }
+
+    pub fn is_explaining(&self) -> bool {
+        self.witness.is_some()
+    }
+
+    /// Explains a change without counting it.
+    pub fn note<G: IntoIterator<Item = Ground>>(
+        &mut self,
+        statement: usize,
+        reason: &'static str,
+        grounds: impl FnOnce(&'a Witness<'a>) -> G,
+    ) {
+        if let (Some(witness), Some(story)) = (self.witness, &mut self.journal.story) {
+            let grounds = grounds(witness).into_iter().collect();
+            story.add(Change { statement: witness.origin(statement), reason, grounds });
+        }
     }
 
     pub fn fresh_register(&mut self, width: u32) -> String {
@@ -98,7 +138,7 @@ impl<'a, 'j> Editor<'a, 'j> {
     /// Puts any number of instructions in the place of one.
     pub fn replace(&mut self, statement: usize, lines: &[String]) {
         let span = self.body.statements[statement].span;
-        self.journal.growth += lines.len() as isize - 1;
+        self.growths[statement] += lines.len() as isize - 1;
         self.deleted.set(statement, lines.is_empty());
         self.edits.push(Edit { span, text: lines.join(&self.line_break_like(span)).into() });
     }
@@ -107,7 +147,7 @@ impl<'a, 'j> Editor<'a, 'j> {
     pub fn insert_before(&mut self, statement: usize, lines: &[String]) {
         let next = self.pragmas_of(statement).last().unwrap_or(self.body.statements[statement].span);
         let line_break = self.line_break_like(next);
-        self.journal.growth += lines.len() as isize;
+        self.growths[statement] += lines.len() as isize;
         let text = lines.iter().flat_map(|line| [line.as_bytes(), line_break.as_bytes()]).flatten();
         self.edits.push(Edit { span: Span { end: next.start, ..next }, text: text.copied().collect() });
     }
@@ -122,7 +162,7 @@ impl<'a, 'j> Editor<'a, 'j> {
 
     pub fn insert_after(&mut self, statement: usize, lines: &[String]) {
         let span = self.body.statements[statement].span;
-        self.journal.growth += lines.len() as isize;
+        self.growths[statement] += lines.len() as isize;
         self.edits.push(self.lines_after(span, span, lines));
     }
 
@@ -144,6 +184,8 @@ impl<'a, 'j> Editor<'a, 'j> {
             return None;
         }
         let statements = self.body.statements;
+        self.journal.growth += self.growths.iter().sum::<isize>();
+        self.journal.story.iter_mut().for_each(|story| story.advance(statements, &self.growths));
         self.edits
             .extend(emptied_scopes(statements, &self.deleted).map(|span| Edit { span, text: Vec::new() }));
         let declaration = |(&width, count)| {

@@ -2,23 +2,27 @@
 //!
 //! This crate is internal to `ptx-opt`, and its interface may change in any release.
 
+pub mod assume;
 mod decode;
 mod editor;
 mod error;
+pub mod explain;
 mod features;
 mod hazards;
 mod lift;
 pub mod nodes;
 mod optimizer;
 mod passes;
+pub mod reasons;
 mod report;
 mod select;
 mod strategy;
 pub mod syntax;
+pub mod text;
 
 pub use error::Error;
 pub use lift::Lifted;
-pub use optimizer::Optimizer;
+pub use optimizer::{Optimizer, Task};
 pub use passes::{RULES, equalities};
-pub use report::{Failure, Optimized, Unanalysed, reasons};
+pub use report::{Failure, Optimized, Unanalysed};
 pub use strategy::Strategy;

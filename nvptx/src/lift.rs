@@ -1,12 +1,12 @@
 //! Gives each decoded instruction its meaning as DAG nodes.
 
-use ptx_opt_dag::{Cursor, Dag, Def, Function, Outline, Site, TooComplex, Value};
-use ptx_opt_known_bits::word::mask;
+use ptx_opt_dag::{Cursor, Dag, Def, Function, NodeKind, Outline, Site, TooComplex, Value};
+use ptx_opt_known_bits::word::{mask, signed};
 use smallvec::{SmallVec, smallvec};
 
 use crate::decode::{Argument, Base, Comparison, Decoded, Meaning, Operation, Output, Part, Product};
-use crate::nodes::{Effect, Input, NvOp, Nvptx, Op, SpecialRegister};
-use crate::syntax::{Kind, Type};
+use crate::nodes::{Effect, Field, Input, Load, NvOp, Nvptx, Op, SpecialRegister};
+use crate::syntax::{Kind, Space, Type};
 
 type Values = SmallVec<[Value; 8]>;
 
@@ -21,6 +21,20 @@ impl<'a> Lifted<'a> {
     pub(crate) fn new(outline: Outline, decoded: Decoded<'a>, target: Nvptx) -> Result<Self, TooComplex> {
         let function = Function::build(outline, |site, cursor| lift_site(&decoded, site, cursor))?;
         Ok(Self { function, target, decoded })
+    }
+
+    /// The parts of kernel parameters that are loaded, each with its value.
+    pub(crate) fn loaded_fields(&self) -> impl Iterator<Item = (Field, Value)> {
+        let dag = &self.function.dag;
+        let loads = dag.nodes().filter_map(|node| match dag.kind(node) {
+            NodeKind::Effect(effect) => {
+                effect.as_load().and_then(|(load, lanes)| Some((node, load.field?, lanes)))
+            }
+            _ => None,
+        });
+        loads.flat_map(|(node, first, lanes)| {
+            (0..lanes).map(move |lane| first.lane(lane)).zip(dag.results(node))
+        })
     }
 
     /// Each write of a named register: the index of its statement, the register's name, and the def.
@@ -50,6 +64,7 @@ fn lift_site(decoded: &Decoded, site: Site, mut cursor: Cursor<Nvptx>) {
                 decoded.arguments(site).iter().map(|&source| argument(source, &mut cursor)).collect();
             match operation {
                 Operation::Load(load, lanes) => {
+                    let load = Load { field: loaded_field(cursor.dag, load, lanes, sources[0]), ..load };
                     cursor.effect(Effect::load(load, lanes), &sources, &register_widths(outputs)).collect()
                 }
                 Operation::Store(access, lanes) => {
@@ -67,6 +82,26 @@ fn lift_site(decoded: &Decoded, site: Site, mut cursor: Cursor<Nvptx>) {
             cursor.writes.push(cursor.dag.resize(result, output.ty.is_signed(), width));
         }
     }
+}
+
+/// Compilers reach the fields of a struct through registers, a few constant steps from its address.
+fn loaded_field(dag: &Dag<Nvptx>, load: Load, lanes: u32, mut address: Value) -> Option<Field> {
+    const MAX_STEPS: usize = 8;
+    let width = load.access.from_type_width(lanes).filter(|_| load.access.space == Some(Space::Param))?;
+    let mut offset = 0;
+    for _ in 0..MAX_STEPS {
+        if let NodeKind::Input(Input::Parameter(parameter)) = *dag.kind(dag.node(address)) {
+            return Some(Field { parameter, offset: u16::try_from(offset).ok()?.into(), width });
+        }
+        let (Op::Add, &[a, b]) = dag.as_pure(address)? else { return None };
+        let (base, step) =
+            [(a, b), (b, a)].into_iter().find_map(|(base, step)| match dag.kind(dag.node(step)) {
+                NodeKind::Constant(bits) => Some((base, signed(dag.width(step), *bits))),
+                _ => None,
+            })?;
+        (address, offset) = (base, offset + step);
+    }
+    None
 }
 
 fn register_widths(outputs: &[Output]) -> SmallVec<[u32; 8]> {

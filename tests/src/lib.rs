@@ -6,7 +6,7 @@ pub mod tools;
 
 use ptx_opt::Options;
 use ptx_opt_nvptx::syntax::{Module, Statement};
-use ptx_opt_nvptx::{Lifted, Optimizer};
+use ptx_opt_nvptx::{Lifted, Optimizer, Task};
 
 /// The optimized text. Every function must be analysed.
 pub fn optimize(ptx: &str) -> String {
@@ -24,7 +24,9 @@ pub fn with_lifted<T>(ptx: &str, inspect: impl FnOnce(Lifted, &[Statement]) -> T
     let (optimizer, function) = (Optimizer::new(&module), module.functions.last().unwrap());
     let statements = module.statements(function.body.unwrap()).unwrap();
     inspect(
-        optimizer.lift(function, &statements).unwrap_or_else(|error| panic!("{ptx}: {error:?}")),
+        optimizer
+            .lift(Task { function, statements: &statements, promises: &Default::default() })
+            .unwrap_or_else(|error| panic!("{ptx}: {error:?}")),
         &statements,
     )
 }

@@ -19,26 +19,6 @@ use ptx_opt_tests::{optimize, signature, with_lifted};
 const EFFORT: u64 = 60;
 const OBSERVED_RUNS: u64 = 16;
 
-/// The reasons for a change that are not rules.
-const REASONS: [&str; 16] = [
-    reasons::CONSTANT,
-    reasons::KNOWN_ORDER,
-    reasons::SAME_SUM,
-    reasons::SAME_VALUE,
-    reasons::FEWER_STEPS,
-    reasons::DEAD_CODE,
-    reasons::DECIDED_GUARD,
-    reasons::UNREACHABLE,
-    reasons::ADDRESS_OFFSET,
-    reasons::BYTE_PERMUTE,
-    reasons::UNUSED_BITS,
-    reasons::REPEATED_LOAD,
-    reasons::ADJACENT_LOADS,
-    reasons::ADJACENT_STORES,
-    reasons::EXTENDING_LOAD,
-    reasons::NARROW_JOIN,
-];
-
 /// PTX that prints as itself in a failure.
 #[derive(Clone)]
 struct Ptx(String);
@@ -134,7 +114,8 @@ fn every_node_has_widths_that_the_proofs_consider() {
 
 #[test]
 fn the_generator_provokes_every_rule() {
-    let mut missing: BTreeSet<&str> = RULES.iter().map(|rule| rule.name.as_str()).chain(REASONS).collect();
+    let mut missing: BTreeSet<&str> =
+        RULES.iter().map(|rule| rule.name.as_str()).chain(reasons::COUNTED.map(|row| row.0)).collect();
     for ptx in some_programs(8000) {
         for function in ptx_opt::optimize(ptx, &Options::default()).unwrap().functions {
             missing.retain(|&rule| !function.changes.contains_key(rule));

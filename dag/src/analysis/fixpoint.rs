@@ -85,6 +85,7 @@ impl ValueFacts {
             NodeKind::Unknown => Facts::unknown(width),
             NodeKind::Effect(effect) => target.effect_facts(
                 effect,
+                dag.result_number(value),
                 width,
                 dag.own_operands(node).first().map(|&operand| self[operand]),
             ),

@@ -1,6 +1,7 @@
 //! What is known about values: everywhere, and at each place.
 
 mod backward;
+mod fast_paths;
 mod fixpoint;
 mod loops;
 mod places;
@@ -8,6 +9,7 @@ mod relations;
 mod scoped;
 mod sweep;
 
+pub use self::fast_paths::{FastPath, needless_fast_paths};
 pub use self::fixpoint::ValueFacts;
 pub(crate) use self::places::Note;
 pub use self::places::Places;

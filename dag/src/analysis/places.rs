@@ -13,6 +13,8 @@ pub(crate) struct Note {
     pub positions: Range<u32>,
     pub value: Value,
     pub facts: Facts,
+    /// The branch, guard or access that shows it, unless it follows from the value's operands.
+    pub teacher: Option<Site>,
 }
 
 #[derive(Default)]

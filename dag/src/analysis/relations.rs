@@ -29,15 +29,29 @@ impl<T: Target> Scoped<'_, T> {
                 .into_iter()
                 .any(|signed| matches!(self.order(a, b, signed), Some(Order::Less | Order::Greater)))
                 .then(|| bit(false)),
-            Op::Sub => {
+            Op::Sub => self.remainder(a, b).or_else(|| {
                 let order =
                     self.order(a, b, false).filter(|it| matches!(it, Order::AtLeast | Order::Greater))?;
                 let greatest = self.known(a).unsigned_max().checked_sub(self.known(b).unsigned_min())?;
                 Some(Facts::between(width, greatest.min((order == Order::Greater).into()), greatest))
-            }
+            }),
             Op::UDiv | Op::SDiv => self.is_smaller(a, b, op == Op::SDiv).then(|| Facts::constant(width, 0)),
             _ => None,
         }
+    }
+
+    /// Compilers spell a remainder as `x - x / d * d` once they have the quotient.
+    fn remainder(&self, dividend: Value, product: Value) -> Option<Facts> {
+        let (Op::Mul, &[a, b]) = self.dag.as_pure(product)? else { return None };
+        [(a, b), (b, a)].into_iter().find_map(|(quotient, divisor)| {
+            let (op, operands) = self.dag.as_pure(quotient).filter(|it| it.1 == [dividend, divisor])?;
+            let [x, d] = [operands[0], operands[1]].map(|operand| self.known(operand));
+            match op {
+                Op::UDiv if !d.contains(0) => Some(x.urem(d)),
+                Op::SDiv if d.signed_min() > 0 => Some(x.srem(d)),
+                _ => None,
+            }
+        })
     }
 
     /// The operand that a value equals, because of how its operands compare.

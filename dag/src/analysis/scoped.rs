@@ -6,7 +6,7 @@ use smallvec::SmallVec;
 
 use super::ValueFacts;
 use crate::op::MAX_OPERANDS;
-use crate::{Dag, Target, Value};
+use crate::{Dag, Site, Target, Value};
 
 /// How far below a value the search goes for operands that have become better known since it was computed.
 /// It covers the nodes of any one instruction, and a little of what came before a branch.
@@ -36,6 +36,7 @@ struct State {
 pub(super) struct Lesson {
     pub value: Value,
     pub facts: Facts,
+    pub teacher: Option<Site>,
     hides: Option<u32>,
 }
 
@@ -60,8 +61,8 @@ impl<'a, T: Target> Scoped<'a, T> {
     }
 
     /// Adds to what is known about one value. `None` if that is impossible, else whether it was new.
-    pub fn learn(&mut self, value: Value, facts: Facts) -> Option<bool> {
-        let is_new = self.improve(value, facts)?;
+    pub fn learn(&mut self, value: Value, facts: Facts, teacher: Option<Site>) -> Option<bool> {
+        let is_new = self.improve(value, facts, teacher)?;
         if is_new {
             self.disturbed = self.clock;
         }
@@ -83,7 +84,7 @@ impl<'a, T: Target> Scoped<'a, T> {
         }
     }
 
-    fn improve(&mut self, value: Value, facts: Facts) -> Option<bool> {
+    fn improve(&mut self, value: Value, facts: Facts, teacher: Option<Site>) -> Option<bool> {
         let old = self.known(value);
         let facts = old.meet(facts)?;
         if facts != old {
@@ -91,7 +92,7 @@ impl<'a, T: Target> Scoped<'a, T> {
             let state = &mut self.states[value];
             let hides = state.lesson.replace(self.lessons.len() as u32);
             state.changed = self.clock;
-            self.lessons.push(Lesson { value, facts, hides });
+            self.lessons.push(Lesson { value, facts, teacher, hides });
         }
         Some(facts != old)
     }
@@ -111,10 +112,10 @@ impl<'a, T: Target> Scoped<'a, T> {
             && operands.iter().any(|&it| self.is_better_here(it))
         {
             let known: SmallVec<[Facts; MAX_OPERANDS]> = operands.iter().map(|&it| self.known(it)).collect();
-            self.improve(value, op.facts(dag.width(value), &known));
+            self.improve(value, op.facts(dag.width(value), &known), None);
         }
         if let Some(facts) = self.by_order(op, operands) {
-            self.improve(value, facts);
+            self.improve(value, facts, None);
         }
         let state = &mut self.states[value];
         state.computed = self.clock;

@@ -97,7 +97,7 @@ impl<'a, T: Target> Sweep<'a, T> {
                 Outlook::Hopeful => None,
                 Outlook::Certain => guess,
             };
-            facts.and_then(|facts| self.scoped.learn(value, facts));
+            facts.and_then(|facts| self.scoped.learn(value, facts, None));
             self.parameters.push((value, self.scoped.known(value)));
             if is_header {
                 self.looping.push((value, self.scoped.known(value)));
@@ -123,7 +123,7 @@ impl<'a, T: Target> Sweep<'a, T> {
         let (before, mut written) = (self.noted, Vec::new());
         let has_work = function.defs_of(site).len() > 0 || self.accessed(site).is_some();
         if has_work && decided != Some(false) {
-            self.scoped.assume(guard, Facts::constant(1, 1));
+            self.scoped.assume(guard, Facts::constant(1, 1), site);
             self.compute(site);
             self.note(position..position + 1);
             written.extend(function.defs_of(site).map(|def| self.scoped.known(function.def(def).computed)));
@@ -132,8 +132,11 @@ impl<'a, T: Target> Sweep<'a, T> {
         }
         for (def, written) in function.defs_of(site).zip(written) {
             let kept = self.scoped.here(function.def(function.carried(def)[0]).value);
-            self.scoped
-                .learn(function.def(def).value, if decided.is_none() { written.join(kept) } else { written });
+            self.scoped.learn(
+                function.def(def).value,
+                if decided.is_none() { written.join(kept) } else { written },
+                None,
+            );
         }
         self.record_contents(site);
     }
@@ -168,7 +171,7 @@ impl<'a, T: Target> Sweep<'a, T> {
         let before = self.scoped.lessons().len();
         if self
             .scoped
-            .assume(address, Facts::aligned(self.function.dag.width(address), trailing_zeros))
+            .assume(address, Facts::aligned(self.function.dag.width(address), trailing_zeros), site)
             .is_none()
         {
             self.forget(before);
@@ -199,7 +202,7 @@ impl<'a, T: Target> Sweep<'a, T> {
     fn take_edge(&mut self, from: Block, to: Block) {
         if let Some((site, passes)) = self.function.fork(from, to) {
             let guard = self.function.guard(site).expect("a fork has a guard");
-            self.scoped.assume(guard, Facts::constant(1, passes.into()));
+            self.scoped.assume(guard, Facts::constant(1, passes.into()), site);
         }
     }
 
@@ -212,6 +215,7 @@ impl<'a, T: Target> Sweep<'a, T> {
                 positions: positions.clone(),
                 value: lesson.value,
                 facts: lesson.facts,
+                teacher: lesson.teacher,
             };
             self.places.notes.extend(lessons.iter().map(note));
         }

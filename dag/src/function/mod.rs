@@ -110,6 +110,11 @@ impl<T: Target> Function<T> {
         self.placements[site].defs.iter()
     }
 
+    /// The registers that a site writes, whether or not it can be reached.
+    pub fn writes_of(&self, site: Site) -> &[Register] {
+        self.outline.writes_of(site)
+    }
+
     /// The reads of a site; a guard comes first.
     pub fn reads_of(&self, site: Site) -> impl ExactSizeIterator<Item = Read> + use<T> {
         self.site(site).reads.iter()

@@ -8,7 +8,7 @@ use crate::rules::{Builder, Expression, MAX_VARIABLES, Pattern, RESULT, Rule, Va
 use crate::{Op, TargetOp};
 
 #[derive(Clone, Copy, Default)]
-pub(super) struct Bindings([Option<Class>; MAX_VARIABLES]);
+pub(crate) struct Bindings(pub [Option<Class>; MAX_VARIABLES]);
 
 impl Bindings {
     fn class(&self, variable: Variable) -> Class {

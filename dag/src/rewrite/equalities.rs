@@ -5,7 +5,9 @@ use ptx_opt_known_bits::Facts;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
+use super::apply::Bindings;
 use super::egraph::{Class, EGraph, ENode, definitions};
+use crate::rules::Rule;
 use crate::{Def, Op, TargetOp, Value};
 
 /// A class for every value, and more for some defs.
@@ -20,16 +22,32 @@ pub struct Equalities<O: TargetOp> {
 
 /// Why a value has another form.
 #[derive(Clone, Copy)]
-pub(super) struct Cause<O> {
+pub struct Cause<O: 'static> {
     pub name: &'static str,
     /// The operation that the new form ends with; `None` for an existing value.
-    pub root: Option<Op<O>>,
+    root: Option<Op<O>>,
+    /// The new form.
+    pub(super) equal: Class,
+    pub(crate) matched: Option<(&'static Rule<O>, Bindings)>,
+}
+
+impl<O: TargetOp> Cause<O> {
+    pub(super) fn of(rule: &'static Rule<O>, bindings: Bindings, equal: Class) -> Self {
+        Self { name: &rule.name, root: rule.replacement.root(), equal, matched: Some((rule, bindings)) }
+    }
+
+    /// One that is not a rule.
+    pub(super) fn plain(name: &'static str, root: Option<Op<O>>, equal: Class) -> Self {
+        Self { name, root, equal, matched: None }
+    }
 }
 
 /// A class that can stand for what one instruction computes, though not for that value elsewhere.
-pub(super) struct Local<O> {
+pub(super) struct Local<O: 'static> {
     pub class: Class,
     pub cause: Cause<O>,
+    /// The earlier one that it is a rewrite of.
+    pub parent: Option<Class>,
 }
 
 impl<O: TargetOp> Equalities<O> {
@@ -52,10 +70,31 @@ impl<O: TargetOp> Equalities<O> {
     }
 
     /// The rule that best explains why a def with these values is now computed by `root`, or copied.
-    pub fn cause(&self, def: Def, values: [Value; 2], root: Option<Op<O>>) -> Option<&'static str> {
+    pub fn cause(&self, def: Def, values: [Value; 2], root: Option<Op<O>>) -> Option<&Cause<O>> {
         let general = values.into_iter().filter_map(|value| self.causes.get(&self.id_of(value))).flatten();
         let mut causes = general.chain(self.locals.get(&def).into_iter().flatten().map(|local| &local.cause));
-        causes.clone().find(|cause| cause.root == root).or(causes.next()).map(|cause| cause.name)
+        causes.clone().find(|cause| cause.root == root).or(causes.next())
+    }
+
+    /// A cause of a def's new form, between those that led to it and those that went on from it, in order.
+    pub fn steps<'a>(&'a self, def: Def, cause: &'a Cause<O>, root: Option<Op<O>>) -> Vec<&'a Cause<O>> {
+        /// Rules can undo one another.
+        const MAX_STEPS: usize = 3;
+        let local = |class| self.locals.get(&def)?.iter().find(|local| local.class == class);
+        let earlier = |cause: &&Cause<O>| Some(&local(local(cause.equal)?.parent?)?.cause);
+        let later = |cause: &&Cause<O>| {
+            let next =
+                self.causes.get(&cause.equal).filter(|_| cause.root.is_some() && cause.root != root)?;
+            next.iter().find(|next| next.root == root).or(next.first())
+        };
+        let mut steps: Vec<_> = std::iter::successors(Some(cause), earlier).take(MAX_STEPS).collect();
+        steps.reverse();
+        steps.extend(std::iter::successors(Some(cause), later).skip(1).take(MAX_STEPS));
+        steps
+    }
+
+    pub(crate) fn is_in(&self, value: Value, class: Class) -> bool {
+        self.class_of(value) == self.egraph.find(class)
     }
 
     /// Whether the rules found another way to compute the class, or one of its operands.

@@ -30,7 +30,7 @@ impl<O: TargetOp> Rewriter<O> {
                     None => local.remove(&class),
                 };
             }
-            while let Some(Note { positions, value, facts }) =
+            while let Some(Note { positions, value, facts, .. }) =
                 notes.next_if(|it| it.positions.start <= position)
             {
                 let class = self.found.class_of(*value);
@@ -60,14 +60,16 @@ impl<O: TargetOp> Rewriter<O> {
             facts.as_constant().map(|_| (add_constant(&mut self.found.egraph, facts), reasons::CONSTANT));
         let mut locals = Vec::new();
         match decided.or(copied.map(|operand| (operand, reasons::KNOWN_ORDER))) {
-            Some((class, name)) => locals.push(Local { class, cause: Cause { name, root: None } }),
-            None => self.try_rules_locally(class, local, &mut locals),
+            Some((class, name)) => {
+                locals.push(Local { class, cause: Cause::plain(name, None, class), parent: None })
+            }
+            None => self.try_rules_locally(class, None, local, &mut locals),
         }
         for next in 0..MAX_LOCALS {
             let Some(equal) = locals.get(next).map(|found| self.found.egraph.find(found.class)) else {
                 break;
             };
-            self.try_rules_locally(equal, local, &mut locals);
+            self.try_rules_locally(equal, Some(equal), local, &mut locals);
         }
         locals.retain(|found| self.found.egraph.find(found.class) != self.found.egraph.find(class));
         if !locals.is_empty() {
@@ -75,7 +77,13 @@ impl<O: TargetOp> Rewriter<O> {
         }
     }
 
-    fn try_rules_locally(&mut self, class: Class, local: &LocalFacts, locals: &mut Vec<Local<O>>) {
+    fn try_rules_locally(
+        &mut self,
+        class: Class,
+        parent: Option<Class>,
+        local: &LocalFacts,
+        locals: &mut Vec<Local<O>>,
+    ) {
         let egraph = &self.found.egraph;
         let is_noted = |class: Class| local.contains_key(&egraph.find(class));
         let is_affected = |node: &ENode<O>| is_noted(class) || node.operands().iter().any(|&it| is_noted(it));
@@ -97,7 +105,7 @@ impl<O: TargetOp> Rewriter<O> {
                 let find = |class| self.found.egraph.find(class);
                 let mut known = locals.iter().map(|found| found.class).chain([class]);
                 if locals.len() < MAX_LOCALS && known.all(|known| find(known) != find(equal)) {
-                    locals.push(Local { class: equal, cause: Cause::of(rule) });
+                    locals.push(Local { class: equal, cause: Cause::of(rule, bindings, equal), parent });
                 }
             }
         }

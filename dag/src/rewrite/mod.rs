@@ -17,10 +17,9 @@ use smallvec::SmallVec;
 use self::apply::{Adder, LocalFacts};
 pub use self::egraph::{Class, ENode, Term};
 use self::egraph::{EGraph, KnownBits, add_constant};
-use self::equalities::Cause;
-pub use self::equalities::Equalities;
+pub use self::equalities::{Cause, Equalities};
 use crate::op::MAX_OPERANDS;
-use crate::rules::{Rule, WIDTHS};
+use crate::rules::WIDTHS;
 use crate::{Analysis, Dag, Function, NodeKind, RuleSet, Target, TargetOp, Type, Value};
 
 /// How many new nodes the rules are tried on after one node has matched. It keeps the graph's size
@@ -82,11 +81,7 @@ pub fn rewrite<T: Target>(
     }
     for &Finding { value, equal, reason } in findings {
         let root = dag.as_pure(equal).filter(|_| equal > value).map(|(op, _)| op);
-        rewriter.merge(
-            rewriter.found.id_of(value),
-            rewriter.found.id_of(equal),
-            Cause { name: reason, root },
-        );
+        rewriter.merge(rewriter.found.id_of(value), Cause::plain(reason, root, rewriter.found.id_of(equal)));
     }
     rewriter.found.egraph.rebuild();
     for _ in 0..MAX_ROUNDS {
@@ -111,12 +106,6 @@ pub fn rewrite<T: Target>(
 struct Rewriter<O: TargetOp> {
     rules: &'static RuleSet<O>,
     found: Equalities<O>,
-}
-
-impl<O: TargetOp> Cause<O> {
-    fn of(rule: &'static Rule<O>) -> Self {
-        Self { name: &rule.name, root: rule.replacement.root() }
-    }
 }
 
 impl<O: TargetOp> Rewriter<O> {
@@ -168,7 +157,7 @@ impl<O: TargetOp> Rewriter<O> {
                 continue;
             };
             let replacement = rule.replacement.build(&mut Adder { egraph, local, bindings }, node.width());
-            self.merge(id, replacement, Cause::of(rule));
+            self.merge(id, Cause::of(rule, bindings, replacement));
             let egraph = &mut self.found.egraph;
             // A node that equals one of its own operands, or a constant, cannot be improved on.
             let class = egraph.find(id);
@@ -179,8 +168,8 @@ impl<O: TargetOp> Rewriter<O> {
         }
     }
 
-    fn merge(&mut self, id: Class, equal: Class, cause: Cause<O>) {
-        if self.found.egraph.union(equal, id) {
+    fn merge(&mut self, id: Class, cause: Cause<O>) {
+        if self.found.egraph.union(cause.equal, id) {
             self.found.causes.entry(id).or_default().push(cause);
         }
     }

@@ -55,6 +55,7 @@ pub fn compile<'a>(
         signature: signature(module, syntax),
         span,
         bounds: Bounds::of(syntax),
+        promises: Vec::new(),
         parameters: Vec::new(),
         results: Vec::new(),
         steps: Vec::new(),

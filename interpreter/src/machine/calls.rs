@@ -5,6 +5,7 @@ use super::{Flow, Machine, SLOTS_PER_STEP, Stop, Version};
 use crate::code::{CARRY, Call, Carrier, Function, Parameter, Preset, Role, Space, Step};
 use crate::inputs::Site;
 use crate::memory::Location;
+use crate::promise::{Promised, promise_for};
 use crate::random::{hash_text, mix};
 use crate::value::{Value, mask};
 use crate::world::Operand;
@@ -56,7 +57,33 @@ impl<'a> Machine<'a, '_> {
             let words = self.world.parameters.get(position).cloned().unwrap_or_default();
             self.put(&parameter.carrier, &words)?;
         }
+        self.put_promised_fields();
         Ok(())
+    }
+
+    /// The fields of structs that promises are about are drawn before the run, unlike the others.
+    fn put_promised_fields(&mut self) {
+        for (number, promise) in self.entry.promises.iter().enumerate() {
+            let Promised::Field { parameter, offset, width } = promise.subject else { continue };
+            let Parameter { carrier: Carrier::Memory { address, .. }, scalar_width: None, .. } =
+                self.entry.parameters[parameter]
+            else {
+                continue;
+            };
+            // Nothing shows yet whether it is an address.
+            let is_pointer = mix(self.world.source.inputs.seed, number as u64).is_multiple_of(2);
+            let role = if is_pointer && promise.greatest > mask(48) { Role::Pointer } else { Role::Control };
+            if self.version == Version::Original {
+                let drawn = self.world.source.draw(Site::Parameter(1 << 31 | number as u32), width, role);
+                self.world.fields.insert(number, promise.fit(drawn, mask(width)));
+            }
+            let start = Location { space: Space::Local, epoch: 0, address: self.read(address).bits + offset };
+            for byte in 0..u64::from(width / 8) {
+                let (location, value) = (start.plus(byte), self.world.fields[&number]);
+                let position = self.world.memory.find(location);
+                self.write_cell(position, location, 8, value.rearranged(|bits| bits >> (8 * byte)));
+            }
+        }
     }
 
     /// An array is left out: its fields are drawn when they are loaded, which shows their sizes.
@@ -75,7 +102,12 @@ impl<'a> Machine<'a, '_> {
             if is_generic && mix(self.world.source.inputs.seed, position as u64).is_multiple_of(16) {
                 value.bits = self.world.window(Space::Shared) + (value.bits & mask(24));
             }
-            value.masked(!(parameter.pointee_alignment.unwrap_or(1) - 1))
+            let alignment = parameter.pointee_alignment.unwrap_or(1);
+            match promise_for(&self.entry.promises, Promised::Field { parameter: position, offset: 0, width })
+            {
+                Some(promise) => promise.aligned(alignment).fit(value, mask(width)),
+                None => value.masked(!(alignment - 1)),
+            }
         };
         (0..).zip(slots).map(draw).collect()
     }
@@ -98,7 +130,7 @@ impl<'a> Machine<'a, '_> {
                 Preset::Constant(bits) => Value::constant(bits),
                 Preset::Address(variable) => Value::constant(self.address_of(variable, self.frame.bases).1),
                 Preset::Special(special) => {
-                    self.world.launch.read(special, &self.entry.bounds, &mut self.world.source)
+                    self.world.launch.read(special, self.entry, &mut self.world.source)
                 }
             };
         }

@@ -87,7 +87,7 @@ impl Machine<'_, '_> {
     ) -> Value {
         let operand = |at: usize| operands.get(at).map_or(Value::constant(mask(32)), |operand| operand.value);
         let (own, members) = (operand(0), operand(1));
-        let mut lane = || self.world.launch.read(Special::Lane, &self.entry.bounds, &mut self.world.source);
+        let mut lane = || self.world.launch.read(Special::Lane, self.entry, &mut self.world.source);
         match answer {
             Answer::Any => drawn,
             Answer::Below(bound) => Value { bits: drawn.bits % bound, ..drawn },

@@ -290,6 +290,6 @@ fn memory(opcode: &str, modifiers: &mut Modifiers) -> Option<Model> {
         Kind::Unsigned => Extension::Zero,
         _ => Extension::Any,
     };
-    let load = Operation::Load(Load { access, extension, path, trailing_zeros: 0 }, lanes);
+    let load = Operation::Load(Load { access, extension, path, field: None }, lanes);
     Some(Model::new(load, [Slot::destination(ty).vector(lanes).or_wider(), Slot::ADDRESS]).then(policy))
 }

@@ -7,7 +7,7 @@ use super::scopes::{Entity, Resolved};
 use super::{Argument, Base, Decoder, Meaning, Model, Named, Operation, Output, Slot};
 use crate::error::{Error, Result, quoted};
 use crate::nodes::{Input, SpecialRegister};
-use crate::syntax::{Instruction, Kind, Name, Operand, OperandKind, Space, Type};
+use crate::syntax::{Declaration, Instruction, Kind, Name, Operand, OperandKind, Space, Type};
 
 /// `ptxas` puts shared variables 1024 bytes into their window, whatever alignment they ask for.
 const GREATEST_ALIGNMENT: u64 = 1024;
@@ -26,7 +26,7 @@ impl<'a> Decoder<'a> {
             self.operand(operand, slot)?;
         }
 
-        let mut operation = model.operation;
+        let operation = model.operation;
         let (carry, is_borrow) = operation.carry();
         if carry.reads {
             let read = self.read(self.carry_and_borrow[usize::from(is_borrow)], None, None);
@@ -35,16 +35,10 @@ impl<'a> Decoder<'a> {
         if carry.writes {
             self.write_flags();
         }
-        match &mut operation {
-            Operation::Load(load, lanes) => {
-                // A pragma such as `used_bytes_mask` would move on to the next load.
-                if load.access.ordered || self.after_pragma {
-                    self.restrict(Treatment::Kept);
-                }
-                if load.access.space == Some(Space::Param) && *lanes == 1 {
-                    load.trailing_zeros =
-                        self.promised_trailing_zeros(&operands[1], load.access.memory_width).unwrap_or(0);
-                }
+        match operation {
+            // A pragma such as `used_bytes_mask` would move on to the next load.
+            Operation::Load(load, _) if load.access.ordered || self.after_pragma => {
+                self.restrict(Treatment::Kept)
             }
             Operation::Store(..) | Operation::FloatToInteger { .. } => self.restrict(Treatment::Kept),
             _ => {}
@@ -62,19 +56,6 @@ impl<'a> Decoder<'a> {
         let (writes, outputs) = (&self.site.writes, &self.decoded.outputs[self.site.first_output..]);
         (1..writes.len()).any(|later| writes[..later].contains(&writes[later]))
             || outputs.iter().any(|output| output.register_width == Some(128) && output.ty.width < 128)
-    }
-
-    /// The alignment that `.ptr` promises, if `address` is the whole of such a kernel parameter.
-    fn promised_trailing_zeros(&mut self, address: &Operand<'a>, width: u32) -> Option<u32> {
-        let OperandKind::Address(Some(name), 0) = address.kind else { return None };
-        let Named::Other(Resolved { entity: Entity::Variable(declaration, variable), .. }) =
-            self.lookup(name.text)
-        else {
-            return None;
-        };
-        let is_whole =
-            declaration.ty?.width == width && declaration.lanes == 1 && variable.dimensions.is_empty();
-        declaration.pointee_alignment.filter(|_| is_whole && self.function.is_kernel).map(trailing_zeros)
     }
 
     fn operand(&mut self, operand: &Operand<'a>, slot: Slot) -> Result<()> {
@@ -212,6 +193,15 @@ impl<'a> Decoder<'a> {
         let Some(ty) = declaration.ty.filter(|_| declaration.space != Space::Register) else {
             return Base::Unknown;
         };
+        // The declarations are in the order of the source.
+        let name_of = |declaration: &Declaration| declaration.variables[0].name.as_ptr();
+        if self.function.is_kernel
+            && variable.count.is_none()
+            && let Ok(number) =
+                self.function.parameters.binary_search_by_key(&variable.name.as_ptr(), name_of)
+        {
+            return Base::Input(Input::Parameter(number as u32));
+        }
         let alignment = match declaration.space {
             // A parameter's address may be that of a copy.
             Space::Param => 1,

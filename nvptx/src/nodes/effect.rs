@@ -2,6 +2,7 @@
 
 use ptx_opt_known_bits::Facts;
 
+use super::{Field, Parameters};
 use crate::syntax::Space;
 
 /// After the chain and the guard, a load's operands are its address and any cache policy; a store's are its
@@ -65,8 +66,8 @@ pub struct Load {
     pub access: Access,
     pub extension: Extension,
     pub path: Path,
-    /// Low bits of the loaded value that a `.ptr` declaration promises to be zero.
-    pub trailing_zeros: u32,
+    /// What its first element is, if that is part of a kernel parameter.
+    pub field: Option<Field>,
 }
 
 /// How an element fills a wider register.
@@ -101,9 +102,14 @@ impl Access {
 
 impl Load {
     /// Every result bit above the from-type width is zero, or a copy of the sign if the load sign-extends.
-    pub(super) fn facts(self, elements: u32, width: u32) -> Facts {
+    pub(super) fn facts(self, elements: u32, lane: u32, width: u32, parameters: &Parameters) -> Facts {
         let from_type_width = self.access.from_type_width(elements).expect("only valid loads become nodes");
-        let element = Facts::aligned(from_type_width, self.trailing_zeros);
+        let element =
+            self.field.map_or(Facts::unknown(from_type_width), |first| parameters.facts(first.lane(lane)));
+        self.extend(element, width)
+    }
+
+    pub(crate) fn extend(self, element: Facts, width: u32) -> Facts {
         match self.extension {
             Extension::Any | Extension::Zero => element.zext(width),
             Extension::Sign => element.sext(width),
@@ -130,13 +136,22 @@ impl Effect {
         }
     }
 
+    /// How many elements it moves.
+    pub(crate) fn lanes(self) -> u32 {
+        match self {
+            Self::LoadV2(_) | Self::StoreV2(_) => 2,
+            Self::LoadV4(_) | Self::StoreV4(_) => 4,
+            Self::LoadV8(_) | Self::StoreV8(_) => 8,
+            _ => 1,
+        }
+    }
+
     /// The load and its number of elements.
     pub fn as_load(self) -> Option<(Load, u32)> {
         match self {
-            Self::Load(load) => Some((load, 1)),
-            Self::LoadV2(load) => Some((load, 2)),
-            Self::LoadV4(load) => Some((load, 4)),
-            Self::LoadV8(load) => Some((load, 8)),
+            Self::Load(load) | Self::LoadV2(load) | Self::LoadV4(load) | Self::LoadV8(load) => {
+                Some((load, self.lanes()))
+            }
             _ => None,
         }
     }

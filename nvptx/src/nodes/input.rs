@@ -1,14 +1,19 @@
 //! Values that are fixed before a function starts.
 
+use std::fmt;
+
 use ptx_opt_known_bits::Facts;
 
-use crate::syntax::{Function, Name};
+use super::Launch;
+use crate::syntax::Name;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Input {
     /// 32 bits wide.
     Special(SpecialRegister),
-    /// A variable's address in its own state space.
+    /// The address of the kernel's parameter with this number.
+    Parameter(u32),
+    /// Any other variable's address in its own state space.
     Address {
         /// The address of its name where that is declared, and its number if that name has a `<count>`.
         variable: (usize, u32),
@@ -35,24 +40,27 @@ pub enum SpecialRegister {
     OwnLane,
 }
 
-const MAX_BLOCK_SIZE: [u64; 3] = [1024, 1024, 64];
-const MAX_GRID_SIZE: [u64; 3] = [(1 << 31) - 1, 65535, 65535];
+const LANE_REGISTERS: [(&str, SpecialRegister); 6] = [
+    ("%laneid", SpecialRegister::Lane),
+    ("%lanemask_lt", SpecialRegister::LanesBelow),
+    ("%lanemask_gt", SpecialRegister::LanesAbove),
+    ("%lanemask_le", SpecialRegister::LanesUpTo),
+    ("%lanemask_ge", SpecialRegister::LanesFrom),
+    ("%lanemask_eq", SpecialRegister::OwnLane),
+];
 
 impl SpecialRegister {
     pub const WIDTH: u32 = 32;
 
     pub(crate) fn named(name: Name) -> Option<Self> {
-        let with_dimension = match (name.text, name.selector) {
-            ("%laneid", None) => return Some(Self::Lane),
-            ("%lanemask_lt", None) => return Some(Self::LanesBelow),
-            ("%lanemask_gt", None) => return Some(Self::LanesAbove),
-            ("%lanemask_le", None) => return Some(Self::LanesUpTo),
-            ("%lanemask_ge", None) => return Some(Self::LanesFrom),
-            ("%lanemask_eq", None) => return Some(Self::OwnLane),
-            ("%tid", _) => Self::ThreadIndex,
-            ("%ntid", _) => Self::BlockSize,
-            ("%ctaid", _) => Self::BlockIndex,
-            ("%nctaid", _) => Self::GridSize,
+        let with_dimension = match name.text {
+            "%tid" => Self::ThreadIndex,
+            "%ntid" => Self::BlockSize,
+            "%ctaid" => Self::BlockIndex,
+            "%nctaid" => Self::GridSize,
+            _ if name.selector.is_none() => {
+                return Some(LANE_REGISTERS.iter().find(|row| row.0 == name.text)?.1);
+            }
             _ => return None,
         };
         match name.selector? {
@@ -69,16 +77,14 @@ impl SpecialRegister {
             | (Self::BlockIndex(axis), Self::GridSize(same)) if axis == same)
     }
 
-    pub(super) fn facts(self, launch: &LaunchBounds) -> Facts {
+    pub(crate) fn facts(self, launch: &Launch) -> Facts {
         let between = |low: u64, high: u64| Facts::between(Self::WIDTH, low.into(), high.into());
         let (first_lane, last_lane) = (1, 1 << 31);
         match self {
-            Self::ThreadIndex(axis) => between(0, launch.greatest[usize::from(axis)] - 1),
-            Self::BlockSize(axis) => {
-                between(launch.least[usize::from(axis)], launch.greatest[usize::from(axis)])
-            }
-            Self::BlockIndex(axis) => between(0, MAX_GRID_SIZE[usize::from(axis)] - 1),
-            Self::GridSize(axis) => between(1, MAX_GRID_SIZE[usize::from(axis)]),
+            Self::ThreadIndex(axis) => between(0, launch.block[usize::from(axis)].greatest - 1),
+            Self::BlockSize(axis) => launch.block[usize::from(axis)].facts(Self::WIDTH),
+            Self::BlockIndex(axis) => between(0, launch.grid[usize::from(axis)].greatest - 1),
+            Self::GridSize(axis) => launch.grid[usize::from(axis)].facts(Self::WIDTH),
             Self::Unused => between(0, 0),
             Self::Lane => between(0, 31),
             Self::LanesBelow => Facts::from_masks(Self::WIDTH, last_lane, 0),
@@ -90,30 +96,18 @@ impl SpecialRegister {
     }
 }
 
-/// The block sizes, per dimension, that a function can run with.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct LaunchBounds {
-    least: [u64; 3],
-    greatest: [u64; 3],
-}
-
-impl LaunchBounds {
-    /// Directives that no launch could meet are ignored. Of repeated ones, none is trusted.
-    pub(crate) fn of(function: &Function) -> Self {
-        let sizes = |name: &str| {
-            let mut found = function.directives.iter().filter(|directive| directive.name == name);
-            let values = &found.next().filter(|_| function.is_kernel && found.next().is_none())?.values;
-            let is_valid = (1..=3).contains(&values.len()) && !values.contains(&0);
-            is_valid.then(|| [0, 1, 2].map(|axis| values.get(axis).copied().unwrap_or(1)))
-        };
-        if let Some(exact) =
-            sizes("reqntid").filter(|sizes| (0..3).all(|axis| sizes[axis] <= MAX_BLOCK_SIZE[axis]))
-        {
-            return Self { least: exact, greatest: exact };
+impl fmt::Display for SpecialRegister {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mut vector = |name: &str, axis: u8| write!(out, "%{name}.{}", char::from(b'x' + axis));
+        match *self {
+            Self::ThreadIndex(axis) => vector("tid", axis),
+            Self::BlockSize(axis) => vector("ntid", axis),
+            Self::BlockIndex(axis) => vector("ctaid", axis),
+            Self::GridSize(axis) => vector("nctaid", axis),
+            Self::Unused => out.write_str("a fourth dimension"),
+            _ => {
+                out.write_str(LANE_REGISTERS.iter().find(|row| row.1 == *self).expect("it is one of them").0)
+            }
         }
-        // `.maxntid` bounds only the product, so any one dimension can have all the threads.
-        let threads =
-            sizes("maxntid").map_or(u64::MAX, |sizes| sizes.into_iter().fold(1, u64::saturating_mul));
-        Self { least: [1; 3], greatest: MAX_BLOCK_SIZE.map(|limit| limit.min(threads)) }
     }
 }

@@ -1,25 +1,67 @@
 //! The nodes that PTX adds to the DAG, and what is known about them.
 
+mod bounds;
 mod effect;
 mod evaluate;
 mod input;
+mod launch;
 mod op;
+mod parameters;
 mod transfer;
 
 use ptx_opt_dag::Target;
 use ptx_opt_known_bits::Facts;
 
+pub use self::bounds::Bounds;
 pub use self::effect::{Access, Effect, Exchange, Extension, Load, Path};
-pub use self::input::{Input, LaunchBounds, SpecialRegister};
+pub use self::input::{Input, SpecialRegister};
+pub(crate) use self::launch::Launch;
 pub use self::op::{NvOp, Overflow, PermuteMode, Rounding};
-use crate::syntax::Space;
+pub use self::parameters::Field;
+use self::parameters::Parameters;
+use crate::syntax::{Function, Space};
 
 /// A pure operation of a PTX function's DAG.
 pub type Op = ptx_opt_dag::Op<NvOp>;
 
+/// A number that a launch gives a kernel.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Given {
+    Field(Field),
+    BlockSize(u8),
+    GridSize(u8),
+}
+
+impl Given {
+    pub fn width(self) -> u32 {
+        match self {
+            Self::Field(field) => field.width,
+            Self::BlockSize(_) | Self::GridSize(_) => SpecialRegister::WIDTH,
+        }
+    }
+}
+
 /// The PTX target, for one function.
+#[derive(Clone)]
 pub struct Nvptx {
-    pub launch: LaunchBounds,
+    pub(crate) launch: Launch,
+    pub(crate) parameters: Parameters,
+}
+
+impl Nvptx {
+    /// Knows what the function's declaration says.
+    pub(crate) fn of(function: &Function) -> Self {
+        Self { launch: Launch::of(function), parameters: Parameters::of(function) }
+    }
+
+    /// Knows this too. `None` if no launch is left.
+    pub(crate) fn with(self, given: Given, bounds: Bounds) -> Option<Self> {
+        Some(match given {
+            Given::Field(field) => Self { parameters: self.parameters.with(field, bounds)?, ..self },
+            Given::BlockSize(axis) => Self { launch: self.launch.with_block(axis.into(), bounds)?, ..self },
+            Given::GridSize(axis) => Self { launch: self.launch.with_grid(axis.into(), bounds)?, ..self },
+        })
+    }
 }
 
 impl Target for Nvptx {
@@ -30,6 +72,7 @@ impl Target for Nvptx {
     fn input_facts(&self, input: Input, width: u32) -> Facts {
         match input {
             Input::Special(register) => register.facts(&self.launch),
+            Input::Parameter(_) => Facts::unknown(width),
             Input::Address { trailing_zeros, .. } => Facts::aligned(width, trailing_zeros),
         }
     }
@@ -38,12 +81,12 @@ impl Target for Nvptx {
         matches!((first, second), (Input::Special(first), Input::Special(second)) if first.is_below(second))
     }
 
-    fn effect_facts(&self, effect: &Effect, width: u32, operand: Option<Facts>) -> Facts {
+    fn effect_facts(&self, effect: &Effect, result: u32, width: u32, operand: Option<Facts>) -> Facts {
         match (effect, operand) {
             (Effect::Exchange(exchange), Some(each)) if each.width() == width => exchange.facts(each),
-            _ => {
-                effect.as_load().map_or(Facts::unknown(width), |(load, elements)| load.facts(elements, width))
-            }
+            _ => effect.as_load().map_or(Facts::unknown(width), |(load, elements)| {
+                load.facts(elements, result, width, &self.parameters)
+            }),
         }
     }
 

@@ -5,7 +5,7 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use crate::nodes::{NvOp, Nvptx, Op, PermuteMode};
-use crate::report::reasons;
+use crate::reasons;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Byte {

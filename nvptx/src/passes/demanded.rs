@@ -1,27 +1,17 @@
-//! Finds which bits of each register's content are ever used, and drops work on the others.
+//! Drops work on bits that are never used.
 //!
 //! A register so changed holds a new value, so no other change may rest on the same facts: in
 //! `a = x & 255; b = a & 255`, known bits erase the second AND and this pass the first.
 
-use cranelift_entity::SecondaryMap;
-use ptx_opt_dag::{Analysis, Def, Origin, Site, Treatment};
-use ptx_opt_known_bits::word::mask;
-use ptx_opt_known_bits::{Facts, demanded};
-use smallvec::{SmallVec, smallvec};
+use ptx_opt_dag::Analysis;
 
-use crate::decode::{Argument, Base, Carry, Meaning, Operation, Part, Product};
+use super::demands::Demands;
 use crate::editor::Editor;
 use crate::lift::Lifted;
-use crate::nodes::{NvOp, Op, PermuteMode};
-use crate::report::reasons;
-
-const ALL: u128 = u128::MAX;
-
-/// How often a def's demand may grow before all its bits count, so that a loop ends soon.
-const MAX_GROWTHS: u8 = 8;
+use crate::reasons;
 
 pub(crate) fn drop_unused_bits(lifted: &Lifted, analysis: &Analysis, editor: &mut Editor) {
-    let demands = Demands::find(lifted, analysis);
+    let demands = Demands::find(lifted, analysis, true);
     let Lifted { function, decoded, .. } = lifted;
     for &site in function.sites() {
         let (Some(def), Some(statement)) = (demands.replaceable_result(site), decoded.sites[site].statement)
@@ -31,7 +21,7 @@ pub(crate) fn drop_unused_bits(lifted: &Lifted, analysis: &Analysis, editor: &mu
         let name = |register| decoded.registers[register].map(|named| named.name);
         let source = match demands.passed_source(site) {
             // Its readers may be alive for the sake of their other operands.
-            _ if demands.of[def].0 == 0 && demands.is_read(def) && !demands.is_constant(def) => Some("0"),
+            _ if demands.bits(def) == 0 && demands.is_read(def) && !demands.is_constant(def) => Some("0"),
             Some(read) => name(decoded.reads[function.read_at(site, read)].register),
             None => None,
         };
@@ -39,218 +29,9 @@ pub(crate) fn drop_unused_bits(lifted: &Lifted, analysis: &Analysis, editor: &mu
             let mnemonic = format!("mov.b{}", function.register_width(function.def(def).register));
             let line = editor.line(statement, true, &mnemonic, &format!("{destination}, {source}"));
             editor.replace(statement, &[line]);
-            editor.count(reasons::UNUSED_BITS);
+            editor.count(statement, reasons::UNUSED_BITS, |witness| {
+                [witness.usage(def, |def| demands.bits(def))]
+            });
         }
-    }
-}
-
-struct Demands<'a> {
-    lifted: &'a Lifted<'a>,
-    analysis: &'a Analysis,
-    /// The bits, and how often they have grown.
-    of: SecondaryMap<Def, (u128, u8)>,
-    grown: std::collections::BinaryHeap<Def>,
-}
-
-impl<'a> Demands<'a> {
-    fn find(lifted: &'a Lifted<'a>, analysis: &'a Analysis) -> Self {
-        let mut demands = Self { lifted, analysis, of: SecondaryMap::new(), grown: Default::default() };
-        let function = &lifted.function;
-        // A load can fault, whatever becomes of its result.
-        let is_root = |&&site: &&Site| {
-            function.site(site).treatment != Treatment::Free || function.effect(site).is_some()
-        };
-        function.sites().iter().filter(is_root).for_each(|&site| demands.pass_through(site));
-        while let Some(def) = demands.grown.pop() {
-            function.carried(def).iter().for_each(|&earlier| demands.demand(earlier, demands.of[def].0));
-            if let Origin::Site(site) = function.def(def).origin
-                && !is_root(&&site)
-            {
-                demands.pass_through(site);
-            }
-        }
-        demands
-    }
-
-    fn demand(&mut self, def: Def, bits: u128) {
-        let all = mask(self.lifted.function.register_width(self.lifted.function.def(def).register));
-        let (demanded, growths) = &mut self.of[def];
-        if bits & all & !*demanded != 0 {
-            *growths += 1;
-            *demanded |= if *growths < MAX_GROWTHS { bits & all } else { all };
-            self.grown.push(def);
-        }
-    }
-
-    fn pass_through(&mut self, site: Site) {
-        let Lifted { function, decoded, .. } = self.lifted;
-        let mut wanted: SmallVec<[u128; 8]> = smallvec![ALL; function.reads_of(site).len()];
-        let (passed, of_sources) = (self.passed_source(site), self.of_sources(site));
-        for (position, argument) in decoded.arguments(site).iter().enumerate() {
-            if let (Base::Read(read), 0) = (argument.base, argument.offset) {
-                wanted[read] = match (passed, self.replaceable_result(site)) {
-                    (Some(passed), Some(result)) => {
-                        if passed == read {
-                            self.of[result].0
-                        } else {
-                            0
-                        }
-                    }
-                    _ => of_sources.get(position).map_or(ALL, |bits| bits & mask(argument.width)),
-                };
-            }
-        }
-        for (read, bits) in function.reads_of(site).zip(wanted) {
-            self.demand(function.def_read(read), bits);
-        }
-    }
-
-    /// The bits that an instruction needs of its first sources. It needs all of any others.
-    fn of_sources(&self, site: Site) -> SmallVec<[u128; 4]> {
-        let Lifted { function, decoded, .. } = self.lifted;
-        let (arguments, outputs) = (decoded.arguments(site), decoded.outputs(site));
-        let Meaning::Modelled(operation) = decoded.sites[site].meaning else { return smallvec![] };
-        if let Operation::Store(_, lanes) = operation {
-            return smallvec![ALL; 1 + lanes as usize];
-        }
-        let mut defs = function.defs_of(site);
-        let of_output = |output: &crate::decode::Output| match output.register_width.and_then(|_| defs.next())
-        {
-            Some(def) if output.ty.is_signed() => demanded::by_sext(self.of[def].0, output.ty.width),
-            Some(def) => self.of[def].0 & mask(output.ty.width),
-            None => 0,
-        };
-        let results: SmallVec<[u128; 4]> = outputs.iter().map(of_output).collect();
-        if function.site(site).treatment != Treatment::Free || results.is_empty() {
-            return smallvec![];
-        }
-        let (bits, width) = (results[0], outputs[0].ty.width);
-        let constant = |position: usize| self.source(site, arguments[position]).as_constant();
-        let amount = |position| constant(position).filter(|&it| it < width.into()).map(|it| it as u32);
-        // The constant is needed whole, because it is what hides the other operand's bits.
-        let beside_constant = |by: fn(u128, u128) -> u128| match (constant(0), constant(1)) {
-            (None, Some(other)) => smallvec![by(bits, other)],
-            (Some(other), None) => smallvec![ALL, by(bits, other)],
-            (None, None) => smallvec![bits, bits],
-            _ => smallvec![],
-        };
-        match operation {
-            Operation::Move => results,
-            Operation::Pack => {
-                (0..arguments.len() as u32).map(|lane| bits >> (lane * arguments[0].width)).collect()
-            }
-            Operation::Unpack => {
-                smallvec![(0..).zip(results).fold(0, |all, (lane, bits)| all | bits << (lane * width))]
-            }
-            Operation::Convert { from, saturate: false, .. } if from.is_signed() => {
-                smallvec![demanded::by_sext(bits, from.width)]
-            }
-            Operation::Convert { saturate: false, .. } | Operation::Node(Op::Not) => smallvec![bits],
-            Operation::Node(Op::Xor | Op::Select) => smallvec![bits, bits],
-            Operation::Node(Op::And) => beside_constant(demanded::by_and),
-            Operation::Node(Op::Or) => beside_constant(demanded::by_or),
-            Operation::Node(Op::Shl) => {
-                smallvec![amount(1).map_or(demanded::by_carries(bits), |it| demanded::by_shl(bits, it))]
-            }
-            Operation::Node(Op::LShr) => {
-                amount(1).map(|it| demanded::by_lshr(bits, it)).into_iter().collect()
-            }
-            Operation::Node(Op::AShr) => {
-                amount(1).map(|it| demanded::by_ashr(bits, it, width)).into_iter().collect()
-            }
-            Operation::Node(Op::Neg) => smallvec![demanded::by_carries(bits)],
-            Operation::Sum { saturate: false, carry: Carry { reads: false, writes: false }, .. }
-            | Operation::Product(Product {
-                part: Part::Low,
-                carry: Carry { reads: false, writes: false },
-                ..
-            }) => {
-                smallvec![demanded::by_carries(bits); arguments.len()]
-            }
-            Operation::Node(Op::Target(NvOp::FieldExtract { signed })) => match (amount(1), amount(2)) {
-                (Some(position), Some(length @ 1..)) if position + length <= width => {
-                    smallvec![
-                        (if signed { demanded::by_sext(bits, length) } else { bits & mask(length) })
-                            << position
-                    ]
-                }
-                _ => smallvec![],
-            },
-            Operation::Node(Op::Target(NvOp::Permute(PermuteMode::Nibbles))) => {
-                constant(2).map_or(smallvec![], |selector| {
-                    let used = (0..4).filter(|lane| bits >> (8 * lane) & 0xff != 0);
-                    let bytes = used.fold(0, |all, lane| all | 0xff << (8 * (selector >> (4 * lane) & 7)));
-                    smallvec![bytes, bytes >> 32]
-                })
-            }
-            _ => smallvec![],
-        }
-    }
-
-    /// The read that already has every demanded bit of the result, if there is one.
-    fn passed_source(&self, site: Site) -> Option<usize> {
-        let Lifted { function, decoded, .. } = self.lifted;
-        let (def, arguments) = (self.replaceable_result(site)?, decoded.arguments(site));
-        let Meaning::Modelled(operation) = decoded.sites[site].meaning else { return None };
-        let facts = |position: usize| self.source(site, arguments[position]);
-        let unchanged = |own: usize| match (operation, own) {
-            (Operation::Node(Op::And), _) => facts(own).zeros() | facts(1 - own).ones(),
-            (Operation::Node(Op::Or), _) => facts(own).ones() | facts(1 - own).zeros(),
-            (Operation::Node(Op::Xor), _) => facts(1 - own).zeros(),
-            (Operation::Sum { subtract, saturate: false, carry }, _)
-                if carry == Carry::default() && !(subtract && own == 1) =>
-            {
-                mask(facts(1 - own).trailing_zeros())
-            }
-            (Operation::Convert { to, from, saturate: false }, _) => mask(from.width.min(to.width)),
-            (Operation::Node(Op::Target(NvOp::FieldExtract { .. })), 0)
-                if facts(1).as_constant() == Some(0) && facts(2).unsigned_max() <= 255 =>
-            {
-                mask(facts(2).unsigned_min() as u32)
-            }
-            _ => 0,
-        };
-        let width = function.register_width(function.def(def).register);
-        arguments.iter().take(2).enumerate().find_map(|(own, argument)| {
-            let Base::Read(read) = argument.base else { return None };
-            let register = decoded.reads[function.read_at(site, read)].register;
-            let fits = function.register_width(register) == width && !function.is_pinned(register);
-            (fits && self.of[def].0 != 0 && self.of[def].0 & !unchanged(own) == 0).then_some(read)
-        })
-    }
-
-    /// The one result of an instruction that a `mov` could take the place of.
-    fn replaceable_result(&self, site: Site) -> Option<Def> {
-        let function = &self.lifted.function;
-        let mut defs = function.defs_of(site);
-        let is_pure = function.site(site).treatment == Treatment::Free && function.effect(site).is_none();
-        let def = defs
-            .next()
-            .filter(|_| is_pure && defs.len() == 0 && self.lifted.decoded.outputs(site).len() == 1)?;
-        matches!(function.register_width(function.def(def).register), 16 | 32 | 64).then_some(def)
-    }
-
-    fn source(&self, site: Site, Argument { base, offset, width }: Argument) -> Facts {
-        let function = &self.lifted.function;
-        match base {
-            Base::Constant(bits) if offset == 0 => Facts::constant(width, bits.into()),
-            Base::Read(read) if offset == 0 => self.analysis.facts
-                [function.def(function.def_read(function.read_at(site, read))).value]
-                .extract(0, width),
-            _ => Facts::unknown(width),
-        }
-    }
-
-    /// Whether an instruction that stays reads the def.
-    fn is_read(&self, def: Def) -> bool {
-        let function = &self.lifted.function;
-        function
-            .readers(def)
-            .iter()
-            .any(|&(reader, _)| function.defs_of(reader).any(|result| self.of[result].0 != 0))
-    }
-
-    fn is_constant(&self, def: Def) -> bool {
-        self.analysis.facts[self.lifted.function.def(def).value].as_constant().is_some()
     }
 }

@@ -9,7 +9,7 @@ use crate::editor::Editor;
 use crate::features::Features;
 use crate::lift::Lifted;
 use crate::nodes::Nvptx;
-use crate::report::reasons;
+use crate::reasons;
 use crate::select::Selected;
 use crate::syntax::{Kind, Type};
 
@@ -68,11 +68,12 @@ impl Writer<'_, '_, '_> {
         }
         if function.site(site).guard.is_none() && self.editor.instruction(self.statement).guard.is_some() {
             self.editor.remove_guard(self.statement);
-            self.editor.count(reasons::DECIDED_GUARD);
+            self.editor.count(self.statement, reasons::DECIDED_GUARD, |witness| witness.guard(site));
         }
         function.reads_of(site).for_each(|read| self.redirect(read));
         if !lines.is_empty() {
             self.editor.insert_after(self.statement, &lines);
+            self.editor.note(self.statement, reasons::NEW_COPY, |_| None);
         }
     }
 
@@ -89,6 +90,8 @@ impl Writer<'_, '_, '_> {
             _ => (span, self.register(source).name),
         };
         self.editor.replace_operand(span, &text);
+        let old = self.lifted.function.def_read(read);
+        self.editor.note(self.statement, reasons::NEW_OPERAND, |witness| [witness.bypassed(old, &text)]);
     }
 
     fn assign(&mut self, guarded: bool, destination: &Named, form: &Form<Selected>) {

@@ -6,7 +6,7 @@ use ptx_opt_dag::{Analysis, Origin, Site};
 use crate::decode::{Meaning, Operation};
 use crate::editor::Editor;
 use crate::lift::Lifted;
-use crate::report::reasons;
+use crate::reasons;
 
 pub(super) fn narrow_joins(
     Lifted { function, decoded, .. }: &Lifted,
@@ -36,7 +36,7 @@ pub(super) fn narrow_joins(
                 editor.line(statement, false, "cvt.u64.u32", &format!("{name}, {word}")),
             ];
             editor.insert_before(statement, &lines);
-            editor.count(reasons::NARROW_JOIN);
+            editor.count(statement, reasons::NARROW_JOIN, |witness| witness.narrow(def));
         }
     }
 }

@@ -3,19 +3,24 @@
 
 mod bytes;
 mod demanded;
+mod demands;
 mod emit;
+mod fast_paths;
+mod grounds;
 mod joins;
 mod memory;
 mod values;
 
 use ptx_opt_dag::{Analysis, Def};
 
+pub(crate) use self::demands::demanded_bits;
+pub(crate) use self::fast_paths::remove_fast_paths;
 use self::memory::Permits;
 pub(crate) use self::values::simplify_values;
 pub use self::values::{RULES, equalities};
 use crate::editor::Editor;
 use crate::features::Features;
-use crate::hazards::Hazards;
+use crate::hazards::{Hazards, Precautions};
 use crate::lift::Lifted;
 use crate::strategy::Strategy;
 
@@ -28,9 +33,7 @@ pub(crate) fn reshape(
     strategy: Strategy,
     editor: &mut Editor,
 ) {
-    let function = &lifted.function;
-    let facts = |def: Def| analysis.places.content(def).unwrap_or(analysis.facts[function.def(def).value]);
-    let precautions = Hazards::new(function, &lifted.decoded, &facts).assess();
+    let precautions = precautions(lifted, analysis);
     precautions.frozen.iter().for_each(|&site| lifted.function.freeze(site));
 
     if strategy.changes_widths() {
@@ -46,4 +49,9 @@ pub(crate) fn reshape(
     if !precautions.keeps_shape {
         demanded::drop_unused_bits(lifted, analysis, editor);
     }
+}
+
+pub(crate) fn precautions(Lifted { function, decoded, .. }: &Lifted, analysis: &Analysis) -> Precautions {
+    let facts = |def: Def| analysis.places.content(def).unwrap_or(analysis.facts[function.def(def).value]);
+    Hazards::new(function, decoded, &facts).assess()
 }

@@ -2,18 +2,18 @@
 
 use std::sync::LazyLock;
 
-use ptx_opt_dag::{
-    self as dag, Analysis, Def, Equalities, Form, Places, Plan, Replacement, RuleSet, Site, Source, Sums,
-};
+use ptx_opt_dag::{self as dag, Analysis, Def, Equalities, Places, Plan, RuleSet, Sums};
 
 use super::emit::emit;
+use super::grounds::record_change;
 use crate::editor::Editor;
 use crate::features::Features;
 use crate::hazards::{Hazards, Precautions};
 use crate::lift::Lifted;
-use crate::nodes::{NvOp, Nvptx};
-use crate::report::{Unanalysed, reasons};
-use crate::select::{PtxSelector, Selected};
+use crate::nodes::NvOp;
+use crate::reasons;
+use crate::report::Unanalysed;
+use crate::select::PtxSelector;
 use crate::strategy::Strategy;
 
 /// Every rule that runs on PTX.
@@ -74,7 +74,7 @@ pub(crate) fn simplify_values(
         }
         emit(lifted, &plan, features, editor);
         for &site in lifted.function.sites().iter().filter(|&&site| !plan.keeps(site)) {
-            editor.count(reason(lifted, &equalities, &plan, site));
+            record_change(lifted, &equalities, &plan, site, editor);
         }
         break;
     }
@@ -92,11 +92,10 @@ fn prune(Lifted { function, decoded, .. }: &mut Lifted, places: &Places, editor:
         if let Some(statement) = decoded.sites[site].statement.filter(|_| !decoded.sites[site].follows_pragma)
         {
             editor.replace(statement, &[]);
-            editor.count(if places.guard(site).is_some() {
-                reasons::DECIDED_GUARD
-            } else {
-                reasons::UNREACHABLE
-            });
+            match places.guard(site) {
+                Some(_) => editor.count(statement, reasons::DECIDED_GUARD, |witness| witness.guard(site)),
+                None => editor.count(statement, reasons::UNREACHABLE, |witness| witness.detours(site)),
+            }
         }
     }
 }
@@ -113,28 +112,4 @@ fn with_hazards<R>(
         here.chain(analysis.places.content(def)).fold(everywhere, |all, more| all.meet(more).unwrap_or(more))
     };
     ask(&Hazards::new(function, decoded, &facts))
-}
-
-/// Why a site's original instruction is gone.
-fn reason(
-    Lifted { function, .. }: &Lifted,
-    equalities: &Equalities<NvOp>,
-    plan: &Plan<Nvptx, Selected>,
-    site: Site,
-) -> &'static str {
-    let Some(def) = function.defs_of(site).find(|&def| plan.bypasses(def)) else { return reasons::DEAD_CODE };
-    let data = function.def(def);
-    let root = match plan.replacement(def) {
-        Some(Replacement { form: Form::Instruction { instruction, .. }, .. }) => Some(instruction.op),
-        _ => None,
-    };
-    let mut sources = function.readers(def).iter().filter_map(|&(_, read)| plan.redirection(read));
-    if sources.any(|source| matches!(source, Source::Displaced(..))) {
-        return reasons::ADDRESS_OFFSET;
-    }
-    equalities.cause(def, [data.computed, data.value], root).unwrap_or(match root {
-        _ if equalities.facts(equalities.class_of(data.value)).as_constant().is_some() => reasons::CONSTANT,
-        Some(_) => reasons::FEWER_STEPS,
-        None => reasons::SAME_VALUE,
-    })
 }

@@ -141,6 +141,19 @@ impl Part {
     }
 }
 
+/// Roughly how many machine instructions a function has. One that is not modelled counts as one.
+pub(crate) fn estimate(lifted: &Lifted) -> u32 {
+    let cost = |&site: &Site| match lifted.decoded.sites[site].meaning {
+        // Most become operands in a constant bank.
+        Meaning::Modelled(Operation::Load(load, _)) if load.access.space == Some(Space::Param) => 1,
+        Meaning::Modelled(_) => Costs(lifted).of_site(site),
+        // Most of those that pruning leaves go to the next line.
+        _ if lifted.decoded.sites[site].may_jump && lifted.function.guard(site).is_none() => 0,
+        _ => ONE,
+    };
+    lifted.function.sites().iter().map(cost).sum::<u32>() / ONE
+}
+
 /// The costs of one function's own instructions.
 pub(super) struct Costs<'a>(&'a Lifted<'a>);
 

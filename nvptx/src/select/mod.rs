@@ -6,6 +6,7 @@ mod tiles;
 use ptx_opt_dag::{Def, ENode, Equalities, Read, Register, Selector, Site, Tile};
 
 use self::cost::Costs;
+pub(crate) use self::cost::estimate;
 pub(crate) use self::tiles::Selected;
 use self::tiles::Tiler;
 use crate::decode::{Decoded, Immediates, Slot};

@@ -51,6 +51,13 @@ impl<'a> Module<'a> {
     pub fn statements(&self, body: Span) -> Result<Vec<Statement<'a>>> {
         statements(self.source, body)
     }
+
+    /// The number of the `.file` and the line in it, if the statement is a `.loc`.
+    pub fn location(&self, statement: &Statement) -> Option<(u64, u64)> {
+        let mut cursor = Cursor::new(self.source, statement.span);
+        cursor.dotted().filter(|&word| word == "loc")?;
+        Some((cursor.integer()?, cursor.integer()?))
+    }
 }
 
 /// A function's statements, with the text that they point into: the module's, or an earlier pass's output.
@@ -60,7 +67,14 @@ pub(crate) struct Body<'a> {
     pub statements: &'a [Statement<'a>],
 }
 
-impl Body<'_> {
+impl<'a> Body<'a> {
+    pub fn instruction(self, statement: usize) -> &'a Instruction<'a> {
+        match &self.statements[statement].kind {
+            StatementKind::Instruction(instruction) => instruction,
+            _ => unreachable!("a site's statement is an instruction"),
+        }
+    }
+
     /// Where a name from these statements stands in the source.
     pub fn span_of(self, name: &str) -> Span {
         Span::of(name, self.source)

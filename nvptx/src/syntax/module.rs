@@ -16,6 +16,8 @@ pub struct Module<'a> {
     /// The words of every `.target`: the architecture and its options.
     pub targets: Vec<&'a str>,
     pub address_size: u32,
+    /// The number and the path of each `.file`.
+    pub files: Vec<(u64, String)>,
     pub variables: Vec<Declaration<'a>>,
     /// Definitions and prototypes, in order.
     pub functions: Vec<Function<'a>>,
@@ -53,6 +55,7 @@ impl<'a> Module<'a> {
             version,
             targets: Vec::new(),
             address_size: 32,
+            files: Vec::new(),
             variables: Vec::new(),
             functions: Vec::new(),
         };
@@ -74,6 +77,17 @@ impl<'a> Module<'a> {
         self.targets.iter().find_map(number).unwrap_or(0)
     }
 
+    /// The functions that have a body, with it.
+    pub fn definitions(&self) -> impl Iterator<Item = (&Function<'a>, Span)> {
+        self.functions.iter().filter_map(|function| Some((function, function.body?)))
+    }
+
+    /// What ends the first line.
+    pub fn line_break(&self) -> &'static str {
+        let end = memchr::memchr(b'\n', self.source).unwrap_or(0);
+        if self.source[..end].ends_with(b"\r") { "\r\n" } else { "\n" }
+    }
+
     pub fn is_debug(&self) -> bool {
         self.targets.contains(&"debug")
     }
@@ -93,7 +107,7 @@ impl<'a> Module<'a> {
             "address_size" => self.address_size = if cursor.expect_integer()? == 32 { 32 } else { 64 },
             "visible" | "extern" | "weak" | "common" => {}
             "entry" | "func" => self.functions.push(cursor.function(word == "entry")?),
-            "file" => cursor.file()?,
+            "file" => self.files.push(cursor.file()?),
             "loc" => cursor.location()?,
             "section" => {
                 cursor
@@ -184,16 +198,24 @@ impl<'a> Cursor<'a> {
         })
     }
 
-    fn file(&mut self) -> Result<()> {
-        self.expect_integer()?;
-        if !self.string()? {
+    /// LLVM may give the folder as a string of its own.
+    fn file(&mut self) -> Result<(u64, String)> {
+        let (number, mut parts) = (self.expect_integer()?, Vec::new());
+        loop {
+            let (start, rest) = (self.position(), self.rest());
+            if !self.string()? {
+                break;
+            }
+            parts.push(String::from_utf8_lossy(&rest[1..self.span_from(start).range().len() - 1]));
+        }
+        if parts.is_empty() {
             return Err(self.expected("a file name in quotes"));
         }
-        while self.string()? {}
         while self.eat(b',') {
             self.expect_integer()?;
         }
-        Ok(())
+        let root = parts.iter().rposition(|part| part.starts_with('/')).unwrap_or(0);
+        Ok((number, parts[root..].join("/")))
     }
 
     /// What follows `.loc`: three numbers, then `, function_name label+4` or `, inlined_at 1 2 3`.

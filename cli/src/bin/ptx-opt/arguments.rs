@@ -4,7 +4,7 @@ use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
 use clap::error::ErrorKind;
-use clap::{Args, CommandFactory, Parser, Subcommand};
+use clap::{Args, CommandFactory, Parser, Subcommand, ValueEnum};
 
 use crate::files::{STANDARD_STREAM, is_stream};
 use crate::measure::Architecture;
@@ -28,6 +28,9 @@ pub struct Arguments {
     #[command(flatten)]
     pub optimize: Optimize,
 
+    #[command(flatten)]
+    pub assume: Assume,
+
     /// How many threads to use [default: one per core]
     #[arg(short, long, value_name = "N", global = true)]
     pub jobs: Option<NonZeroUsize>,
@@ -37,21 +40,42 @@ impl Arguments {
     /// Exits on bad usage.
     pub fn of_process() -> Self {
         let arguments = Self::parse();
-        if matches!(&arguments.command, Some(Command::Verify { original, new }) if is_stream(original) && is_stream(new))
-        {
-            Self::command().error(ErrorKind::ArgumentConflict, "only one file can be standard input").exit();
-        }
-        if arguments.optimize.measure && arguments.optimize.level == 0 {
-            Self::command()
-                .error(ErrorKind::ArgumentConflict, "'--measure' cannot be used with '-O0'")
-                .exit();
+        if let Some(conflict) = arguments.conflict() {
+            Self::command().error(ErrorKind::ArgumentConflict, conflict).exit();
         }
         arguments
+    }
+
+    fn conflict(&self) -> Option<&'static str> {
+        let Self { optimize, assume, .. } = self;
+        let inputs = match &self.command {
+            None => vec![&optimize.input],
+            Some(Command::Explain(explain)) => vec![&explain.input],
+            Some(Command::Verify { original, new }) => vec![original, new],
+        };
+        let streams = inputs.into_iter().chain(&assume.assume_file).filter(|path| is_stream(path)).count();
+        let has_facts = !(assume.assume.is_empty() && assume.assume_file.is_empty());
+        let conflicts = [
+            (streams > 1, "only one file can be standard input"),
+            (optimize.measure && optimize.level == 0, "'--measure' cannot be used with '-O0'"),
+            (
+                optimize.check_assumptions && optimize.level == 0,
+                "'--check-assumptions' cannot be used with '-O0'",
+            ),
+            (
+                optimize.check_assumptions && !has_facts,
+                "'--check-assumptions' needs '--assume' or '--assume-file'",
+            ),
+        ];
+        conflicts.into_iter().find_map(|(is_there, message)| is_there.then_some(message))
     }
 }
 
 #[derive(Subcommand)]
 pub enum Command {
+    /// Show what is known about each value, why each instruction changes or stays, and which facts would pay
+    #[command(after_help = EXIT_STATUS)]
+    Explain(Explain),
     /// Test whether two files behave alike, by running one thread of each function in both
     #[command(after_help = EXIT_STATUS)]
     Verify {
@@ -60,6 +84,53 @@ pub enum Command {
         /// The PTX to compare with it; - is standard input
         new: PathBuf,
     },
+}
+
+#[derive(Args)]
+pub struct Explain {
+    /// The PTX to explain; - is standard input
+    #[arg(value_name = "FILE", default_value = STANDARD_STREAM)]
+    pub input: PathBuf,
+
+    /// Where to write the explanation; - is standard output
+    #[arg(short, long, value_name = "OUT", default_value = STANDARD_STREAM)]
+    pub output: PathBuf,
+
+    /// A listing, an object for programs, a page for a browser, or the SelectionDAG for Graphviz
+    #[arg(long, default_value = "text")]
+    pub format: FormatName,
+
+    /// Only the functions with this name, mangled or demangled, in which * and ? are wildcards
+    #[arg(long, value_name = "NAME")]
+    pub function: Option<String>,
+
+    /// Read the source files that the PTX names, and quote their lines
+    #[arg(long)]
+    pub source: bool,
+
+    /// Do not look for assumptions that would pay, which takes most of the time
+    #[arg(long)]
+    pub no_hints: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+pub enum FormatName {
+    Text,
+    Json,
+    Html,
+    Dot,
+}
+
+#[derive(Args)]
+pub struct Assume {
+    /// A fact that holds in every launch: 'param0 % 16 == 0', 'param3 < 65536', 'param1+8.u32 == 4',
+    /// 'ntid.x == 256', or 'GLOB:FACT' for some kernels; may be repeated
+    #[arg(long, value_name = "FACT", global = true)]
+    pub assume: Vec<String>,
+
+    /// A file with one such fact on each line, and comments after #; may be repeated
+    #[arg(long, value_name = "FILE", global = true)]
+    pub assume_file: Vec<PathBuf>,
 }
 
 #[derive(Args)]
@@ -83,6 +154,10 @@ pub struct Optimize {
     /// Run the input and the output side by side, and write nothing if they differ
     #[arg(long)]
     pub verify: bool,
+
+    /// Start each kernel with a check that traps if a fact about it is false
+    #[arg(long)]
+    pub check_assumptions: bool,
 
     /// Assemble several versions with ptxas, keep each kernel's cheapest, and print a table on standard error
     #[arg(long)]

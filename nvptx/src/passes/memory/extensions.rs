@@ -7,7 +7,7 @@ use rustc_hash::FxHashSet;
 use super::Merger;
 use super::transfer::Transfer;
 use crate::decode::{Meaning, Operation};
-use crate::report::reasons;
+use crate::reasons;
 use crate::syntax::Type;
 
 impl Merger<'_, '_, '_> {
@@ -30,7 +30,13 @@ impl Merger<'_, '_, '_> {
                 self.editor.line(load.statement, false, "cvt.u16.u32", &format!("{}, {word}", half.name)),
             ];
             self.editor.replace(load.statement, &lines);
-            self.editor.count(reasons::EXTENDING_LOAD);
+            self.editor.count(load.statement, reasons::EXTENDING_LOAD, |witness| {
+                [witness.citing(
+                    "the register is zero if the guard fails, and a whole word is cheaper to clear",
+                    "",
+                    [],
+                )]
+            });
             self.edited.push(load.site);
         }
     }
@@ -59,6 +65,7 @@ impl Merger<'_, '_, '_> {
             let line =
                 self.access_line(load, load.offset, &from.to_string(), std::slice::from_ref(&extended));
             self.editor.replace(load.statement, &[line]);
+            self.editor.note(load.statement, reasons::EXTENDING_LOAD, |_| None);
             self.edited.push(load.site);
             for &(reader, _) in function.readers(def) {
                 let statement =
@@ -71,7 +78,9 @@ impl Merger<'_, '_, '_> {
                     &format!("{}, {extended}", destination.name),
                 );
                 self.editor.replace(statement, &[copy]);
-                self.editor.count(reasons::EXTENDING_LOAD);
+                self.editor.count(statement, reasons::EXTENDING_LOAD, |witness| {
+                    [witness.citing("the loaded value is only used extended", "it is loaded", [load.site])]
+                });
                 self.edited.push(reader);
             }
         }

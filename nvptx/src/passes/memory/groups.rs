@@ -1,5 +1,6 @@
 //! Finds the accesses that together fill one aligned block of memory.
 
+use ptx_opt_dag::Site;
 use rustc_hash::FxHashMap;
 
 use super::WINDOW;
@@ -49,7 +50,11 @@ pub(super) fn groups(transfers: &[Transfer], loads: bool, pays: impl Fn(&Group) 
             let ends = members.iter().copied();
             let anchor = if loads { ends.min() } else { ends.max() }.expect("there is a member");
             let group = Group { members, anchor, offset: *offset, bytes };
-            if filled == bytes && group.is_aligned(transfers) && group.can_gather(transfers) && pays(&group) {
+            if filled == bytes
+                && group.aligned_member(transfers).is_some()
+                && group.can_gather(transfers)
+                && pays(&group)
+            {
                 group.members.iter().for_each(|&member| taken[member] = true);
                 found.push(group);
             }
@@ -59,13 +64,17 @@ pub(super) fn groups(transfers: &[Transfer], loads: bool, pays: impl Fn(&Group) 
 }
 
 impl Group {
+    /// One whose address shows that the group is aligned.
     /// All the members run or none does, so what is known at any one holds for the group.
-    fn is_aligned(&self, transfers: &[Transfer]) -> bool {
+    pub fn aligned_member(&self, transfers: &[Transfer]) -> Option<Site> {
         let low_bits = self.bytes as u128 - 1;
-        self.members.iter().map(|&member| &transfers[member]).any(|Transfer { address, offset, .. }| {
-            (address.zeros() | address.ones()) & low_bits == low_bits
-                && address.ones() & low_bits == (offset - self.offset) as u128
-        })
+        let aligned = self.members.iter().map(|&member| &transfers[member]).find(
+            |Transfer { address, offset, .. }| {
+                (address.zeros() | address.ones()) & low_bits == low_bits
+                    && address.ones() & low_bits == (offset - self.offset) as u128
+            },
+        );
+        aligned.map(|member| member.site)
     }
 
     /// Whether each member can move to the anchor. Loads have moved up before any store moves down.

@@ -7,7 +7,7 @@ use super::groups::{Group, groups};
 use super::transfer::Transfer;
 use crate::decode::{Meaning, NamedRegister, Operation};
 use crate::nodes::{NvOp, Op};
-use crate::report::reasons;
+use crate::reasons;
 
 /// How many instructions may lie between a narrow load and the one that packs it into a word.
 const MAX_PACKING_STEPS: u32 = 3;
@@ -15,7 +15,7 @@ const MAX_PACKING_STEPS: u32 = 3;
 impl Merger<'_, '_, '_> {
     pub(super) fn merge_loads(&mut self, transfers: &mut [Transfer]) {
         for group in groups(transfers, true, |group| self.pays(group, transfers)) {
-            let anchor = transfers[group.anchor].clone();
+            let (anchor, aligned) = (transfers[group.anchor].clone(), group.aligned_member(transfers));
             let word = anchor.width.max(32);
             let count = (8 * group.bytes as u32).div_ceil(word);
             let words: Vec<String> = (0..count).map(|_| self.editor.fresh_register(word)).collect();
@@ -39,7 +39,9 @@ impl Merger<'_, '_, '_> {
                     let source = &words[(position / word) as usize];
                     self.take_element(transfer, destination, (source, position % word), &mut lines);
                 }
-                self.replace(transfer, &lines, reasons::ADJACENT_LOADS);
+                self.replace(transfer, &lines, reasons::ADJACENT_LOADS, |witness| {
+                    witness.alignment(aligned?, group.bytes)
+                });
                 transfer.moved_to = Some(group.anchor);
             }
         }

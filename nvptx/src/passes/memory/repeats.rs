@@ -4,7 +4,7 @@ use rustc_hash::FxHashMap;
 
 use super::transfer::{Style, Transfer};
 use super::{Merger, WINDOW};
-use crate::report::reasons;
+use crate::reasons;
 
 impl Merger<'_, '_, '_> {
     pub(super) fn merge_repeats(&mut self, transfers: &mut Vec<Transfer>) {
@@ -16,14 +16,16 @@ impl Merger<'_, '_, '_> {
             let lanes =
                 (0..load.lanes as usize).map(|lane| self.earlier_lane(transfers, &repeated, later, lane));
             let Some(sources) = lanes.collect::<Option<Vec<_>>>() else { continue };
-            let mut lines = Vec::new();
+            let (first, mut lines) = (transfers[sources[0].0].site, Vec::new());
             for (destination, source) in self.destinations(load.site).zip(sources) {
                 let width = destination.ty.width;
                 let copy = copies.entry(source).or_insert_with(|| self.editor.fresh_register(width));
                 let operands = format!("{}, {copy}", destination.name);
                 lines.push(self.editor.line(load.statement, true, &format!("mov.b{width}"), &operands));
             }
-            self.replace(&mut transfers[later], &lines, reasons::REPEATED_LOAD);
+            self.replace(&mut transfers[later], &lines, reasons::REPEATED_LOAD, |witness| {
+                Some(witness.citing("no store in between can change these bytes", "they are loaded", [first]))
+            });
             repeated[later] = true;
         }
 
@@ -40,6 +42,7 @@ impl Merger<'_, '_, '_> {
             let lines: Vec<String> = saves.collect();
             if !lines.is_empty() {
                 self.editor.insert_after(first.statement, &lines);
+                self.editor.note(first.statement, reasons::NEW_COPY, |_| None);
                 self.edited.push(first.site);
                 first.is_movable = false;
             }

@@ -6,7 +6,7 @@ use super::Merger;
 use super::groups::groups;
 use super::transfer::Transfer;
 use crate::decode::{Argument, Base};
-use crate::report::reasons;
+use crate::reasons;
 
 impl Merger<'_, '_, '_> {
     pub(super) fn merge_stores(&mut self, transfers: &mut [Transfer]) {
@@ -16,7 +16,7 @@ impl Merger<'_, '_, '_> {
         for mut group in
             groups(transfers, false, |group| group.members.iter().all(|&it| has_plain_values(&transfers[it])))
         {
-            let anchor = transfers[group.anchor].clone();
+            let (anchor, aligned) = (transfers[group.anchor].clone(), group.aligned_member(transfers));
             let word = anchor.width.max(32);
             let mut words: Vec<Option<String>> = vec![None; (8 * group.bytes as u32).div_ceil(word) as usize];
             group.members.sort_unstable();
@@ -46,7 +46,9 @@ impl Merger<'_, '_, '_> {
                         (words.drain(..).flatten().collect(), word.min(8 * group.bytes as u32));
                     lines.push(self.access_line(&anchor, group.offset, &format!("b{ty}"), &words));
                 }
-                self.replace(store, &lines, reasons::ADJACENT_STORES);
+                self.replace(store, &lines, reasons::ADJACENT_STORES, |witness| {
+                    witness.alignment(aligned?, group.bytes)
+                });
             }
         }
     }

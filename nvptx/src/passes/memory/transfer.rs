@@ -5,12 +5,13 @@ use ptx_opt_known_bits::Facts;
 
 use super::Merger;
 use crate::decode::{Base, Meaning, NamedRegister, Operation};
+use crate::explain::{Ground, Witness};
 use crate::nodes::{Extension, Load, Path};
 use crate::passes::emit::address;
 use crate::syntax::{OperandKind, Space, Type};
 
 pub(super) enum Step {
-    Transfer(Transfer),
+    Transfer(Box<Transfer>),
     /// No access may move across it.
     Fence,
 }
@@ -72,9 +73,25 @@ impl Transfer {
                 let distance = i64::from(other.offset.wrapping_sub(self.offset) as i32);
                 distance < self.bytes() && -distance < other.bytes()
             }
+            // Loads only move up and stores only down, and such a load need not see an earlier store.
+            _ if self.is_non_coherent() || other.is_non_coherent() => false,
+            (space, same) if space == same && self.is_apart_in_low_bits(other) => false,
             (Some(first), Some(second)) => first == second || (is_shared(first) && is_shared(second)),
             _ => true,
         }
+    }
+
+    fn is_non_coherent(&self) -> bool {
+        self.load.is_some_and(|load| load.path == Path::NonCoherent)
+    }
+
+    /// Each is aligned to its size, so two that overlap agree in every address bit above the greater size.
+    fn is_apart_in_low_bits(&self, other: &Self) -> bool {
+        // The bits above these need not reach the memory.
+        const LOW_BITS: u128 = 0xff;
+        let (a, b) = (self.address, other.address);
+        let differing = a.ones() & b.zeros() | a.zeros() & b.ones();
+        differing & LOW_BITS >= self.bytes().max(other.bytes()) as u128
     }
 }
 
@@ -136,7 +153,7 @@ impl<'a> Merger<'a, '_, '_> {
                     && function.defs_of(site).len() == lanes as usize
             });
         let address = address.unwrap_or(self.analysis.facts[operands[0]]);
-        Some(Step::Transfer(Transfer {
+        Some(Step::Transfer(Box::new(Transfer {
             site,
             statement,
             load,
@@ -147,7 +164,7 @@ impl<'a> Merger<'a, '_, '_> {
             width,
             address,
             moved_to: None,
-        }))
+        })))
     }
 
     fn address_operand(&self, statement: usize, is_load: bool) -> Option<(String, i64)> {
@@ -192,9 +209,15 @@ impl<'a> Merger<'a, '_, '_> {
     }
 
     /// Replaces a transfer, which then stays where it is.
-    pub(super) fn replace(&mut self, transfer: &mut Transfer, lines: &[String], reason: &'static str) {
+    pub(super) fn replace(
+        &mut self,
+        transfer: &mut Transfer,
+        lines: &[String],
+        reason: &'static str,
+        ground: impl FnOnce(&Witness) -> Option<Ground>,
+    ) {
         self.editor.replace(transfer.statement, lines);
-        self.editor.count(reason);
+        self.editor.count(transfer.statement, reason, ground);
         self.edited.push(transfer.site);
         transfer.is_movable = false;
     }

@@ -63,7 +63,7 @@ mod tests {
             .func leaf() { ret; }
             .entry direct() { .reg .b32 r; call (r), middle, (); }
             .entry indirect() { .reg .b64 f; shape: .callprototype _ (); call f, (), shape; }";
-        let calls = graph(&Versions::new(ptx, &[], None).unwrap());
+        let calls = graph(&Versions::new(ptx, &[], &Default::default()).unwrap());
         assert_eq!(calls.0, [vec![1], vec![], vec![0], vec![0, 1]]);
         assert_eq!(calls.reach([2]), [0, 1, 2].into());
     }

@@ -15,8 +15,9 @@ use std::num::NonZeroUsize;
 use std::path::Path;
 
 use ptx_opt::Optimized;
-use ptx_opt::internal::{Versions, printable};
+use ptx_opt::internal::Versions;
 use ptx_opt_nvptx::Strategy;
+use ptx_opt_nvptx::text::printable;
 
 pub use self::architecture::Architecture;
 use self::calls::Graph;
@@ -83,10 +84,7 @@ fn problem<'a>(versions: &Versions, calls: &'a Graph, target: Target) -> Problem
     let candidates =
         versions.functions().zip(&versions.outcomes).enumerate().map(|(index, ((function, _), outcomes))| {
             Candidate {
-                differs: outcomes
-                    .iter()
-                    .map(|it| assembled.contains(&index) && !it.edits.is_empty())
-                    .collect(),
+                differs: outcomes.iter().map(|it| assembled.contains(&index) && it.body.is_some()).collect(),
                 registers: RegisterRule::of(function, target.architecture),
             }
         });

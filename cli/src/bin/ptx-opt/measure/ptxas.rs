@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, ExitStatus};
 use std::{env, fs};
 
-use ptx_opt::internal::printable;
+use ptx_opt_nvptx::text::printable_lines;
 
 use super::cost::Costs;
 use super::{Architecture, cubin, spills};
@@ -108,8 +108,4 @@ fn under_cuda_home() -> Result<PathBuf, String> {
 fn complaints(log: &str) -> String {
     let is_statistic = |line: &str| line.starts_with("ptxas info") || line.contains("bytes stack frame");
     log.lines().filter(|line| !is_statistic(line)).flat_map(|line| ["  ", line, "\n"]).collect()
-}
-
-fn printable_lines(text: &str) -> String {
-    text.chars().map(|character| if character == '\n' { character } else { printable(character) }).collect()
 }

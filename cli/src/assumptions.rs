@@ -1,0 +1,72 @@
+//! Works out which kernels each assumption is about.
+
+use std::cell::LazyCell;
+
+use ptx_opt_nvptx::Optimizer;
+use ptx_opt_nvptx::assume::{Fact, Misfit, Promises};
+use ptx_opt_nvptx::syntax::{Function, Module};
+
+use crate::error::{Culprit, Error, excerpt_of};
+use crate::names::{self, Name};
+
+/// What each line of the record in the output starts with.
+pub const RECORD: &str = "// ptx-opt assumes: ";
+
+pub(crate) struct Assumptions {
+    /// For each function with a body.
+    pub promises: Vec<Promises>,
+    /// As they were understood, with their globs.
+    pub record: Vec<String>,
+}
+
+impl Assumptions {
+    pub fn resolve(module: &Module, texts: &[String]) -> Result<Self, Error> {
+        let functions: Vec<&Function> = module.definitions().map(|(function, _)| function).collect();
+        let mut found = Self { promises: vec![Promises::default(); functions.len()], record: Vec::new() };
+        let kernels: Vec<usize> = (0..functions.len()).filter(|&at| functions[at].is_kernel).collect();
+        let names = LazyCell::new(|| Vec::from_iter(kernels.iter().map(|&at| Name::new(functions[at].name))));
+        let optimizer = LazyCell::new(|| Optimizer::new(module));
+
+        for (position, text) in texts.iter().enumerate() {
+            let fail = |reason: String| {
+                let message = format!("cannot assume `{}`: {reason}", excerpt_of(text.trim()));
+                Error::without_place(Culprit::Assumption(position), message)
+            };
+            // A C++ name has colons too, but a fact has none.
+            let (glob, fact) =
+                text.rsplit_once(':').map_or((None, &**text), |(glob, fact)| (Some(glob.trim()), fact));
+            let fact: Fact = fact.parse().map_err(fail)?;
+            let chosen = glob.map_or((0..kernels.len()).collect(), |glob| names::matching(&names, glob));
+            if chosen.is_empty() {
+                let reason = glob.map(|glob| names::miss(&names, glob, "kernel"));
+                return Err(fail(reason.unwrap_or("the file has no kernels".into())));
+            }
+
+            let mut absences = Vec::new();
+            for at in chosen.iter().map(|&kernel| kernels[kernel]) {
+                let kernel = functions[at];
+                let statements =
+                    || kernel.body.and_then(|body| module.statements(body).ok()).unwrap_or_default();
+                let place = |reason| format!("in `{}`, {reason}", excerpt_of(kernel.name));
+                match found.promises[at].add(&fact, kernel, || optimizer.loaded_fields(kernel, &statements()))
+                {
+                    Ok(promise) => {
+                        let line = format!("{}{}", glob.map_or(String::new(), prefix), promise.fact);
+                        found.record.extend(Some(line).filter(|line| !found.record.contains(line)));
+                    }
+                    Err(Misfit::Absent(reason)) => absences.push(place(reason)),
+                    Err(Misfit::Invalid(reason)) => return Err(fail(place(reason))),
+                }
+            }
+            if absences.len() == chosen.len() {
+                return Err(fail(format!("it matches nothing: {}", absences[0])));
+            }
+        }
+        Ok(found)
+    }
+}
+
+/// `ptxas` takes only ASCII, even in a comment. In a glob, `?` still matches what it replaces.
+fn prefix(glob: &str) -> String {
+    glob.chars().map(|c| if c == ' ' || c.is_ascii_graphic() { c } else { '?' }).chain([':']).collect()
+}

@@ -1,0 +1,68 @@
+//! What the command reads, and how it reports a fault in that.
+
+use std::path::Path;
+
+use ptx_opt::{Culprit, Error};
+
+use crate::arguments::Assume;
+use crate::{Outcome, Status, files};
+
+/// A file, and what to call it in a message.
+pub struct Text {
+    pub name: String,
+    pub bytes: Vec<u8>,
+}
+
+impl Text {
+    pub fn read(path: &Path) -> Outcome<Self> {
+        let name = files::describe(path, "<stdin>");
+        let bytes = files::read(path)
+            .map_err(|error| (Status::BadFile, format!("{name}: error: cannot read it: {error}")))?;
+        Ok(Self { name, bytes })
+    }
+}
+
+/// The assumptions from the command line and from files.
+pub struct Facts {
+    pub texts: Vec<String>,
+    /// The file and line of each that has them.
+    places: Vec<Option<String>>,
+}
+
+impl Facts {
+    pub fn read(arguments: &Assume) -> Outcome<Self> {
+        let mut facts = Self { texts: arguments.assume.clone(), places: vec![None; arguments.assume.len()] };
+        for path in &arguments.assume_file {
+            let Text { name, bytes } = Text::read(path)?;
+            for (number, line) in (1..).zip(String::from_utf8_lossy(&bytes).lines()) {
+                let line = line.trim_matches(|c: char| c.is_whitespace() || matches!(c, '\u{feff}' | '\0'));
+                // The name of a lambda has a `#` in it.
+                let fact = line.split(" #").next().and_then(|fact| fact.split("\t#").next()).unwrap_or(line);
+                if !fact.is_empty() && !fact.starts_with('#') {
+                    facts.texts.push(fact.to_owned());
+                    facts.places.push(Some(format!("{name}:{number}")));
+                }
+            }
+        }
+        Ok(facts)
+    }
+
+    /// The status and the message for an error in these facts or in `ptx`.
+    pub fn blame(&self, ptx: &Text, error: &Error) -> (Status, String) {
+        let Error { line, column, message, excerpt, .. } = error;
+        let place = match error.culprit {
+            Culprit::Ptx => {
+                return (
+                    Status::BadFile,
+                    format!("{}:{line}:{column}: error: {message}\n{excerpt}", ptx.name),
+                );
+            }
+            Culprit::Assumption(position) => self.places[position].as_ref(),
+            _ => None,
+        };
+        match place {
+            Some(place) => (Status::BadFile, format!("{place}: error: {message}")),
+            None => (Status::BadUsage, format!("{}: error: {message}", ptx.name)),
+        }
+    }
+}

@@ -1,0 +1,103 @@
+//! One page with no outside parts.
+//!
+//! Each function is a block of JSON that the page's script reads only when it is shown. The script puts the
+//! input's text into the page as text nodes alone.
+
+use ptx_opt_nvptx::explain::{Ground, Line, Listing};
+use rustc_hash::FxHashMap;
+use serde::Serialize;
+use serde_json::{Value, json};
+
+use crate::chapter::Content;
+use crate::{Chapter, Document, Row, notation};
+
+const PAGE: &str = include_str!("../page/page.html");
+const STYLE: &str = include_str!("../page/page.css");
+const SCRIPT: &str = include_str!("../page/page.js");
+
+pub fn html(document: &Document) -> String {
+    let functions = document.chapters.iter().map(|chapter| {
+        let (before, after) = chapter.sizes();
+        json!({ "title": chapter.title(), "name": chapter.name, "before": before, "after": after })
+    });
+    let index =
+        json!({ "title": document.title, "notes": document.notes, "functions": Vec::from_iter(functions) });
+    let mut page = PAGE.replace("/* style */", STYLE) + &block("index", &index);
+    for (number, chapter) in document.chapters.iter().enumerate() {
+        page += &block(&format!("function-{number}"), &Encoder::new(document, chapter).function());
+    }
+    page + &format!("<script>\n{SCRIPT}</script>\n")
+}
+
+/// Without a `<`, nothing in it can end the element.
+fn block(id: &str, data: &impl Serialize) -> String {
+    let text = serde_json::to_string(data).expect("its keys are strings").replace('<', "\\u003c");
+    format!("<script type=\"application/json\" id=\"{id}\">{text}</script>\n")
+}
+
+/// Rows are lists rather than objects, which halves a large page. `page.js` names their parts.
+struct Encoder<'a> {
+    document: &'a Document,
+    chapter: &'a Chapter,
+    /// Many results have the same facts. Each is listed once, and referred to by its position.
+    facts: FxHashMap<[String; 5], usize>,
+}
+
+impl<'a> Encoder<'a> {
+    fn new(document: &'a Document, chapter: &'a Chapter) -> Self {
+        Self { document, chapter, facts: FxHashMap::default() }
+    }
+
+    fn function(mut self) -> Value {
+        let chapter = self.chapter;
+        let rows: Vec<Value> = chapter.rows.iter().map(|row| self.row(row)).collect();
+        let mut facts = Vec::from_iter(self.facts);
+        facts.sort_by_key(|entry| entry.1);
+        let hints =
+            chapter.hints.found.iter().map(|hint| (notation::saving(hint), chapter.flags(hint).join(" ")));
+        let carried = [&chapter.explained.before, &chapter.explained.after].map(|it: &Listing| &it.carried);
+        json!({
+            "rows": rows,
+            "facts": Vec::from_iter(facts.into_iter().map(|entry| entry.0)),
+            "carried": carried,
+            "hints": Vec::from_iter(hints),
+            "assumptions": chapter.assumptions,
+            "unanalysed": chapter.explained.unanalysed.as_ref().map(ToString::to_string),
+        })
+    }
+
+    fn row(&mut self, Row { line, content, comment }: &Row) -> Value {
+        let (kind, text) = match content {
+            Content::Instruction { statement, .. } => return self.instruction(*line, comment, *statement),
+            Content::Label(text) => ("label", text.clone()),
+            Content::Other(text) => ("other", text.clone()),
+            Content::Source(location) => ("source", self.document.source_line(*location)),
+            Content::Nothing => ("other", String::new()),
+        };
+        json!([line, kind, comment, text])
+    }
+
+    fn instruction(&mut self, line: usize, comment: &str, statement: usize) -> Value {
+        let (chapter, entry) = (self.chapter, self.chapter.entry(statement));
+        let note = |reason: &str, ground: &Ground| {
+            json!([reason, ground.text, Vec::from_iter(ground.sources.iter().map(|it| chapter.cite(it)))])
+        };
+        let notes =
+            entry.changes.iter().flat_map(|it| it.grounds.iter().map(|ground| note(it.reason, ground)));
+        let notes: Vec<Value> = notes.chain(entry.remark.map(|ground| note("kept", ground))).collect();
+        let after: Vec<Value> = entry.after.iter().map(|line| self.line(line, entry.is_changed)).collect();
+        let kind = if entry.is_changed { "changed" } else { "same" };
+        json!([line, kind, comment, self.line(entry.before, true), after, notes])
+    }
+
+    fn line(&mut self, line: &Line, with_text: bool) -> Value {
+        let writes = line.writes.iter().map(|written| {
+            let (facts, next) = (written.facts, self.facts.len());
+            let words = [notation::runs(facts).concat(), notation::range(facts), notation::demanded(written)];
+            let [runs, range, demanded] = words;
+            let key = [notation::bits(facts), notation::demanded_bits(written), runs, range, demanded];
+            json!([written.register, written.def, *self.facts.entry(key).or_insert(next)])
+        });
+        json!([with_text.then_some(&line.text), Vec::from_iter(writes), line.reads])
+    }
+}

@@ -1,0 +1,74 @@
+//! How bits, ranges and savings are written.
+
+use ptx_opt_known_bits::Facts;
+use ptx_opt_known_bits::word::mask;
+use ptx_opt_nvptx::explain::{Hint, Written, bit_ranges, number};
+
+/// A run of more equal bits is written as one, with their count.
+const LONGEST_RUN: usize = 4;
+
+/// `0`, `1` or `?` for each bit, the highest first.
+pub fn bits(facts: Facts) -> String {
+    let symbol = |bit: u32| match (facts.zeros() >> bit & 1, facts.ones() >> bit & 1) {
+        (1, _) => '0',
+        (_, 1) => '1',
+        _ => '?',
+    };
+    (0..facts.width()).rev().map(symbol).collect()
+}
+
+/// `1` for each bit that is used, the highest first.
+pub fn demanded_bits(written: &Written) -> String {
+    format!("{:01$b}", written.demanded, written.facts.width() as usize)
+}
+
+/// The runs of equal bits, such as `0{24} `, `??` and `1`.
+pub fn runs(facts: Facts) -> Vec<String> {
+    let run = |run: &[u8]| match run.len() {
+        length @ ..=LONGEST_RUN => char::from(run[0]).to_string().repeat(length),
+        length => format!("{}{{{length}}}", char::from(run[0])),
+    };
+    let mut runs: Vec<String> = bits(facts).as_bytes().chunk_by(u8::eq).map(run).collect();
+    // `1` and then `0{7}` must not read as `10` seven times.
+    for next in 1..runs.len() {
+        if runs[next - 1].ends_with('}') || runs[next].ends_with('}') {
+            runs[next - 1].push(' ');
+        }
+    }
+    runs
+}
+
+/// The narrower of the unsigned and the signed range; `any` if neither says anything.
+pub fn range(facts: Facts) -> String {
+    let signed =
+        |value: i128| format!("{}{}", if value < 0 { "-" } else { "" }, number(value.unsigned_abs()));
+    let span = facts.unsigned_max() - facts.unsigned_min();
+    match (facts.as_constant(), facts.signed_max().abs_diff(facts.signed_min())) {
+        (Some(value), _) => format!("= {}", number(value)),
+        (_, signed_span) if signed_span < span => {
+            format!("{}..{}", signed(facts.signed_min()), signed(facts.signed_max()))
+        }
+        _ if span | mask(facts.trailing_zeros()) == mask(facts.width()) => "any".into(),
+        _ => format!("{}..{}", number(facts.unsigned_min()), number(facts.unsigned_max())),
+    }
+}
+
+pub fn demanded(written: &Written) -> String {
+    match written.demanded {
+        0 => "none".into(),
+        bits if bits == mask(written.facts.width()) => "all".into(),
+        bits => bit_ranges(bits).join(","),
+    }
+}
+
+/// What a hint would save, as a sentence.
+pub fn saving(hint: &Hint) -> String {
+    let Hint { summary, machine_instructions, ptx_instructions, unlocks, .. } = hint;
+    let example = if hint.is_example { " (the numbers are examples)" } else { "" };
+    let through =
+        if unlocks.is_empty() { String::new() } else { format!(", through {}", unlocks.join(", ")) };
+    format!(
+        "{summary}{example} would save about {machine_instructions} machine instructions ({:+} in PTX){through}",
+        -ptx_instructions
+    )
+}

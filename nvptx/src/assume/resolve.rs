@@ -1,0 +1,167 @@
+//! Fits facts to one kernel.
+
+use super::{Fact, Subject};
+use crate::error::quoted;
+use crate::nodes::{Bounds, Field, Given, Nvptx};
+use crate::syntax::{Declaration, Function};
+
+/// A fact about one kernel.
+#[derive(Clone, Debug)]
+pub struct Promise {
+    /// With its width, if it is about a field.
+    pub fact: Fact,
+    pub given: Given,
+    pub bounds: Bounds,
+}
+
+/// Why a fact is not taken for a kernel.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Misfit {
+    /// The kernel has no such number, though another may.
+    Absent(String),
+    /// It could be meant in two ways, or it cannot hold.
+    Invalid(String),
+}
+
+/// The facts about one kernel, which can all hold at once.
+#[derive(Clone, Debug, Default)]
+pub struct Promises(Vec<Promise>);
+
+impl Promises {
+    pub fn all(&self) -> &[Promise] {
+        &self.0
+    }
+
+    /// One entry for each number, in order.
+    pub fn merged(&self) -> Vec<(Given, Bounds)> {
+        let mut merged = std::collections::BTreeMap::<Given, Bounds>::new();
+        for &Promise { given, bounds, .. } in &self.0 {
+            let known = merged.entry(given).or_insert(bounds);
+            *known = known.meet(bounds).expect("they can all hold");
+        }
+        merged.into_iter().collect()
+    }
+
+    pub(crate) fn target(&self, function: &Function) -> Nvptx {
+        target(function, &self.0).expect("they can all hold")
+    }
+
+    /// Adds a fact. `loaded` gives the parts of parameters that the kernel loads.
+    pub fn add(
+        &mut self,
+        fact: &Fact,
+        kernel: &Function,
+        loaded: impl FnOnce() -> Vec<Field>,
+    ) -> Result<&Promise, Misfit> {
+        let mut fact = fact.clone();
+        let given = match &mut fact.subject {
+            Subject::BlockSize(axis) => Given::BlockSize(*axis),
+            Subject::GridSize(axis) => Given::GridSize(*axis),
+            Subject::Parameter { name, offset, width } => {
+                let field = field(kernel, name, *offset, *width, loaded)?;
+                *width = offset.map(|_| field.width).or(*width);
+                Given::Field(field)
+            }
+        };
+        let impossible = || Misfit::Invalid(format!("no number of {} bits meets it", given.width()));
+        let promise = Promise { bounds: fact.bounds(given.width()).ok_or_else(impossible)?, fact, given };
+        self.check(&promise, kernel).map_err(Misfit::Invalid)?;
+        self.0.push(promise);
+        Ok(&self.0[self.0.len() - 1])
+    }
+
+    fn check(&self, new: &Promise, kernel: &Function) -> Result<(), String> {
+        let overlaps = |old: &&Promise| matches!((old.given, new.given), (Given::Field(a), Given::Field(b)) if a != b && a.overlaps(b));
+        if let Some(old) = self.0.iter().find(overlaps) {
+            return Err(format!("its bytes overlap those of `{}`", old.fact));
+        }
+        let holds_with = |others: &[&Promise]| target(kernel, others.iter().copied().chain([new])).is_some();
+        let mut culprits: Vec<&Promise> = self.0.iter().collect();
+        if holds_with(&culprits) {
+            return Ok(());
+        }
+        for position in (0..culprits.len()).rev() {
+            let spared = culprits.remove(position);
+            if holds_with(&culprits) {
+                culprits.insert(position, spared);
+            }
+        }
+        let names: Vec<String> = culprits.iter().map(|old| format!("`{}`", old.fact)).collect();
+        Err(match new.given {
+            _ if !names.is_empty() => format!("it contradicts {}", names.join(" and ")),
+            Given::Field(_) => "it contradicts the parameter's `.ptr` alignment".into(),
+            Given::BlockSize(_) => "it contradicts `.reqntid`, `.maxntid` or CUDA's limits on a block".into(),
+            Given::GridSize(_) => "it contradicts CUDA's limits on a grid".into(),
+        })
+    }
+}
+
+fn target<'p>(function: &Function, promises: impl IntoIterator<Item = &'p Promise>) -> Option<Nvptx> {
+    promises.into_iter().try_fold(Nvptx::of(function), |target, it| target.with(it.given, it.bounds))
+}
+
+fn field(
+    kernel: &Function,
+    name: &str,
+    offset: Option<u32>,
+    width: Option<u32>,
+    loaded: impl FnOnce() -> Vec<Field>,
+) -> Result<Field, Misfit> {
+    let parameter = parameter_number(kernel, name)?;
+    let (declaration, shown) = (&kernel.parameters[parameter as usize], quoted(name));
+    let absent = |reason: String| Err(Misfit::Absent(reason));
+    match (Field::whole(parameter, declaration), offset) {
+        _ if declaration.ty.is_none_or(|ty| ty.is_float()) => absent(format!("{shown} is not an integer")),
+        (Some(whole), None | Some(0)) if width.is_none_or(|width| width == whole.width) => Ok(whole),
+        (Some(whole), _) => absent(format!("{shown} is one number of {} bits, with no fields", whole.width)),
+        (None, None) => absent(format!("{shown} is a struct: name a field, as in `{name}+0.u32`")),
+        (None, Some(offset)) => {
+            let (first_byte, size) = (Field { parameter, offset, width: 8 }, size(declaration));
+            if u64::from(offset) + u64::from(width.unwrap_or(8) / 8) > size {
+                return absent(format!("{shown} has only {size} bytes"));
+            }
+            match width {
+                Some(width) => Ok(Field { width, ..first_byte }),
+                None => loaded_field(first_byte, &loaded(), name),
+            }
+        }
+    }
+}
+
+fn parameter_number(kernel: &Function, name: &str) -> Result<u32, Misfit> {
+    let parameters = &kernel.parameters;
+    let named = parameters.iter().position(|declaration| declaration.variables[0].name == name);
+    let counted = name.strip_prefix("param").and_then(|digits| digits.parse::<usize>().ok());
+    match (named, counted.filter(|&number| number < parameters.len())) {
+        (Some(named), Some(counted)) if named != counted => Err(Misfit::Invalid(format!(
+            "`{name}` is the name of parameter {named}, so it could mean that or parameter {counted}"
+        ))),
+        (Some(number), _) | (_, Some(number)) => Ok(number as u32),
+        _ if counted.is_some() => Err(Misfit::Absent(match parameters.len().checked_sub(1) {
+            Some(last) => format!("the last parameter is `param{last}`"),
+            None => "there are no parameters".into(),
+        })),
+        _ => Err(Misfit::Absent(format!("no parameter is named {}", quoted(name)))),
+    }
+}
+
+/// A struct is only bytes in PTX, so the loads are all that shows how wide a field is.
+fn loaded_field(first_byte: Field, loaded: &[Field], name: &str) -> Result<Field, Misfit> {
+    let advice = format!("so give its width, as in `{name}+{}.u32`", first_byte.offset);
+    let mut touching = loaded.iter().filter(|field| field.overlaps(first_byte));
+    match touching.next() {
+        None => Err(Misfit::Absent(format!("nothing loads that byte, {advice}"))),
+        Some(&field)
+            if field.offset == first_byte.offset && field.width <= 64 && touching.all(|&it| it == field) =>
+        {
+            Ok(field)
+        }
+        Some(_) => Err(Misfit::Invalid(format!("the loads do not show how wide that field is, {advice}"))),
+    }
+}
+
+fn size(declaration: &Declaration) -> u64 {
+    let element = declaration.ty.map_or(0, |ty| u64::from(ty.width / 8 * declaration.lanes));
+    let lengths = declaration.variables[0].dimensions.iter().map(|length| length.unwrap_or(0));
+    lengths.fold(element, u64::saturating_mul)
+}

@@ -1,0 +1,84 @@
+//! What is known about one function, what happens to each instruction, and why.
+
+mod candidates;
+mod graph;
+mod hints;
+mod listing;
+mod phrases;
+mod remarks;
+mod sources;
+mod story;
+mod witness;
+
+use ptx_opt_dag::analyse;
+
+pub use self::graph::{GraphNode, GraphOperand, GraphResult};
+pub use self::hints::Hint;
+pub use self::listing::{Line, Listing, Written};
+pub use self::phrases::{bit_ranges, number};
+pub(crate) use self::story::Story;
+pub use self::story::{Change, Ground, Source};
+pub(crate) use self::witness::Witness;
+use crate::error::Result;
+use crate::report::{Failure, Unanalysed};
+use crate::syntax::Body;
+use crate::{Optimizer, Strategy, Task};
+
+#[derive(Default)]
+pub struct Explained {
+    pub before: Listing,
+    pub after: Listing,
+    /// By statement, then in the order in which they were made.
+    pub changes: Vec<Change>,
+    /// Why some instructions that look needless stay, by statement.
+    pub remarks: Vec<(usize, Ground)>,
+    /// The SelectionDAG of the input.
+    pub graph: Vec<GraphNode>,
+    pub unanalysed: Option<Unanalysed>,
+}
+
+impl Optimizer<'_> {
+    /// Without a strategy, the function is only analysed.
+    pub fn explain(&self, task: Task, strategy: Option<Strategy>) -> Result<Explained> {
+        match self.try_to_explain(task, strategy) {
+            Ok(explained) => Ok(explained),
+            Err(Failure::Invalid(error)) => Err(error),
+            Err(Failure::Unanalysed(reason)) => {
+                let before = Listing::unanalysed(self.body(task));
+                Ok(Explained {
+                    after: before.clone(),
+                    before,
+                    unanalysed: Some(reason),
+                    ..Default::default()
+                })
+            }
+        }
+    }
+
+    fn try_to_explain(
+        &self,
+        task: Task,
+        strategy: Option<Strategy>,
+    ) -> std::result::Result<Explained, Failure> {
+        let (body, mut story) = (self.body(task), Story::new(task.statements));
+        let mut lifted = self.lift(task)?;
+        let mut analysis = analyse(&lifted.function, &lifted.target);
+        let graph = graph::graph(self.module, task, &lifted, &analysis);
+        let mut remarks = Witness::new(&lifted, &analysis, task, body, &story).remarks();
+        let before = Listing::new(&mut lifted, &mut analysis, body, story.origins())?;
+
+        let text = strategy.map(|strategy| self.run(task, strategy, Some(&mut story))).transpose()?;
+        let list = |body: Body| {
+            let mut lifted = self.lift_body(task, body)?;
+            let mut analysis = analyse(&lifted.function, &lifted.target);
+            Ok(Listing::new(&mut lifted, &mut analysis, body, story.origins())?)
+        };
+        let after = match text.and_then(|outcome| outcome.body) {
+            Some(text) => Self::with_own_output(&text, list)?,
+            None => before.clone(),
+        };
+        let changes = story.changes(&before, &after);
+        remarks.retain(|&(statement, _)| after.of(statement).iter().any(|line| line.text.contains("and.")));
+        Ok(Explained { before, after, changes, remarks, graph, unanalysed: None })
+    }
+}

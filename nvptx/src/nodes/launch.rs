@@ -1,0 +1,64 @@
+//! The sizes of block and grid that a function can run with.
+
+use super::Bounds;
+use crate::syntax::Function;
+
+const MAX_THREADS: u64 = 1024;
+const MAX_BLOCK_SIZE: [u64; 3] = [1024, 1024, 64];
+const MAX_GRID_SIZE: [u64; 3] = [(1 << 31) - 1, 65535, 65535];
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Launch {
+    pub block: [Bounds; 3],
+    pub grid: [Bounds; 3],
+    threads: u64,
+}
+
+impl Launch {
+    /// What CUDA allows any kernel.
+    pub fn any() -> Self {
+        let up_to = |limit| Bounds::between(1, limit);
+        Self { block: MAX_BLOCK_SIZE.map(up_to), grid: MAX_GRID_SIZE.map(up_to), threads: MAX_THREADS }
+    }
+
+    /// Directives that no launch could meet are ignored. Of repeated ones, none is trusted.
+    pub fn of(function: &Function) -> Self {
+        let sizes = |name: &str| {
+            let mut found = function.directives.iter().filter(|directive| directive.name == name);
+            let values = &found.next().filter(|_| function.is_kernel && found.next().is_none())?.values;
+            let is_valid = (1..=3).contains(&values.len()) && !values.contains(&0);
+            is_valid.then(|| [0, 1, 2].map(|axis| values.get(axis).copied().unwrap_or(1)))
+        };
+        let required = sizes("reqntid").and_then(|sizes| {
+            (0..3).try_fold(Self::any(), |launch, axis| {
+                launch.with_block(axis, Bounds::between(sizes[axis], sizes[axis]))
+            })
+        });
+        // `.maxntid` bounds only the product, so any one dimension can have all the threads.
+        let limited = || {
+            let threads = sizes("maxntid")?.into_iter().fold(1, u64::saturating_mul).min(MAX_THREADS);
+            Self { threads, ..Self::any() }.within_threads()
+        };
+        required.or_else(limited).unwrap_or_else(Self::any)
+    }
+
+    /// `None` if no launch is left.
+    pub fn with_block(mut self, axis: usize, bounds: Bounds) -> Option<Self> {
+        self.block[axis] = self.block[axis].meet(bounds)?;
+        self.within_threads()
+    }
+
+    pub fn with_grid(mut self, axis: usize, bounds: Bounds) -> Option<Self> {
+        self.grid[axis] = self.grid[axis].meet(bounds)?;
+        Some(self)
+    }
+
+    /// Each dimension has at most the threads that the least sizes of the others leave it.
+    fn within_threads(mut self) -> Option<Self> {
+        let fewest: u64 = self.block.iter().map(|size| size.least).product();
+        for size in &mut self.block {
+            *size = size.meet(Bounds::between(0, self.threads / (fewest / size.least)))?;
+        }
+        Some(self)
+    }
+}
