@@ -15,7 +15,7 @@ use crate::versions::DEBUG_NOTE;
 use crate::{Error, Level, Options};
 
 /// How many bytes of PTX the search for hints may optimize, at the most.
-const HINT_BUDGET: usize = 32 << 20;
+const HINT_BUDGET: usize = 16 << 20;
 
 /// What to explain. Start from [`ExplainOptions::default`] and set the fields that you need.
 #[derive(Clone, Debug)]
@@ -112,7 +112,7 @@ pub fn explain(
             &module,
             &lines,
             task,
-            names[at].demangled.clone(),
+            names[at].demangled.as_deref().zip(names[at].short.as_deref()),
             explained,
             Hints { found, are_scoped },
         ))

@@ -18,7 +18,7 @@ pub(crate) struct Name<'a> {
     /// With its result and parameter types.
     pub demangled: Option<String>,
     /// Without them.
-    short: Option<String>,
+    pub short: Option<String>,
 }
 
 impl<'a> Name<'a> {

@@ -10,14 +10,15 @@
 /** @typedef {[def: number, passesOn: number[]][]} Carried */
 /**
  * @typedef {{rows: Row[], facts: Facts[], carried: Carried[], hints: [string, string][], assumptions: string[],
- *   unanalysed: string | null}} Body
- * @typedef {{title: string, name: string, before: number, after: number}} Summary
+ *   unanalysed: string | null}} Listing
+ * @typedef {{title: string, short: string, name: string, before: number, after: number}} Summary
  */
 
 /** Rows are built in chunks as they come into view. The first are built at once, for the browser's search. */
 const CHUNK = 100;
 const EAGER_CHUNKS = 10;
 const MOST_LINES_NAMED = 8;
+const LONGEST_WORD = 32;
 
 /** @param {string} id */
 const byId = (id) => /** @type {HTMLInputElement} */ (document.getElementById(id));
@@ -31,6 +32,13 @@ function element(tag, className, ...children) {
   made.className = className;
   made.append(...children);
   return made;
+}
+
+/** The name of a parameter repeats its kernel's, and differs at the end. @param {string} word */
+function shortened(word) {
+  const span = element("span", "", `…${word.slice(-LONGEST_WORD / 2)}`);
+  span.title = word;
+  return span;
 }
 
 /** @template T @param {Map<number, T[]>} map @param {number} key @param {T} item */
@@ -82,7 +90,7 @@ function gradient([bits, demanded]) {
 
 /** The listing of one function. */
 class View {
-  /** @param {Body} body @param {boolean} onlyChanges */
+  /** @param {Listing} body @param {boolean} onlyChanges */
   constructor(body, onlyChanges) {
     const instructions = body.rows.filter(isInstruction);
     this.facts = body.facts;
@@ -128,7 +136,8 @@ class View {
       // A register that is both written and read is written where it is first named, except as a guard.
       const written = /^@!?$/.test(words[at - 1]) ? -1 : unwritten.findIndex(([register]) => register === word);
       const def = written >= 0 ? unwritten.splice(written, 1)[0][1] : reads.find(([register]) => register === word)?.[1];
-      return def == null ? word : this.mark(element("span", "register", word), word, side, def, written >= 0);
+      if (def == null) return word.length > LONGEST_WORD ? shortened(word) : word;
+      return this.mark(element("span", "register", word), word, side, def, written >= 0);
     });
     const results = writes.map(([register, def, position]) => {
       const facts = this.facts[position];
@@ -170,7 +179,7 @@ class View {
     readers.forEach((it) => it.classList.add("lit-use"));
     this.lit = writers.concat(readers);
 
-    const writes = definitions.map((it) => side.writes.get(it)).filter((it) => it !== undefined);
+    const writes = definitions.map((it) => /** @type {[number, number]} */ (side.writes.get(it)));
     /** @param {number[]} lines */
     const list = (lines) => {
       const sorted = [...new Set(lines)].sort((a, b) => a - b);
@@ -197,7 +206,7 @@ class View {
   }
 }
 
-/** @param {Summary} summary @param {Body} body */
+/** @param {Summary} summary @param {Listing} body */
 function summarize({ title, name, before, after }, { assumptions, unanalysed, hints }) {
   const details = [
     `${before} → ${after} PTX instructions${title === name ? "" : ` in ${name}`}`,
@@ -207,7 +216,9 @@ function summarize({ title, name, before, after }, { assumptions, unanalysed, hi
   byId("summary").replaceChildren(
     element("h2", "", title),
     ...details.map((text) => element("p", "detail", text)),
-    ...hints.map(([saving, flags]) => element("p", "", element("b", "", "Hint: "), saving, element("code", "", flags))),
+    ...hints.map(([saving, flags]) =>
+      element("details", "", element("summary", "", element("b", "", "Hint: "), saving), element("code", "", flags)),
+    ),
   );
 }
 
@@ -217,8 +228,8 @@ function start() {
   document.title = `${index.title} - ptx-opt explain`;
   byId("file").textContent = index.title;
   byId("notes").append(...index.notes.map((note) => element("p", "", note)));
-  const links = index.functions.map(({ title, before, after }, number) => {
-    const link = element("a", "", element("span", "", title), element("span", "", `${before} → ${after}`));
+  const links = index.functions.map(({ title, short, before, after }, number) => {
+    const link = element("a", "", element("span", "", short), element("span", "", `${before} → ${after}`));
     link.setAttribute("href", `#${number}`);
     link.title = title;
     byId("functions").append(link);
@@ -236,7 +247,7 @@ function start() {
     const number = asked in links ? asked : 0;
     if (links.length === 0) return byId("summary").replaceChildren("The file has no functions.");
     links.forEach((link, other) => (link.ariaCurrent = other === number ? "page" : null));
-    /** @type {Body} */
+    /** @type {Listing} */
     const body = JSON.parse(byId(`function-${number}`).textContent ?? "");
     summarize(index.functions[number], body);
     view?.observer.disconnect();

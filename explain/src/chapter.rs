@@ -10,6 +10,8 @@ use crate::Lines;
 pub struct Chapter {
     pub(crate) name: String,
     pub(crate) demangled: Option<String>,
+    /// Without the types of its result and parameters.
+    pub(crate) short_name: String,
     pub(crate) is_kernel: bool,
     pub(crate) line: usize,
     pub(crate) assumptions: Vec<String>,
@@ -66,17 +68,19 @@ pub(crate) struct Entry<'a> {
 }
 
 impl Chapter {
+    /// `demangled` is the whole name and the short one.
     pub fn new(
         module: &Module,
         lines: &Lines,
         task: Task,
-        demangled: Option<String>,
+        demangled: Option<(&str, &str)>,
         explained: Explained,
         hints: Hints,
     ) -> Self {
         Self {
             name: task.function.name.to_owned(),
-            demangled: demangled.map(|name| one_line(name.as_bytes())),
+            demangled: demangled.map(|(whole, _)| one_line(whole.as_bytes())),
+            short_name: one_line(demangled.map_or(task.function.name, |(_, short)| short).as_bytes()),
             is_kernel: task.function.is_kernel,
             line: lines.at(module.span_of(task.function.name).start),
             assumptions: task.promises.all().iter().map(|promise| promise.fact.to_string()).collect(),

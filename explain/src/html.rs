@@ -18,7 +18,7 @@ const SCRIPT: &str = include_str!("../page/page.js");
 pub fn html(document: &Document) -> String {
     let functions = document.chapters.iter().map(|chapter| {
         let (before, after) = chapter.sizes();
-        json!({ "title": chapter.title(), "name": chapter.name, "before": before, "after": after })
+        json!({ "title": chapter.title(), "short": chapter.short_name, "name": chapter.name, "before": before, "after": after })
     });
     let index =
         json!({ "title": document.title, "notes": document.notes, "functions": Vec::from_iter(functions) });
@@ -53,8 +53,11 @@ impl<'a> Encoder<'a> {
         let rows: Vec<Value> = chapter.rows.iter().map(|row| self.row(row)).collect();
         let mut facts = Vec::from_iter(self.facts);
         facts.sort_by_key(|entry| entry.1);
-        let hints =
-            chapter.hints.found.iter().map(|hint| (notation::saving(hint), chapter.flags(hint).join(" ")));
+        let hints = chapter
+            .hints
+            .found
+            .iter()
+            .map(|hint| (notation::saving(hint), chapter.flags(hint).join(" \\\n")));
         let carried = [&chapter.explained.before, &chapter.explained.after].map(|it: &Listing| &it.carried);
         json!({
             "rows": rows,

@@ -92,6 +92,7 @@ fn an_index_keeps_its_range_and_alignment() {
     assert_eq!(offset.extract(2, 32), between(0, 3069));
     assert_eq!(signed_between(-3, 5) * signed_between(-7, 2), signed_between(-35, 21));
     assert_eq!(signed_between(-3, 5).sext(64).extract(0, 32), signed_between(-3, 5));
+    assert_eq!(signed_between(-8, 11).sext(64).extract(2, 32), signed_between(-2, 2));
     assert_eq!(between(3, 9).concat(word(0)), Facts::between(64, 3, 9));
     assert_eq!(between(100, 200).lshr(between(1, 2)), between(25, 100));
     assert_eq!(Some(word(3).shl(between(1, 4))), between(6, 48).meet(Facts::aligned(32, 1)));

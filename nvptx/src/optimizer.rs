@@ -8,7 +8,7 @@ use crate::assume::{Check, Promises};
 use crate::decode::{Globals, decode};
 use crate::editor::{Editor, Journal};
 use crate::error::Result;
-use crate::explain::{Story, Witness};
+use crate::explain::{Story, Study, Witness};
 use crate::features::Features;
 use crate::lift::Lifted;
 use crate::nodes::Field;
@@ -151,10 +151,10 @@ impl<'a> Optimizer<'a> {
     fn round(&self, job: &mut Job, body: Body, passes: &[Pass]) -> Outcome<Option<(Pass, Vec<u8>)>> {
         let mut lifted = self.lift_body(job.task, body)?;
         let mut analysis = dag::analyse(&lifted.function, &lifted.target);
-        let unpruned = job.journal.story.is_some().then(|| self.lift_body(job.task, body)).transpose()?;
-        let unpruned = unpruned.map(|lifted| (dag::analyse(&lifted.function, &lifted.target), lifted));
-        let witness = (unpruned.as_ref().zip(job.journal.story.as_deref()))
-            .map(|((analysis, lifted), story)| Witness::new(lifted, analysis, job.task, body, story));
+        let study =
+            job.journal.story.is_some().then(|| Study::new(self.lift_body(job.task, body)?)).transpose()?;
+        let witness = study.as_ref().zip(job.journal.story.as_deref());
+        let witness = witness.map(|(study, story)| Witness::new(study, job.task, body, story));
         for &pass in passes {
             let mut editor = Editor::new(body, &mut job.journal, witness.as_ref());
             match pass {

@@ -1,5 +1,6 @@
 //! What the end-to-end tests share.
 
+pub mod programs;
 pub mod samples;
 pub mod signature;
 pub mod tools;
@@ -8,10 +9,21 @@ use ptx_opt::Options;
 use ptx_opt_nvptx::syntax::{Module, Statement};
 use ptx_opt_nvptx::{Lifted, Optimizer, Task};
 
+pub fn assuming(facts: &[impl AsRef<str>]) -> Options {
+    let mut options = Options::default();
+    options.assume = facts.iter().map(|fact| fact.as_ref().to_owned()).collect();
+    options.threads = std::num::NonZeroUsize::new(1);
+    options
+}
+
 /// The optimized text. Every function must be analysed.
 pub fn optimize(ptx: &str) -> String {
-    let optimized = ptx_opt::optimize(ptx, &Options::default())
-        .unwrap_or_else(|error| panic!("{error}\n{}", error.excerpt));
+    optimize_with(ptx, &Options::default())
+}
+
+pub fn optimize_with(ptx: &str, options: &Options) -> String {
+    let optimized =
+        ptx_opt::optimize(ptx, options).unwrap_or_else(|error| panic!("{error}\n{}", error.excerpt));
     for function in &optimized.functions {
         assert_eq!(function.unanalysed, None, "in {}", function.name);
     }

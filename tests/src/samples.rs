@@ -11,7 +11,8 @@ pub struct Sample {
 /// The files in a folder, given from the root of this package.
 fn folder(path: &str) -> Vec<Sample> {
     let entries = fs::read_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join(path)).unwrap();
-    let mut paths: Vec<_> = entries.map(|entry| entry.unwrap().path()).collect();
+    let mut paths: Vec<_> =
+        entries.map(|entry| entry.unwrap().path()).filter(|path| path.is_file()).collect();
     paths.sort();
     assert!(!paths.is_empty(), "{path} has samples");
     let sample = |path: &Path| Sample {

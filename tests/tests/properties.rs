@@ -3,15 +3,14 @@
 use std::collections::{BTreeSet, HashMap};
 
 use proptest::prelude::*;
-use proptest::strategy::ValueTree;
-use proptest::test_runner::{RngSeed, TestRunner};
 use ptx_opt::Options;
 use ptx_opt_dag::{Class, NodeKind, analyse};
-use ptx_opt_generator::{KERNEL_NAME, Step, program};
+use ptx_opt_generator::KERNEL_NAME;
 use ptx_opt_interpreter::{Program, Settings, Verdict, compare, observe};
 use ptx_opt_known_bits::Facts;
 use ptx_opt_nvptx::syntax::Module;
 use ptx_opt_nvptx::{RULES, equalities, reasons};
+use ptx_opt_tests::programs::{Ptx, config, programs, some_programs};
 use ptx_opt_tests::tools::assemble;
 use ptx_opt_tests::{optimize, signature, with_lifted};
 
@@ -19,32 +18,12 @@ use ptx_opt_tests::{optimize, signature, with_lifted};
 const EFFORT: u64 = 60;
 const OBSERVED_RUNS: u64 = 16;
 
-/// PTX that prints as itself in a failure.
-#[derive(Clone)]
-struct Ptx(String);
-
-impl std::fmt::Debug for Ptx {
-    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        write!(out, "\n{}", self.0)
-    }
-}
-
-fn programs() -> impl Strategy<Value = Ptx> {
-    prop::collection::vec(any::<Step>(), 1..24).prop_map(|steps| Ptx(program(&steps)))
-}
-
-/// The same programs on every call.
-fn some_programs(count: usize) -> impl Iterator<Item = String> {
-    let mut runner = TestRunner::deterministic();
-    (0..count).map(move |_| programs().new_tree(&mut runner).unwrap().current().0)
-}
-
 fn load(ptx: &str) -> Program {
     Program::new(&Module::parse(ptx.as_bytes()).unwrap()).unwrap()
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig { cases: 2000, rng_seed: RngSeed::Fixed(1), failure_persistence: None, max_shrink_iters: 20_000, ..ProptestConfig::default() })]
+    #![proptest_config(config(2000))]
 
     #[test]
     fn the_output_means_the_same(Ptx(ptx) in programs()) {

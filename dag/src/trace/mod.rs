@@ -16,7 +16,7 @@ pub use self::premises::Premise;
 pub use self::roots::{Root, RootKind};
 use crate::analysis::Note;
 use crate::index::Groups;
-use crate::{Analysis, Def, Function, Site, Target, Value};
+use crate::{Analysis, Def, Equalities, Function, Site, Target, Value};
 
 /// How many of a value's latest notes are searched for those that hold at a place.
 const MAX_NOTES: usize = 64;
@@ -27,22 +27,34 @@ const MAX_DECIDERS: usize = 3;
 pub struct Tracer<'a, T: Target> {
     function: &'a Function<T>,
     analysis: &'a Analysis,
+    equalities: &'a Equalities<T::Op>,
     notes: Groups<Value, &'a Note>,
     deciders: SecondaryMap<Site, SmallVec<[Site; MAX_DECIDERS]>>,
 }
 
 impl<'a, T: Target> Tracer<'a, T> {
-    pub fn new(function: &'a Function<T>, analysis: &'a Analysis) -> Self {
+    pub fn new(function: &'a Function<T>, analysis: &'a Analysis, equalities: &'a Equalities<T::Op>) -> Self {
         let notes: Vec<_> = analysis.places.notes.iter().map(|note| (note.value, note)).collect();
         let notes = Groups::new(function.dag.value_count(), &notes);
-        let mut tracer = Self { function, analysis, notes, deciders: SecondaryMap::new() };
+        let mut tracer = Self { function, analysis, equalities, notes, deciders: SecondaryMap::new() };
         tracer.find_deciders();
         tracer
     }
 
+    /// What the analysis and the rules know about a value, wherever it is computed.
+    pub fn everywhere(&self, value: Value) -> Facts {
+        self.equalities.facts(self.equalities.class_of(value))
+    }
+
+    /// What is known about a register just after a def.
+    pub fn content(&self, def: Def) -> Facts {
+        let everywhere = self.everywhere(self.function.def(def).value);
+        self.analysis.places.content(def).and_then(|here| here.meet(everywhere)).unwrap_or(everywhere)
+    }
+
     /// What is known about a value at a site.
     pub fn facts_at(&self, value: Value, site: Site) -> Facts {
-        let everywhere = self.analysis.facts[value];
+        let everywhere = self.everywhere(value);
         self.notes_at(value, site).next().and_then(|note| note.facts.meet(everywhere)).unwrap_or(everywhere)
     }
 

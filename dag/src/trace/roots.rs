@@ -29,7 +29,7 @@ pub enum RootKind {
     Learnt,
     /// The branches into the block that starts with the site see to it.
     Joined(Def),
-    /// It follows from how the site's operands are related.
+    /// It follows from how the site's operands are related, as the rules or the analysis found.
     Related,
 }
 
@@ -88,7 +88,7 @@ impl<T: Target> Search<'_, '_, T> {
 
     fn follow(&mut self, step: Step) {
         let (tracer, Step { site, place, value, claim }) = (self.tracer, step);
-        if !claim.follows_from(tracer.analysis.facts[value]) {
+        if !claim.follows_from(tracer.everywhere(value)) {
             let first = tracer.notes_at(value, place).filter(|note| claim.follows_from(note.facts)).last();
             if let Some(teacher) = first.and_then(|note| note.teacher) {
                 return self.found(RootKind::Learnt, Step { site: teacher, ..step });
@@ -115,7 +115,10 @@ impl<T: Target> Search<'_, '_, T> {
                 }
                 Origin::Site(site) => self.push(Step { site, ..step }),
                 Origin::Join
-                    if function.carried(def).iter().all(|&it| step.claim.follows_from(self.content(it))) =>
+                    if function
+                        .carried(def)
+                        .iter()
+                        .all(|&it| step.claim.follows_from(self.tracer.content(it))) =>
                 {
                     defs.extend(function.carried(def).iter().filter(|&&earlier| seen.insert(earlier)));
                 }
@@ -126,11 +129,6 @@ impl<T: Target> Search<'_, '_, T> {
                 Origin::Outside => {}
             }
         }
-    }
-
-    fn content(&self, def: Def) -> Facts {
-        let Tracer { function, analysis, .. } = self.tracer;
-        analysis.places.content(def).unwrap_or(analysis.facts[function.def(def).value])
     }
 
     /// Passes a claim about a result on to the operands that it needs.

@@ -1,10 +1,11 @@
 //! The SelectionDAG as plain data, with a name for each node.
 
 use cranelift_entity::{EntityRef, SecondaryMap};
-use ptx_opt_dag::{Analysis, Node, NodeKind, Type, Value};
+use ptx_opt_dag::{Node, NodeKind, Type, Value};
 use ptx_opt_known_bits::Facts;
 use rustc_hash::FxHashMap;
 
+use super::Study;
 use crate::Task;
 use crate::decode::{Meaning, NamedRegister};
 use crate::lift::Lifted;
@@ -33,8 +34,9 @@ pub enum GraphResult {
 }
 
 /// Constants stand in the nodes that use them. An effect without a guard shows none.
-pub(super) fn graph(module: &Module, task: Task, lifted: &Lifted, analysis: &Analysis) -> Vec<GraphNode> {
-    let (Lifted { function, decoded, .. }, dag) = (lifted, &lifted.function.dag);
+pub(super) fn graph(module: &Module, task: Task, study: &Study) -> Vec<GraphNode> {
+    let (Lifted { function, decoded, .. }, dag) = (&study.lifted, &study.lifted.function.dag);
+    let tracer = study.tracer();
     let (mut sites, mut names) = (SecondaryMap::new(), SecondaryMap::<Value, Option<NamedRegister>>::new());
     for &site in function.sites().iter().rev() {
         let results = function.defs_of(site).map(|def| dag.node(function.def(def).computed));
@@ -55,7 +57,9 @@ pub(super) fn graph(module: &Module, task: Task, lifted: &Lifted, analysis: &Ana
     };
     let result = |value: Value| match dag.type_of(value) {
         Type::Chain => GraphResult::Chain,
-        Type::Bits(_) => GraphResult::Bits(analysis.facts[value], names[value].map(|it| it.name.to_owned())),
+        Type::Bits(_) => {
+            GraphResult::Bits(tracer.everywhere(value), names[value].map(|it| it.name.to_owned()))
+        }
     };
     let describe = |node: Node| {
         let site = sites[node].map(|site| &decoded.sites[site]);
@@ -72,6 +76,9 @@ pub(super) fn graph(module: &Module, task: Task, lifted: &Lifted, analysis: &Ana
             }
             (NodeKind::Input(Input::Address { variable, .. }), _) => {
                 format!("Address of {}", variables[&variable.0])
+            }
+            (NodeKind::Pure(Op::Target(_)), Some(StatementKind::Instruction(instruction))) => {
+                instruction.mnemonic.to_string()
             }
             (NodeKind::Pure(Op::Target(op)), _) => format!("{op:?}"),
             (NodeKind::Pure(op), _) => format!("{op:?}"),
@@ -93,7 +100,7 @@ pub(super) fn graph(module: &Module, task: Task, lifted: &Lifted, analysis: &Ana
         let results = dag.results(node).map(result).collect();
         Some(GraphNode { id: node.index(), label, is_on_chain, statement, operands, results })
     };
-    dag.nodes().filter_map(describe).collect()
+    dag.nodes().take(study.own_nodes).filter_map(describe).collect()
 }
 
 /// `LoadV2 param, 2 x i8, anyext`

@@ -1,15 +1,14 @@
 //! A function's instructions, each with what it reads and what is known about what it writes.
 
 use cranelift_entity::EntityRef;
-use ptx_opt_dag::{Analysis, Def, Register, Site};
+use ptx_opt_dag::{Def, Register, Site};
 use ptx_opt_known_bits::Facts;
 use rustc_hash::FxHashSet;
 
+use super::Study;
 use super::story::instructions;
-use crate::Strategy;
 use crate::lift::Lifted;
-use crate::passes::{demanded_bits, equalities};
-use crate::report::Unanalysed;
+use crate::passes::demanded_bits;
 use crate::syntax::Body;
 use crate::text::one_line;
 
@@ -54,19 +53,12 @@ impl Listing {
     }
 
     /// `origins` has the input's statement for each instruction.
-    pub(super) fn new(
-        lifted: &mut Lifted,
-        analysis: &mut Analysis,
-        body: Body,
-        origins: &[usize],
-    ) -> Result<Self, Unanalysed> {
-        let equalities = equalities(lifted, analysis, Strategy::Standard)?;
-        let (Lifted { function, decoded, .. }, demanded) = (&*lifted, demanded_bits(lifted, analysis));
+    pub(super) fn new(study: &Study, body: Body, origins: &[usize]) -> Self {
+        let (Lifted { function, decoded, .. }, tracer) = (&study.lifted, study.tracer());
+        let demanded = demanded_bits(&study.lifted, &study.analysis);
         let name = |register: Register| Some(decoded.registers[register]?.name.to_owned());
         let written = |def: Def| {
-            let everywhere = equalities.facts(equalities.class_of(function.def(def).value));
-            let facts =
-                analysis.places.content(def).and_then(|here| here.meet(everywhere)).unwrap_or(everywhere);
+            let facts = tracer.content(def);
             Some(Written {
                 register: name(function.def(def).register)?,
                 def: Some(def.index()),
@@ -96,7 +88,7 @@ impl Listing {
         listing.carried.extend(
             carriers.map(|def| (def.index(), function.carried(def).iter().map(|it| it.index()).collect())),
         );
-        Ok(listing)
+        listing
     }
 
     /// The lines that stand for a statement of the input.

@@ -8,9 +8,8 @@ mod phrases;
 mod remarks;
 mod sources;
 mod story;
+mod study;
 mod witness;
-
-use ptx_opt_dag::analyse;
 
 pub use self::graph::{GraphNode, GraphOperand, GraphResult};
 pub use self::hints::Hint;
@@ -18,6 +17,7 @@ pub use self::listing::{Line, Listing, Written};
 pub use self::phrases::{bit_ranges, number};
 pub(crate) use self::story::Story;
 pub use self::story::{Change, Ground, Source};
+pub(crate) use self::study::Study;
 pub(crate) use self::witness::Witness;
 use crate::error::Result;
 use crate::report::{Failure, Unanalysed};
@@ -61,18 +61,14 @@ impl Optimizer<'_> {
         strategy: Option<Strategy>,
     ) -> std::result::Result<Explained, Failure> {
         let (body, mut story) = (self.body(task), Story::new(task.statements));
-        let mut lifted = self.lift(task)?;
-        let mut analysis = analyse(&lifted.function, &lifted.target);
-        let graph = graph::graph(self.module, task, &lifted, &analysis);
-        let mut remarks = Witness::new(&lifted, &analysis, task, body, &story).remarks();
-        let before = Listing::new(&mut lifted, &mut analysis, body, story.origins())?;
-
-        let text = strategy.map(|strategy| self.run(task, strategy, Some(&mut story))).transpose()?;
-        let list = |body: Body| {
-            let mut lifted = self.lift_body(task, body)?;
-            let mut analysis = analyse(&lifted.function, &lifted.target);
-            Ok(Listing::new(&mut lifted, &mut analysis, body, story.origins())?)
+        let (graph, mut remarks, before) = {
+            let study = Study::new(self.lift(task)?)?;
+            let remarks = Witness::new(&study, task, body, &story).remarks();
+            (graph::graph(self.module, task, &study), remarks, Listing::new(&study, body, story.origins()))
         };
+        let text = strategy.map(|strategy| self.run(task, strategy, Some(&mut story))).transpose()?;
+        let list =
+            |body: Body| Ok(Listing::new(&Study::new(self.lift_body(task, body)?)?, body, story.origins()));
         let after = match text.and_then(|outcome| outcome.body) {
             Some(text) => Self::with_own_output(&text, list)?,
             None => before.clone(),

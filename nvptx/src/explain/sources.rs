@@ -6,6 +6,7 @@ use ptx_opt_known_bits::Facts;
 use super::{Source, Witness, phrases};
 use crate::decode::{Meaning, Operation};
 use crate::nodes::{Effect, Given, Input, Launch, SpecialRegister};
+use crate::syntax::StatementKind;
 
 impl Witness<'_> {
     /// The sources of a claim about a value that `site` reads or computes, which holds at `place`.
@@ -23,7 +24,7 @@ impl Witness<'_> {
     ) -> Option<Source> {
         let current = self.lifted.decoded.sites[site].statement?;
         let (statement, mnemonic) = (self.origin(current), &self.body.instruction(current).mnemonic);
-        let is_original = *mnemonic == self.input.instruction(statement).mnemonic;
+        let is_original = matches!(&self.task.statements[statement].kind, StatementKind::Instruction(it) if it.mnemonic == *mnemonic);
         let what = what(if is_original { mnemonic.to_string() } else { format!("the new {mnemonic}") });
         Some(Source { claim, what, statement })
     }
@@ -34,7 +35,7 @@ impl Witness<'_> {
             RootKind::Computed => self.source(root.site, claim, |mnemonic| self.computed(root, mnemonic)),
             RootKind::Learnt => self.source(root.site, claim, |mnemonic| self.learnt(root, mnemonic)),
             RootKind::Related => {
-                self.source(root.site, claim, |it| format!("how the operands of {it} are related"))
+                self.source(root.site, claim, |it| format!("{it} of values that depend on one another"))
             }
             RootKind::Joined(def) => self.source(root.site, claim, |_| {
                 format!("the tests on {} on the ways into this block", self.name(def))

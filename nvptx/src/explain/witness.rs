@@ -1,12 +1,12 @@
 //! Gives the grounds for a pass's changes.
 //!
-//! It looks at its own copy of the function, with the same numbers, because the passes prune theirs.
+//! It looks at a [`Study`] of the text that the pass reads, in which everything has the same numbers.
 
 use ptx_opt_dag::{Analysis, Cause, Claim, Def, Equalities, Origin, Site, Tracer, Treatment, Value};
 use ptx_opt_known_bits::word::mask;
 
 use super::story::instructions;
-use super::{Ground, Story, phrases};
+use super::{Ground, Story, Study, phrases};
 use crate::Task;
 use crate::lift::Lifted;
 use crate::nodes::{NvOp, Nvptx};
@@ -20,25 +20,16 @@ pub(crate) struct Witness<'a> {
     pub(super) analysis: &'a Analysis,
     pub(super) tracer: Tracer<'a, Nvptx>,
     pub(super) task: Task<'a>,
-    /// The text that the pass reads, and the function's original one.
+    /// The text that the pass reads.
     pub(super) body: Body<'a>,
-    pub(super) input: Body<'a>,
     origins: Vec<usize>,
 }
 
 impl<'a> Witness<'a> {
-    pub fn new(
-        lifted: &'a Lifted,
-        analysis: &'a Analysis,
-        task: Task<'a>,
-        body: Body<'a>,
-        story: &Story,
-    ) -> Self {
+    pub fn new(study: &'a Study, task: Task<'a>, body: Body<'a>, story: &Story) -> Self {
         let mut origins = vec![0; body.statements.len()];
         instructions(body.statements).zip(story.origins()).for_each(|(at, &origin)| origins[at] = origin);
-        let (tracer, input) =
-            (Tracer::new(&lifted.function, analysis), Body { statements: task.statements, ..body });
-        Self { lifted, analysis, tracer, task, body, input, origins }
+        Self { lifted: &study.lifted, analysis: &study.analysis, tracer: study.tracer(), task, body, origins }
     }
 
     /// The statement of the input that one of the pass's instructions stands for.
@@ -104,7 +95,7 @@ impl<'a> Witness<'a> {
             [a, b].map(|it| self.tracer.holder(it, site).map_or("an operand", |def| self.name(def)));
         let source = match self.tracer.comparison(a, b, site) {
             Some((test, _)) => {
-                self.source(test, "they were compared".into(), |it| format!("the guard of {it}"))
+                self.source(test, "they were compared".into(), |it| format!("the condition of {it}"))
             }
             None => self.source(
                 site,

@@ -31,6 +31,8 @@ pub(crate) fn drop_unused_bits(lifted: &Lifted, analysis: &Analysis, editor: &mu
             editor.replace(statement, &[line]);
             editor.count(statement, reasons::UNUSED_BITS, |witness| {
                 [witness.usage(def, |def| demands.bits(def))]
+                    .into_iter()
+                    .chain(witness.constant_operands(site))
             });
         }
     }

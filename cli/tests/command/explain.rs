@@ -1,0 +1,164 @@
+//! `ptx-opt explain`
+
+use std::fs;
+
+use serde_json::{Value, json};
+
+use crate::{folder_with, pipe, run};
+
+const BYTES: &str = include_str!("../../../examples/bytes-to-floats.ptx");
+
+const NAMES: &str = "\
+.version 8.0
+.target sm_90
+.entry _ZN2ns5scaleIfEEvPT_() { ret; }
+.entry _ZN2ns5scaleIiEEvPT_() { ret; }
+.func _ZN4core3ptr4read17h0123456789abcdefE() { ret; }
+.func f() { ret; }
+";
+
+const WITH_LINES: &str = "\
+.version 8.0
+.target sm_90
+.file 1 \"sub\" \"kernel.cu\"
+.func (.reg .b32 lane) f()
+{
+\t.loc 1 2 5
+\tmov.u32 lane, %laneid; // \u{1b}[31m</script>\u{202e}
+\t.loc 1 2 9
+\tand.b32 lane, lane, 31;
+\t.loc 1 0 0
+\tret;
+}
+";
+
+fn report(arguments: &[&str], ptx: &str) -> Value {
+    let (status, output, errors) = pipe(&[&["explain", "--format", "json"], arguments].concat(), ptx);
+    assert_eq!((status, &*errors), (0, ""));
+    serde_json::from_str(&output).unwrap()
+}
+
+#[test]
+fn json_has_each_written_register_and_each_change() {
+    let report = report(&[], BYTES);
+    let values = report["values"].as_array().unwrap();
+    let registers: Vec<_> = values.iter().map(|value| value["register"].as_str().unwrap()).collect();
+    assert_eq!(registers, ["%rs1", "%rs2", "%r1", "%r2", "%rs3", "%rs4", "%f1", "%f2"]);
+    let first = json!({
+        "function": "bytes_to_floats", "line": 12, "register": "%rs1", "bits": "00000000????????",
+        "demanded": "0000000011111111", "unsigned": ["0", "255"], "signed": ["0", "255"], "source": null,
+    });
+    assert_eq!(values[0], first);
+    let origin = json!({ "text": "bits 15..8 are zero: ld.param.v2.b8", "line": 12 });
+    let fact = json!({ "text": "bits 31..24 and 15..8 of %r1 are zero", "origins": [origin] });
+    let change = json!({
+        "function": "bytes_to_floats", "line": 14, "before": "and.b32 %r2, %r1, 16711935;", "after": [],
+        "reasons": [{ "rule": "and-redundant", "facts": [fact] }],
+    });
+    assert_eq!(report["changes"][1], change);
+}
+
+#[test]
+fn a_function_is_chosen_by_any_of_its_names() {
+    for (name, lines) in [
+        ("_ZN2ns5scaleIiEEvPT_", &[4][..]),
+        ("void ns::scale<float>(float *)", &[3]),
+        ("ns::scale<int>", &[4]),
+        ("ns::scale", &[3, 4]),
+        ("*sca?e*", &[3, 4]),
+        ("core::ptr::read", &[5]),
+        ("f", &[6]),
+    ] {
+        let functions = report(&["--function", name], NAMES)["functions"].as_array().unwrap().clone();
+        assert_eq!(Vec::from_iter(functions.iter().map(|it| it["line"].as_u64().unwrap())), lines, "{name}");
+    }
+}
+
+#[test]
+fn a_miss_lists_the_near_names() {
+    let message = "<stdin>: error: no function matches `scael`; the nearest are:\n  ns::scale\n";
+    assert_eq!(pipe(&["explain", "--function", "scael"], NAMES), (2, String::new(), message.into()));
+}
+
+#[test]
+fn source_lines_are_named_and_quoted_only_on_request() {
+    let folder = folder_with("in.ptx", WITH_LINES);
+    let (_, _, errors) = run(folder.path(), &["explain", "in.ptx", "--source"], "");
+    assert_eq!(errors, "note: cannot read the source file sub/kernel.cu\n");
+    fs::create_dir(folder.path().join("sub")).unwrap();
+    fs::write(folder.path().join("sub/kernel.cu"), b"// \xff\r\n  return lane & 31;\r\n").unwrap();
+    for (flags, line) in
+        [(&[][..], "sub/kernel.cu:2\n"), (&["--source"], "sub/kernel.cu:2  return lane & 31;\n")]
+    {
+        let (_, listing, _) = run(folder.path(), &[&["explain", "in.ptx"], flags].concat(), "");
+        assert_eq!(
+            (listing.matches(line).count(), listing.matches("kernel.cu").count()),
+            (1, 1),
+            "{listing}"
+        );
+    }
+    assert_eq!(report(&[], WITH_LINES)["values"][1]["source"], json!({ "file": "sub/kernel.cu", "line": 2 }));
+}
+
+#[test]
+fn a_comment_stays_text_and_a_pipe_gets_no_colour() {
+    let [text, html] = ["text", "html"].map(|format| pipe(&["explain", "--format", format], WITH_LINES).1);
+    assert!(text.contains("// \u{fffd}[31m</script>\u{fffd}") && !text.contains('\u{1b}'), "{text}");
+    assert_eq!(html.matches("</script>").count(), html.matches("<script").count());
+}
+
+#[test]
+fn a_file_is_explained_however_it_was_saved() {
+    let saved = format!("\u{feff}{}\0", BYTES.replace('\n', "\r\n"));
+    for format in ["text", "json", "html", "dot"] {
+        let explain = |ptx| pipe(&["explain", "--format", format], ptx);
+        assert_eq!(explain(&saved), explain(BYTES));
+    }
+}
+
+#[test]
+fn bad_input_is_placed_and_writes_nothing() {
+    let folder = folder_with("in.ptx", &BYTES.replace("%r2, %r1", "%r9, %r1"));
+    let (status, _, errors) = run(folder.path(), &["explain", "in.ptx", "-o", "out"], "");
+    assert!(
+        status == 1 && errors.starts_with("in.ptx:14:") && !folder.path().join("out").exists(),
+        "{errors}"
+    );
+}
+
+#[test]
+fn a_debug_build_has_facts_but_no_changes() {
+    let report = report(&[], &WITH_LINES.replace("sm_90", "sm_90, debug"));
+    assert_eq!((&report["changes"], &report["values"][0]["unsigned"]), (&json!([]), &json!(["0", "31"])));
+    assert!(report["notes"][0].as_str().unwrap().contains("debug"));
+}
+
+#[test]
+fn a_function_that_cannot_be_analysed_is_listed_with_the_reason() {
+    let ptx = WITH_LINES.replace("\tret;", "\t.novel 4;");
+    assert_eq!(report(&[], &ptx)["functions"][0]["unanalysed"], "it has the unknown directive `novel`");
+    assert!(pipe(&["explain"], &ptx).1.contains("and.b32 lane, lane, 31;"));
+}
+
+#[test]
+fn a_hint_can_be_passed_back_and_saves_what_it_says() {
+    for (ptx, facts) in [
+        (
+            include_str!("../../../examples/assume/copy-four.ptx"),
+            &["copy_four:param0 % 16 == 0", "copy_four:param1 % 16 == 0"][..],
+        ),
+        (
+            include_str!("../../../examples/assume/strided-copy.ptx"),
+            &["param3 == 64", "param4 == 64", "param5 == 64"],
+        ),
+    ] {
+        let plain = report(&[], ptx);
+        assert_eq!(plain["hints"][0]["assume"], json!(facts));
+        let assumed = report(&Vec::from_iter(facts.iter().flat_map(|fact| ["--assume", fact])), ptx);
+        let [before, after] =
+            [&plain, &assumed].map(|it| it["functions"][0]["instructions_after"].as_i64().unwrap());
+        assert_eq!(plain["hints"][0]["ptx_instructions_saved"], before - after);
+        assert!(assumed["hints"].as_array().unwrap().iter().all(|hint| hint["assume"] != json!(facts)));
+        assert_eq!(report(&["--no-hints"], ptx)["hints"], json!([]));
+    }
+}

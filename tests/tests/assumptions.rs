@@ -1,0 +1,175 @@
+//! What assumptions do to a kernel, and that their checks trap exactly when they are false.
+
+use proptest::prelude::*;
+use ptx_opt::Options;
+use ptx_opt_tests::programs::{Ptx, config, programs};
+use ptx_opt_tests::tools::{assemble, machine_code};
+use ptx_opt_tests::{assuming, optimize_with};
+
+const COPY_FOUR: &str = include_str!("../../examples/assume/copy-four.ptx");
+const STRIDED: &str = include_str!("../../examples/assume/strided-copy.ptx");
+const ALIGNED: [&str; 2] = ["param0 % 16 == 0", "param1 % 16 == 0"];
+
+fn shape() -> Vec<&'static str> {
+    include_str!("../../examples/assume/strided-copy.facts")
+        .lines()
+        .filter(|line| !line.starts_with('#'))
+        .collect()
+}
+
+fn difference(original: &str, new: &str, options: &Options) -> Option<String> {
+    ptx_opt::verify(original, new, options).unwrap().difference
+}
+
+/// The output, which behaves like the input under the facts.
+fn specialize(ptx: &str, facts: &[&str]) -> String {
+    let output = optimize_with(ptx, &assuming(facts));
+    assert_eq!(difference(ptx, &output, &assuming(facts)), None, "{output}");
+    output
+}
+
+fn checked(ptx: &str, facts: &[&str]) -> String {
+    let mut options = assuming(facts);
+    options.check_assumptions = true;
+    optimize_with(ptx, &options)
+}
+
+/// Facts about what a generated kernel is given: its pointers, its launch, and the fields of its struct.
+fn facts() -> impl Strategy<Value = Vec<String>> {
+    let number = (0..64u32, -1..2i64).prop_map(|(bit, step)| (1u64 << bit).wrapping_add_signed(step));
+    let field = (0..64u32, 0..4u32)
+        .prop_map(|(at, size)| (format!("scalars+{}.u{}", at >> size << size, 8 << size), 8 << size));
+    let launch = prop::sample::select(&["ntid.x", "ntid.y", "ntid.z", "nctaid.x", "nctaid.y"][..]);
+    let subject = prop_oneof![4 => field, 1 => launch.prop_map(|name| (name.to_owned(), 7))];
+    let fact = (subject, 0..4, number, 0..3u32).prop_map(
+        |((subject, width), relation, number, rotation): ((String, u32), _, _, _)| {
+            let number = (number.rotate_left(8 * rotation) % (u64::MAX >> (64 - width))).max(1);
+            match relation {
+                0 => format!("{subject} == {number}"),
+                1 => format!("{subject} < {number}"),
+                2 => format!("{subject} >= {number}"),
+                _ => format!("{subject} % {} == 0", number.min(48)),
+            }
+        },
+    );
+    let alignment = (2..6).prop_map(|bits| format!("loose % {} == 0", 1 << bits));
+    prop::collection::vec(prop_oneof![8 => fact, 1 => alignment], 1..16)
+}
+
+proptest! {
+    #![proptest_config(config(150))]
+
+    #[test]
+    fn the_output_means_the_same_where_the_facts_hold(Ptx(ptx) in programs(), facts in facts(), is_checked: bool) {
+        let mut options = assuming(&facts);
+        options.check_assumptions = is_checked;
+        let output = loop {
+            match ptx_opt::optimize(&ptx, &options).map_err(|error| error.culprit) {
+                Ok(output) => break String::from_utf8(output.ptx).unwrap(),
+                Err(ptx_opt::Culprit::Assumption(contradictory)) => options.assume.remove(contradictory),
+                Err(other) => panic!("{other:?}"),
+            };
+        };
+        prop_assert_eq!(difference(&ptx, &output, &options), None, "{}", output);
+    }
+}
+
+#[test]
+fn a_check_traps_exactly_where_its_fact_is_false() {
+    type IsMet = fn(u64) -> bool;
+    let kernel = |body: &str| {
+        format!(
+            ".version 8.0\n.target sm_90\n.address_size 64\n\
+             .entry k(.param .u8 a, .param .s16 b, .param .b32 c, .param .u64 d, .param .align 2 .b8 s[15])\n{{ {body} }}"
+        )
+    };
+    let (returns, traps) = (kernel("ret;"), kernel("trap;"));
+    for subject in ["a", "b", "c", "d", "s+1.u16", "s+2.u32", "s+7.u64", "ntid.y", "nctaid.x"] {
+        let is_met: [(&str, IsMet); 6] = [
+            ("== 12", |it| it == 12),
+            ("< 13", |it| it < 13),
+            ("<= 12", |it| it <= 12),
+            (">= 12", |it| it >= 12),
+            ("% 4 == 0", |it| it % 4 == 0),
+            ("% 6 == 0", |it| it % 6 == 0),
+        ];
+        for (relation, is_met) in is_met {
+            let output = checked(&returns, &[&format!("{subject} {relation}")]);
+            let top = [
+                (subject == "d" || subject == "s+7.u64").then_some(12 + (3 << 56)),
+                (subject == "c").then_some(u32::MAX.into()),
+            ];
+            for value in [8, 11, 12, 13, 252, 255].into_iter().chain(top.into_iter().flatten()) {
+                let (launch, expected) = (
+                    assuming(&[format!("{subject} == {value}")]),
+                    if is_met(value) { &returns } else { &traps },
+                );
+                assert_eq!(difference(expected, &output, &launch), None, "{subject} {relation} at {value}");
+            }
+        }
+    }
+}
+
+#[test]
+fn aligned_copies_are_vectors_wherever_aliasing_allows() {
+    let vectors = |ptx: &str, facts: &[&str]| {
+        let output = specialize(ptx, facts);
+        ["ld.global.v4", "ld.global.nc.v4", "st.global.v4", "st.global.v2"]
+            .map(|it| output.matches(it).count())
+    };
+    assert_eq!(vectors(COPY_FOUR, &ALIGNED), [1, 0, 1, 0]);
+    assert_eq!(vectors(COPY_FOUR, &ALIGNED[..1]), [0; 4], "a store may hit a later load");
+    let read_only = COPY_FOUR.replace("ld.global", "ld.global.nc");
+    assert_eq!(vectors(&read_only, &ALIGNED), [0, 2, 1, 1]);
+    assert_eq!(vectors(&read_only, &ALIGNED[..1]), [0, 2, 0, 0]);
+}
+
+#[test]
+fn constant_sizes_leave_no_division_and_no_second_path() {
+    let output = specialize(STRIDED, &shape());
+    assert!(!["div.", "rem.", "setp.eq"].iter().any(|it| output.contains(it)), "{output}");
+}
+
+#[test]
+fn a_block_size_bounds_the_thread_index_on_every_axis() {
+    let ptx = ".version 8.0\n.target sm_90\n.entry k() { .reg .b32 t; mov.u32 t, %tid.y; and.b32 t, t, 3; nanosleep.u32 t; }";
+    for (fact, has_mask) in
+        [("ntid.y <= 4", false), ("ntid.y <= 5", true), ("ntid.x >= 205", false), ("ntid.x >= 204", true)]
+    {
+        assert_eq!(specialize(ptx, &[fact]).contains("and.b32"), has_mask, "{fact}");
+    }
+}
+
+#[test]
+fn a_device_function_is_not_specialized() {
+    let ptx = ".version 8.0\n.target sm_90\n.func f(.param .u32 n) { .reg .b32 t, u; ld.param.u32 t, [n]; mov.u32 u, %ntid.x; \
+        add.u32 t, t, u; nanosleep.u32 t; }\n.entry k(.param .u32 n) { ret; }";
+    assert!(specialize(ptx, &["param0 == 4", "ntid.x == 32"]).ends_with(ptx));
+}
+
+#[test]
+#[ignore = "needs ptxas: run `python3 tests/run.py`"]
+fn a_strided_copy_comes_within_15_percent_of_recompiling_it() {
+    let recompiled = machine_code(include_str!("../../examples/assume/strided-copy-recompiled.ptx")).len();
+    let (original, specialized) =
+        (machine_code(STRIDED).len(), machine_code(&specialize(STRIDED, &shape())).len());
+    assert!(
+        original > 300 && 100 * specialized <= 115 * recompiled,
+        "{original}, {specialized}, {recompiled}"
+    );
+}
+
+#[test]
+#[ignore = "needs ptxas: run `python3 tests/run.py`"]
+fn vectors_and_checks_reach_the_machine_code() {
+    let code = machine_code(&checked(COPY_FOUR, &ALIGNED));
+    for wanted in ["LDG.E.128", "STG.E.128", "BPT.TRAP"] {
+        assert!(code.iter().any(|opcode| opcode == wanted), "{wanted} in {code:?}");
+    }
+    let kernel = ".version 8.0\n.target sm_90\n.address_size 64\n.entry k(.param .u8 a, .param .u64 d, .param .b8 s[15]) { ret; }";
+    assemble(&checked(
+        kernel,
+        &["a < 9", "d > 0xfffffffffffffff0", "s+1.u16 % 3 == 0", "s+7.u64 == -2", "nctaid.z == 2"],
+    ))
+    .unwrap();
+}

@@ -1,0 +1,137 @@
+// The HTML page, in headless Chromium.
+
+import assert from "node:assert/strict";
+import { mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { after, test } from "node:test";
+import { pathToFileURL } from "node:url";
+
+import { chromium } from "playwright-core";
+
+import { explain, HEADER, ROOT, run } from "./command.js";
+
+const SAMPLE = readFileSync(join(ROOT, "tests/ptx/explained.ptx"), "utf8");
+
+const folder = mkdtempSync(join(tmpdir(), "ptx-opt-"));
+const browser = await chromium.launch({
+  executablePath: process.env.CHROMIUM ?? run("which", ["chromium"]).trim(),
+  args: ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"],
+});
+after(async () => {
+  await browser.close();
+  rmSync(folder, { recursive: true });
+});
+
+/** Every test also fails if the page throws, logs, or asks for anything but itself. */
+async function open(t, html) {
+  const path = join(mkdtempSync(join(folder, "page-")), "page.html");
+  writeFileSync(path, html);
+  const [page, faults] = [await browser.newPage({ viewport: { width: 1400, height: 800 } }), []];
+  page.on("pageerror", (error) => faults.push(error.message));
+  page.on("console", (message) => faults.push(message.text()));
+  page.on("request", (request) => request.isNavigationRequest() || faults.push(request.url()));
+  t.after(async () => {
+    await page.close();
+    assert.deepEqual(faults, []);
+  });
+  await page.goto(pathToFileURL(path).href);
+  return page;
+}
+
+const html = (ptx, ...args) => explain(ptx, "--format", "html", ...args);
+const row = (page, line) => page.locator(`.row:has(> .number:text-is("${line}"))`);
+const register = (page, line, name) => row(page, line).locator(".side").first().locator(`.register:text-is("${name}")`);
+const linesWith = async (page, selector) => (await page.locator(`.row:has(${selector}) > .number`).allTextContents()).map(Number);
+
+async function choose(page, name) {
+  await page.locator("#functions a", { hasText: name }).click();
+  await page.locator("#summary h2", { hasText: name }).waitFor();
+}
+
+test("a change has its old and new text side by side, and its reason", async (t) => {
+  const page = await open(t, html(SAMPLE));
+  await choose(page, "several_rules_and_masks");
+  const [before, after] = await row(page, 58).locator(".side").all();
+  assert.match(await before.textContent(), /^div\.s32 half, half, 8;/);
+  assert.match(await after.textContent(), /^shr\.u32 half, /);
+  const [left, right] = [await before.boundingBox(), await after.boundingBox()];
+  assert.ok(left.y === right.y && left.x + left.width <= right.x + 1);
+  assert.match(await row(page, 58).locator(".note").last().textContent(), /^ashr-non-negative .*shr\.u32, line 57$/);
+});
+
+test("a strip shows the known bits, the highest first", async (t) => {
+  const page = await open(t, html(SAMPLE));
+  const result = row(page, 13).locator(".result").first();
+  assert.match(await result.getAttribute("title"), /^t: bits 0\{25\} \?\{7\}, range 0\.\.127/);
+  const background = await result.locator(".strip").evaluate((strip) => strip.style.cssText);
+  assert.match(background, /var\(--zero\).* 0 78\.125%, var\(--unknown\) 0 100%/);
+});
+
+test("hovering lights the definitions and uses of one value, not of its register", async (t) => {
+  const page = await open(t, html(SAMPLE));
+  await choose(page, "from_places");
+  await register(page, 42, "low").hover();
+  assert.deepEqual([await linesWith(page, ".lit-definition"), await linesWith(page, ".lit-use")], [[41], [42]]);
+  await register(page, 41, "i").hover();
+  assert.deepEqual([await linesWith(page, ".lit-definition"), await linesWith(page, ".lit-use")], [[39, 43], [41, 43]]);
+  assert.match(await page.textContent("#status"), /^i: written on lines: 39, 43;/);
+  await page.hover("#file");
+  assert.equal(await page.locator(".lit-definition, .lit-use").count(), 0);
+});
+
+test("a register and an origin lead to their lines", async (t) => {
+  const page = await open(t, html(SAMPLE));
+  await register(page, 20, "lane").click();
+  assert.equal(await page.textContent(".target > .number"), "16");
+  await row(page, 14).locator(".origin a").click();
+  assert.equal(await page.textContent(".target > .number"), "13");
+});
+
+test("functions can be found by name, and rows cut to the changes", async (t) => {
+  const page = await open(t, html(SAMPLE));
+  await page.fill("#filter", "FROM_");
+  assert.deepEqual(await page.locator("#functions a:visible > :first-child").allTextContents(), ["from_declarations", "from_places"]);
+  await page.check("#changes-only");
+  assert.deepEqual(await linesWith(page, ".side"), [12, 14, 16, 19, 20]);
+});
+
+test("a hint opens to its flags", async (t) => {
+  const page = await open(t, html(readFileSync(join(ROOT, "examples/assume/copy-four.ptx"))));
+  await page.locator("#summary summary").first().click();
+  assert.match(await page.locator("#summary code:visible").textContent(), /--assume 'copy_four:param0 % 16 == 0'/);
+});
+
+test("comments and names stay text", async (t) => {
+  const markup = "</script><!--<b id=made>&amp;<script>document.title=1</script>";
+  const ptx = `${HEADER}.file 1 "${markup}"\n.entry _Z1fI1bEvv()\n{\n.loc 1 1 1\nret; // ${markup}\n}\n`;
+  const name = "<b id=made>&amp;.ptx";
+  writeFileSync(join(folder, name), ptx);
+  const page = await open(t, html("", join(folder, name)));
+  assert.equal(await page.locator("#made, h2 b").count(), 0);
+  assert.equal(await page.textContent("#summary h2"), "void f<b>()");
+  assert.equal(await page.textContent(".source"), `${markup}:1`);
+  assert.equal(await page.textContent(".side .comment"), ` // ${markup}`);
+  assert.ok((await page.title()).includes(name));
+});
+
+test("a file with no functions says so", async (t) => {
+  assert.equal(await (await open(t, html(HEADER))).textContent("#summary"), "The file has no functions.");
+});
+
+test("of a 5 MB input only what is near the view is built, and all can be reached", async (t) => {
+  const step = "ld.volatile.global.u8 byte, [pointer];\nand.b32 low_byte, byte, 255;\nst.volatile.global.u32 [pointer], low_byte;\n";
+  const kernel = (name, steps) =>
+    `.entry ${name}(.param .u64 p)\n{\n.reg .b32 byte, low_byte;\n.reg .b64 pointer;\nld.param.u64 pointer, [p];\n${step.repeat(steps)}ret;\n}\n`;
+  const ptx = HEADER + kernel("long", 20000) + Array.from({ length: 500 }, (_, number) => kernel(`short_${number}`, 50)).join("");
+  assert.ok(ptx.length > 5e6);
+  const page = await open(t, html(ptx, "--no-hints"));
+  const lastStore = 8 + 3 * 20000;
+  await page.evaluate(() => document.querySelector(".chunk:nth-last-child(2)").scrollIntoView());
+  await register(page, lastStore, "pointer").hover();
+  assert.ok((await page.locator(".row").count()) < 2000);
+  await register(page, lastStore, "pointer").click();
+  assert.equal(await page.textContent(".target > .number"), "8");
+  await choose(page, "short_499");
+  assert.equal(await page.locator(".row.changed .note b", { hasText: "and-redundant" }).count(), 50);
+});
