@@ -143,9 +143,19 @@ impl Part {
 
 /// Roughly how many machine instructions a function has. One that is not modelled counts as one.
 pub(crate) fn estimate(lifted: &Lifted) -> u32 {
+    const CALL: u32 = 8 * ONE;
+    let mut routines = Vec::new();
     let cost = |&site: &Site| match lifted.decoded.sites[site].meaning {
         // Most become operands in a constant bank.
         Meaning::Modelled(Operation::Load(load, _)) if load.access.space == Some(Space::Param) => 1,
+        // Each kind of long division is one routine, however often it is called.
+        Meaning::Modelled(Operation::Node(op @ (Op::UDiv | Op::SDiv | Op::URem | Op::SRem)))
+            if lifted.decoded.arguments(site)[0].width > WORD =>
+        {
+            let is_first = !routines.contains(&op);
+            routines.extend(is_first.then_some(op));
+            CALL + if is_first { Costs(lifted).of_site(site) } else { 0 }
+        }
         Meaning::Modelled(_) => Costs(lifted).of_site(site),
         // Most of those that pruning leaves go to the next line.
         _ if lifted.decoded.sites[site].may_jump && lifted.function.guard(site).is_none() => 0,
