@@ -3,7 +3,7 @@
 use std::cell::LazyCell;
 
 use ptx_opt_nvptx::Optimizer;
-use ptx_opt_nvptx::assume::{Fact, Misfit, Promises};
+use ptx_opt_nvptx::assume::{Fact, Misfit, Promise, Promises};
 use ptx_opt_nvptx::syntax::{Function, Module};
 
 use crate::error::{Culprit, Error, excerpt_of};
@@ -17,12 +17,17 @@ pub(crate) struct Assumptions {
     pub promises: Vec<Promises>,
     /// As they were understood, with their globs.
     pub record: Vec<String>,
+    pub notes: Vec<String>,
 }
 
 impl Assumptions {
     pub fn resolve(module: &Module, texts: &[String]) -> Result<Self, Error> {
         let functions: Vec<&Function> = module.definitions().map(|(function, _)| function).collect();
-        let mut found = Self { promises: vec![Promises::default(); functions.len()], record: Vec::new() };
+        let mut found = Self {
+            promises: vec![Promises::default(); functions.len()],
+            record: Vec::new(),
+            notes: Vec::new(),
+        };
         let kernels: Vec<usize> = (0..functions.len()).filter(|&at| functions[at].is_kernel).collect();
         let names = LazyCell::new(|| Vec::from_iter(kernels.iter().map(|&at| Name::new(functions[at].name))));
         let optimizer = LazyCell::new(|| Optimizer::new(module));
@@ -42,7 +47,7 @@ impl Assumptions {
                 return Err(fail(reason.unwrap_or("the file has no kernels".into())));
             }
 
-            let mut absences = Vec::new();
+            let (mut absences, mut understood) = (Vec::new(), Vec::new());
             for at in chosen.iter().map(|&kernel| kernels[kernel]) {
                 let kernel = functions[at];
                 let statements =
@@ -50,10 +55,7 @@ impl Assumptions {
                 let place = |reason| format!("in `{}`, {reason}", excerpt_of(kernel.name));
                 match found.promises[at].add(&fact, kernel, || optimizer.loaded_fields(kernel, &statements()))
                 {
-                    Ok(promise) => {
-                        let line = format!("{}{}", glob.map_or(String::new(), prefix), promise.fact);
-                        found.record.extend(Some(line).filter(|line| !found.record.contains(line)));
-                    }
+                    Ok(promise) => understood.push((kernel.name, promise.clone())),
                     Err(Misfit::Absent(reason)) => absences.push(place(reason)),
                     Err(Misfit::Invalid(reason)) => return Err(fail(place(reason))),
                 }
@@ -61,8 +63,27 @@ impl Assumptions {
             if absences.len() == chosen.len() {
                 return Err(fail(format!("it matches nothing: {}", absences[0])));
             }
+            found.note_if_vacuous(&understood[0].1);
+
+            // A width that was worked out from one kernel's loads may not suit another.
+            let first = &understood[0].1.fact;
+            let is_general =
+                *first == fact || absences.is_empty() && understood.iter().all(|it| it.1.fact == *first);
+            match is_general {
+                true => found.record.push(format!("{}{first}", glob.map_or(String::new(), prefix))),
+                false => {
+                    found.record.extend(understood.iter().map(|(name, it)| format!("{name}:{}", it.fact)))
+                }
+            }
         }
         Ok(found)
+    }
+
+    fn note_if_vacuous(&mut self, promise: &Promise) {
+        if let Some(fact) = promise.meant_as_signed() {
+            let advice = format!("comparisons are unsigned; `{fact}` says that it is not negative");
+            self.notes.push(format!("`{}` is always true, because {advice}", promise.fact));
+        }
     }
 }
 

@@ -125,7 +125,7 @@ pub fn explain(
     let notes = [module.is_debug().then(|| DEBUG_NOTE.to_owned()), (unhinted > 0).then_some(advice)];
     Ok(Explanation(Document::new(
         &wanted.title,
-        notes.into_iter().flatten().collect(),
+        assumptions.notes.iter().cloned().chain(notes.into_iter().flatten()).collect(),
         chapters,
         &module.files,
     )))
@@ -133,8 +133,11 @@ pub fn explain(
 
 fn choose(names: &[Name], pattern: Option<&str>) -> Result<Vec<usize>, Error> {
     let Some(pattern) = pattern else { return Ok((0..names.len()).collect()) };
-    Some(names::matching(names, pattern))
-        .filter(|chosen| !chosen.is_empty())
+    // People leave out namespaces.
+    [pattern.to_owned(), format!("*::{pattern}")]
+        .iter()
+        .map(|pattern| names::matching(names, pattern))
+        .find(|chosen| !chosen.is_empty())
         .ok_or_else(|| Error::without_place(Culprit::Function, names::miss(names, pattern, "function")))
 }
 

@@ -22,6 +22,7 @@ pub struct Versions<'a> {
     checks: Vec<Option<Check>>,
     /// The comment that lists the assumptions.
     record: Option<Edit>,
+    notes: Vec<String>,
 }
 
 impl<'a> Versions<'a> {
@@ -43,7 +44,9 @@ impl<'a> Versions<'a> {
         let checks =
             functions.iter().map(|((kernel, _), promises)| checker?.check(kernel, promises)).collect();
         let record = record(&module, &assumptions.record).filter(|_| is_active);
-        Ok(Self { module, outcomes, checks, record })
+        let notes =
+            assumptions.notes.into_iter().chain(module.is_debug().then(|| DEBUG_NOTE.into())).collect();
+        Ok(Self { module, outcomes, checks, record, notes })
     }
 
     /// The functions that have a body, with it.
@@ -65,11 +68,7 @@ impl<'a> Versions<'a> {
             edits.extend(body.map(|text| Edit { span, text }));
             reports.push(report);
         }
-        Optimized {
-            ptx: self.module.print(&edits),
-            functions: reports,
-            notes: self.module.is_debug().then(|| DEBUG_NOTE.to_owned()).into_iter().collect(),
-        }
+        Optimized { ptx: self.module.print(&edits), functions: reports, notes: self.notes.clone() }
     }
 }
 
@@ -90,8 +89,13 @@ fn versions_of(
     Ok(outcomes)
 }
 
+/// A fact that an earlier run has recorded is not repeated.
 fn record(module: &Module, assumptions: &[String]) -> Option<Edit> {
-    let text: String = assumptions.iter().flat_map(|line| [RECORD, line, module.line_break()]).collect();
+    let lines = module.source[module.text.range()].split(|&byte| byte == b'\n');
+    let earlier = lines.map_while(|line| line.trim_ascii_end().strip_prefix(RECORD.as_bytes()));
+    let mut recorded = std::collections::HashSet::<&[u8]>::from_iter(earlier);
+    let new = assumptions.iter().filter(|line| recorded.insert(line.as_bytes()));
+    let text: String = new.flat_map(|line| [RECORD, line, module.line_break()]).collect();
     (!text.is_empty())
         .then(|| Edit { span: Span { end: module.text.start, ..module.text }, text: text.into() })
 }

@@ -6,6 +6,8 @@ use crate::{Chapter, Document, notation};
 
 /// Graphviz cannot read a much longer string.
 const LONGEST_LABEL: usize = 200;
+/// With more nodes, Graphviz's best layout takes minutes.
+const MOST_POLISHED: usize = 150;
 
 pub fn dot(document: &Document) -> String {
     let mut lines = vec![
@@ -13,6 +15,9 @@ pub fn dot(document: &Document) -> String {
         "  graph [fontname=\"Helvetica\", labelloc=t];".to_owned(),
         "  node [shape=plain, fontname=\"Helvetica\", fontsize=11];".to_owned(),
     ];
+    if document.chapters.iter().map(|chapter| chapter.explained.graph.len()).sum::<usize>() > MOST_POLISHED {
+        lines.push("  graph [nslimit=2, mclimit=0.2, splines=line];".to_owned());
+    }
     for (function, chapter) in document.chapters.iter().enumerate() {
         lines.push(format!("  subgraph cluster_{function} {{\n    label=<{}>;", escaped(chapter.title())));
         if let Some(reason) = &chapter.explained.unanalysed {

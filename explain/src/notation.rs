@@ -67,8 +67,10 @@ pub fn saving(hint: &Hint) -> String {
     let example = if hint.is_example { " (the numbers are examples)" } else { "" };
     let through =
         if unlocks.is_empty() { String::new() } else { format!(", through {}", unlocks.join(", ")) };
+    let (plural, change) =
+        (if *machine_instructions == 1 { "" } else { "s" }, ptx_instructions.unsigned_abs());
+    let direction = if *ptx_instructions < 0 { "more" } else { "fewer" };
     format!(
-        "{summary}{example} would save about {machine_instructions} machine instructions ({:+} in PTX){through}",
-        -ptx_instructions
+        "{summary}{example} would save about {machine_instructions} machine instruction{plural} ({change} {direction} in PTX){through}"
     )
 }

@@ -23,7 +23,7 @@ pub struct Optimizer<'a> {
     pub(crate) module: &'a Module<'a>,
     globals: Globals<'a>,
     features: Features,
-    fresh_prefix: String,
+    pub(crate) fresh_prefix: String,
 }
 
 /// The changes that leave the DAG as it was, and so give a second pass over values nothing new to see.

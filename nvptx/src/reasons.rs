@@ -46,7 +46,15 @@ pub const COUNTED: [(&str, &str); 17] = [
 /// What a reason or a rule says of an instruction, whatever is known.
 pub(crate) fn meaning(reason: &str) -> String {
     let plain = || COUNTED.iter().find(|row| row.0 == reason).map(|row| row.1.to_owned());
-    let rule =
-        || RULES.iter().find(|rule| rule.name == reason).map(|rule| rule.written[..2].join(" equals "));
+    let rule = || {
+        let written = &RULES.iter().find(|rule| rule.name == reason)?.written;
+        let (left, right) = (&written[0], &written[1]);
+        // A long right side is for the list of rules.
+        Some(if right.len() <= 24 {
+            format!("{left} is always {right}")
+        } else {
+            format!("it holds for any {left}")
+        })
+    };
     plain().or_else(rule).unwrap_or("a later instruction now reads its result from another register".into())
 }

@@ -173,3 +173,35 @@ fn vectors_and_checks_reach_the_machine_code() {
     ))
     .unwrap();
 }
+
+/// `n` is loaded, and used as `body` says.
+fn with_floats(body: &str) -> String {
+    format!(
+        ".version 8.0\n.target sm_90\n.address_size 64\n.entry k(.param .u64 out, .param .u32 count)\n{{\n\
+         .reg .pred skip;\n.reg .b32 n;\n.reg .b64 p;\n.reg .f32 a, b, c, x;\nld.param.u64 p, [out];\n\
+         ld.param.u32 n, [count];\nld.global.v4.f32 {{a, b, c, x}}, [p];\n{body}\nst.global.f32 [p], x;\nret;\n}}\n"
+    )
+}
+
+#[test]
+#[ignore = "needs ptxas: run `python3 tests/run.py`"]
+fn a_constant_parameter_changes_no_float_instruction() {
+    for body in [
+        "mul.f32 x, a, b;\nsetp.eq.u32 skip, n, 7;\n@skip bra SUM;\nld.global.f32 x, [p+16];\nSUM: add.f32 x, x, c;",
+        "cvt.rn.f32.u32 b, n;\nrsqrt.approx.ftz.f32 x, b;",
+        "cvt.rn.f32.u32 b, n;\nmul.rn.f32 b, b, b;\ndiv.full.f32 x, a, b;",
+    ] {
+        let floats = |ptx: &str| {
+            ["FFMA", "MUFU"]
+                .map(|opcode| machine_code(ptx).iter().filter(|it| it.starts_with(opcode)).count())
+        };
+        let input = with_floats(body);
+        assert_eq!(floats(&specialize(&input, &["count == 7"])), floats(&input), "{body}");
+        // The hazard is real.
+        assert_ne!(
+            floats(&input.replace("ld.param.u32 n, [count]", "mov.u32 n, 7")),
+            floats(&input),
+            "{body}"
+        );
+    }
+}

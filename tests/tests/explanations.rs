@@ -54,6 +54,10 @@ fn check_changes(ptx: &str) {
             "{change}"
         );
     }
+    let (reasons, output) = (report["changes"].to_string(), patched.concat());
+    let mut new_registers =
+        reasons.split(['"', ' ', ',', ';', '}', ']', '+']).filter(|it| it.starts_with("%opt"));
+    assert_eq!(new_registers.find(|name| !output.contains(name)), None, "{ptx}");
     assert_eq!(patched, Vec::from_iter(instructions(&optimize(ptx)).into_iter().map(|it| it.1)), "{ptx}");
 }
 
@@ -111,4 +115,57 @@ fn a_long_chain_is_traced_only_so_far() {
         report(&module_with(&format!("ld.u8 %r0, [m];\n{chain}and.b32 %r0, %r0, 255;\nst.u32 [m], %r0;")));
     let last = list(&report["changes"]).iter().rfind(|it| it["before"] == "and.b32 %r0, %r0, 255;").unwrap();
     assert_eq!(list(&last["reasons"][0]["facts"][0]["origins"]).len(), 1, "{last}");
+}
+
+fn kernel(body: &str) -> String {
+    format!(
+        ".version 8.0\n.target sm_90\n.address_size 64\n.entry k(.param .u64 .ptr .align 16 out, .param .u32 n) {{\n\
+         .reg .pred yes; .reg .b32 a, b, x; .reg .b64 p; ld.param.u64 p, [out];\n{body}\nst.global.u32 [p], x; }}"
+    )
+}
+
+#[test]
+fn an_origin_names_only_the_assumptions_that_it_needs() {
+    let ptx = kernel("and.b64 p, p, -16;\nmov.u32 x, %tid.x;\nand.b32 x, x, 31;");
+    let listing = render(&ptx, &assuming(&["out >= 4096", "ntid.x >= 2", "ntid.y == 32"]), Format::Text);
+    for origin in
+        ["ld.param.u64 under the parameter's .ptr alignment,", "%tid.x under --assume 'ntid.y == 32',"]
+    {
+        assert!(listing.contains(origin), "{listing}");
+    }
+}
+
+#[test]
+fn a_remainder_is_traced_to_its_divisor() {
+    let ptx = kernel(
+        "ld.param.u32 b, [n];\nld.global.u32 a, [p];\ndiv.u32 x, a, b;\nmul.lo.u32 x, x, b;\nsub.u32 x, a, x;\nand.b32 x, x, 127;",
+    );
+    let listing = render(&ptx, &assuming(&["n == 100"]), Format::Text);
+    assert!(listing.split_once("and-redundant").unwrap().1.contains("--assume 'n == 100'"), "{listing}");
+}
+
+#[test]
+fn what_stays_is_blamed_on_the_bits_that_keep_it() {
+    for (body, text, origin) in [
+        (
+            "ld.global.u16 a, [p];\nld.global.u8 b, [p+64];\nshl.b32 b, b, 16;\nor.b32 x, a, b;\n\
+             st.global.u32 [p+96], x;\nand.b32 x, x, 0x1ffff;",
+            "bits 23..17 are used after it, and not known to be zero in x",
+            Some("it depends on b: ld.global.u8"),
+        ),
+        (
+            "mov.u32 a, %laneid;\nld.param.u32 b, [n];\nand.b32 x, b, a;",
+            "bits 4..0 are used after it, and not known to be zero in a, nor one in b",
+            Some("it depends on a: mov.u32"),
+        ),
+        (
+            "ld.global.u32 a, [p];\nmul.f32 x, a, a;\nmov.u32 b, %laneid;\nsetp.gt.u32 yes, b, 99;\n\
+             @yes ld.global.u32 x, [p+64];\nadd.f32 x, x, a;",
+            "its guard is decided, but without it, `ptxas` might treat the floats or the loop around it differently",
+            None,
+        ),
+    ] {
+        let why = &report(&kernel(body))["kept"][0]["why"];
+        assert_eq!((why["text"].as_str(), why["origins"][0]["text"].as_str()), (Some(text), origin));
+    }
 }

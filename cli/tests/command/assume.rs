@@ -74,6 +74,7 @@ fn a_bad_fact_is_named_with_its_cause() {
         (&["param1 == four"], "found `four`"),
         (&["param1 == 99999999999999999999999"], "at most 64 bits"),
         (&["param1 < -1"], "unsigned"),
+        (&["shape+8.s32 < 9"], "unsigned"),
         (&["param1 % 0 == 0"], "at least 1"),
         (&["param1 % 4 == 1"], "only be `== 0`"),
         (&["ntid.w == 1"], "`.x`, `.y` or `.z`"),
@@ -118,7 +119,7 @@ fn a_name_that_could_be_a_number_too_is_refused() {
 fn a_file_of_facts_is_read_however_it_was_saved() {
     let (folder, expected) =
         (folder_with("in.ptx", &module()), assuming(&["param1 < 256", "ntid.x == 32"], &[]));
-    let saved = b"\xef\xbb\xbf# \xff\xfe == \r\n\r\nparam1 < 256 # why: it is\r\n\tntid.x == 32\t#\0\r\n\0";
+    let saved = b"\xef\xbb\xbf# \xff\xfe == \r\n\r\nparam1 < 256# why: it is\r\n\tntid.x == 32\t#\0\r\n\0";
     fs::write(folder.path().join("facts"), saved).unwrap();
     assert_eq!(run(folder.path(), &["in.ptx", "--assume-file", "facts"], ""), expected);
 
@@ -165,4 +166,35 @@ fn new_lines_end_like_the_old() {
     let arguments = ["--assume", "param1 < 256", "--check-assumptions"];
     let saved = format!("\u{feff}{}\0", module().replace('\n', "\r\n"));
     assert_eq!(pipe(&arguments, &saved).1, pipe(&arguments, &module()).1.replace('\n', "\r\n"));
+}
+
+#[test]
+fn a_lambda_can_be_named_in_a_file() {
+    let folder = folder_with("in.ptx", &module().replace("plain", "_Z1kIZ4mainEUlvE_EvT_"));
+    let (status, output, errors) =
+        run(folder.path(), &["in.ptx", "--assume-file", "-"], "*#1}*:count == 1 #1");
+    assert!(status == 0 && output.starts_with("// ptx-opt assumes: *#1}*:count == 1\n"), "{errors}");
+}
+
+#[test]
+fn a_fact_that_was_meant_as_signed_gets_a_note() {
+    let (status, _, errors) = assuming(&["count >= 0"], &[]);
+    assert!(status == 0 && errors.contains("`count < 2147483648` says that it is not negative"), "{errors}");
+}
+
+#[test]
+fn the_record_can_be_passed_back_and_is_not_repeated() {
+    let wider = module().replacen("ld.param.v2.u32 {%r2, %r3}", "ld.param.u64 %rd3", 1);
+    let (_, output, _) = pipe(&["--assume", "shape+8 == 4"], &wider);
+    let record = Vec::from_iter(output.lines().filter_map(|line| line.strip_prefix("// ptx-opt assumes: ")));
+    assert_eq!((record[0], record[2]), ("_ZN2ns5scaleIfEEvPT_:shape+8.u64 == 4", "plain:shape+8.u32 == 4"));
+    let arguments = Vec::from_iter(record.iter().flat_map(|fact| ["--assume", fact]));
+    assert_eq!(pipe(&arguments, &wider).1, output);
+    assert_eq!(pipe(&arguments, &output).1.matches("assumes").count(), 3);
+}
+
+#[test]
+fn a_parameter_without_a_name_takes_no_fact() {
+    let (status, _, errors) = pipe(&["--assume", "param3 == 1"], &module().replace(".f32 factor", ".u32 _"));
+    assert!(status == 2 && errors.contains("no name"), "{errors}");
 }

@@ -65,6 +65,7 @@ fn a_function_is_chosen_by_any_of_its_names() {
         ("void ns::scale<float>(float *)", &[3]),
         ("ns::scale<int>", &[4]),
         ("ns::scale", &[3, 4]),
+        ("scale", &[3, 4]),
         ("*sca?e*", &[3, 4]),
         ("core::ptr::read", &[5]),
         ("f", &[6]),
@@ -160,5 +161,22 @@ fn a_hint_can_be_passed_back_and_saves_what_it_says() {
         assert_eq!(plain["hints"][0]["ptx_instructions_saved"], before - after);
         assert!(assumed["hints"].as_array().unwrap().iter().all(|hint| hint["assume"] != json!(facts)));
         assert_eq!(report(&["--no-hints"], ptx)["hints"], json!([]));
+    }
+}
+
+#[test]
+fn a_hint_names_the_fact_that_removes_a_mask() {
+    for (source, mask, fact) in [
+        ("ld.param.u32 x, [n]", 255, "param0 < 256"),
+        ("ld.param.u32 x, [n]", -8, "param0 % 8 == 0"),
+        ("mov.u32 x, %tid.y", 63, "ntid.y <= 64"),
+        ("mov.u32 x, %ctaid.z", 15, "nctaid.z <= 16"),
+    ] {
+        let ptx = format!(
+            ".version 8.0\n.target sm_90\n.entry k(.param .u32 n)\n\
+             {{ .reg .b32 x; {source}; and.b32 x, x, {mask}; st.local.u32 [0], x; }}"
+        );
+        let hints = report(&[], &ptx)["hints"].as_array().unwrap().clone();
+        assert!(hints.iter().any(|hint| hint["assume"] == json!([fact])), "{fact}: {hints:?}");
     }
 }

@@ -173,7 +173,25 @@ impl<T: Target> Search<'_, '_, T> {
                 let claim = Claim::of(self.tracer.facts_at(value, step.place));
                 self.found(RootKind::Learnt, Step { site, value, claim, ..step });
             }
-            None => self.found(RootKind::Related, step),
+            None => {
+                self.found(RootKind::Related, step);
+                self.push_constants(step, 2);
+            }
+        }
+    }
+
+    /// The constants that a site's operands are made from, such as the divisor behind a remainder.
+    fn push_constants(&mut self, step: Step, depth: u32) {
+        let function = self.tracer.function;
+        for def in function.reads_of(step.site).map(|read| function.def(function.def_read(read))) {
+            let facts = self.tracer.everywhere(def.value);
+            match def.origin {
+                _ if facts.as_constant().is_some() => {
+                    self.push(Step { value: def.value, claim: Claim::of(facts), ..step });
+                }
+                Origin::Site(site) if depth > 1 => self.push_constants(Step { site, ..step }, depth - 1),
+                _ => {}
+            }
         }
     }
 }

@@ -82,7 +82,11 @@ impl FromStr for Fact {
             if number < 0 && relation != Relation::Equal {
                 return Err("comparisons are unsigned, so only `==` takes a negative number".into());
             }
-            return Ok(Self { subject: left.parse()?, relation, number });
+            let subject = left.parse()?;
+            if left.contains(".s") && relation != Relation::Equal {
+                return Err("comparisons are unsigned, so the field's type must be too".into());
+            }
+            return Ok(Self { subject, relation, number });
         };
         let subject = subject.trim().parse()?;
         match self::number(divisor)? {

@@ -1,6 +1,6 @@
 //! Fits facts to one kernel.
 
-use super::{Fact, Subject};
+use super::{Fact, Relation, Subject};
 use crate::error::quoted;
 use crate::nodes::{Bounds, Field, Given, Nvptx};
 use crate::syntax::{Declaration, Function};
@@ -12,6 +12,15 @@ pub struct Promise {
     pub fact: Fact,
     pub given: Given,
     pub bounds: Bounds,
+}
+
+impl Promise {
+    /// What was probably meant, if this is `>= 0`.
+    pub fn meant_as_signed(&self) -> Option<Fact> {
+        let number = 1 << (self.given.width() - 1);
+        let is_vacuous = (self.fact.relation, self.fact.number) == (Relation::AtLeast, 0);
+        is_vacuous.then(|| Fact { relation: Relation::Less, number, ..self.fact.clone() })
+    }
 }
 
 /// Why a fact is not taken for a kernel.
@@ -70,22 +79,34 @@ impl Promises {
         Ok(&self.0[self.0.len() - 1])
     }
 
+    /// Promises that together make a kernel's target meet a test, none of them needless.
+    pub(crate) fn needed_for(&self, kernel: &Function, test: impl Fn(&Nvptx) -> bool) -> Vec<&Promise> {
+        self.fewest(|some| target(kernel, some.iter().copied()).is_some_and(|it| test(&it)))
+            .unwrap_or_default()
+    }
+
+    /// `None` if not even all of them suffice.
+    fn fewest(&self, suffice: impl Fn(&[&Promise]) -> bool) -> Option<Vec<&Promise>> {
+        let mut needed = Some(Vec::from_iter(&self.0)).filter(|all| suffice(all))?;
+        for position in (0..needed.len()).rev() {
+            let spared = needed.remove(position);
+            if !suffice(&needed) {
+                needed.insert(position, spared);
+            }
+        }
+        Some(needed)
+    }
+
     fn check(&self, new: &Promise, kernel: &Function) -> Result<(), String> {
         let overlaps = |old: &&Promise| matches!((old.given, new.given), (Given::Field(a), Given::Field(b)) if a != b && a.overlaps(b));
         if let Some(old) = self.0.iter().find(overlaps) {
             return Err(format!("its bytes overlap those of `{}`", old.fact));
         }
-        let holds_with = |others: &[&Promise]| target(kernel, others.iter().copied().chain([new])).is_some();
-        let mut culprits: Vec<&Promise> = self.0.iter().collect();
-        if holds_with(&culprits) {
+        let Some(culprits) =
+            self.fewest(|others| target(kernel, others.iter().copied().chain([new])).is_none())
+        else {
             return Ok(());
-        }
-        for position in (0..culprits.len()).rev() {
-            let spared = culprits.remove(position);
-            if holds_with(&culprits) {
-                culprits.insert(position, spared);
-            }
-        }
+        };
         let names: Vec<String> = culprits.iter().map(|old| format!("`{}`", old.fact)).collect();
         Err(match new.given {
             _ if !names.is_empty() => format!("it contradicts {}", names.join(" and ")),
@@ -111,6 +132,7 @@ fn field(
     let (declaration, shown) = (&kernel.parameters[parameter as usize], quoted(name));
     let absent = |reason: String| Err(Misfit::Absent(reason));
     match (Field::whole(parameter, declaration), offset) {
+        _ if declaration.variables[0].name == "_" => absent(format!("{shown} has no name to be read by")),
         _ if declaration.ty.is_none_or(|ty| ty.is_float()) => absent(format!("{shown} is not an integer")),
         (Some(whole), None | Some(0)) if width.is_none_or(|width| width == whole.width) => Ok(whole),
         (Some(whole), _) => absent(format!("{shown} is one number of {} bits, with no fields", whole.width)),

@@ -24,7 +24,7 @@ use self::roles::{Flow, Roles};
 pub(crate) use self::scopes::Globals;
 use self::scopes::{Entity, Resolved, Scopes};
 use crate::error::{Error, Result, quoted};
-use crate::nodes::{Exchange, Input};
+use crate::nodes::{Exchange, Input, NvOp, Op};
 use crate::report::{Failure, Unanalysed};
 use crate::syntax::{Body, Function, Instruction, Module, Name, Space, Span, StatementKind, Type};
 
@@ -49,6 +49,8 @@ pub(crate) struct DecodedSite {
     /// Whether control may go elsewhere than to the next statement.
     pub may_jump: bool,
     pub follows_pragma: bool,
+    /// Whether it is float arithmetic that PTX lets be a little off.
+    pub is_approximate: bool,
     arguments: Range<usize>,
     outputs: Range<usize>,
 }
@@ -59,6 +61,16 @@ pub(crate) enum Meaning {
     Opaque(Option<FloatRole>),
     /// Its first result comes from the first source of every thread of a warp.
     Exchange(Exchange),
+}
+
+impl Meaning {
+    /// Whether it is float arithmetic, or a conversion to a float.
+    pub fn is_float(self) -> bool {
+        matches!(
+            self,
+            Self::Opaque(Some(_)) | Self::Modelled(Operation::Node(Op::Target(NvOp::IntegerToFloat { .. })))
+        )
+    }
 }
 
 #[derive(Clone, Copy)]
@@ -287,6 +299,7 @@ impl<'a> Decoder<'a> {
             Err(&roles) => {
                 self.opaque(instruction, roles)?;
                 let site = self.finish_site(statement, Meaning::Opaque(roles.float), guard);
+                self.decoded.sites[site].is_approximate = roles.is_approximate;
                 self.note_exchange(site, instruction, roles);
                 if roles.flow != Flow::Next {
                     self.decoded.sites[site].may_jump = self.jump(instruction, roles.flow)?;
@@ -390,6 +403,7 @@ impl<'a> Decoder<'a> {
             meaning,
             may_jump: false,
             follows_pragma,
+            is_approximate: false,
             arguments,
             outputs,
         })

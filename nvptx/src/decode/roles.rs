@@ -7,6 +7,7 @@ pub(crate) struct Roles {
     pub writes: Writes,
     pub flow: Flow,
     pub float: Option<FloatRole>,
+    pub is_approximate: bool,
     /// Whether the registers in its `{vectors}` stay in use after it has returned.
     pub is_asynchronous: bool,
 }
@@ -50,16 +51,25 @@ pub(crate) enum FloatRole {
 }
 
 impl Roles {
-    const UNKNOWN: Self =
-        Self { writes: Writes::Perhaps, flow: Flow::Unknown, float: None, is_asynchronous: true };
+    const UNKNOWN: Self = Self {
+        writes: Writes::Perhaps,
+        flow: Flow::Unknown,
+        float: None,
+        is_approximate: false,
+        is_asynchronous: true,
+    };
 
     pub fn of(mnemonic: &str) -> Self {
         let (opcode, modifiers) = Modifiers::split(mnemonic);
         let has = |name: &str| modifiers.any(|word| word == name);
-        let plain = |writes| Self { writes, flow: Flow::Next, float: None, is_asynchronous: false };
+        let plain = |writes| Self { writes, flow: Flow::Next, is_asynchronous: false, ..Self::UNKNOWN };
         let control = |flow| Self { flow, ..plain(Writes::Nothing) };
         if let Some(role) = float_role(opcode, &modifiers) {
-            return Self { float: Some(role), ..plain(Writes::First) };
+            return Self {
+                float: Some(role),
+                is_approximate: has("approx") || has("full"),
+                ..plain(Writes::First)
+            };
         }
         match opcode {
             "bra" => control(Flow::Branch),

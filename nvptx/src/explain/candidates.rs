@@ -4,6 +4,8 @@ use std::collections::BTreeMap;
 
 use cranelift_entity::SecondaryMap;
 use ptx_opt_dag::{NodeKind, Type, Value};
+use ptx_opt_known_bits::word;
+use rustc_hash::FxHashMap;
 
 use crate::assume::{Fact, Relation, Subject};
 use crate::lift::Lifted;
@@ -25,6 +27,8 @@ pub(super) struct Family {
     /// Whether the numbers only stand for the ones that the user knows.
     pub is_example: bool,
     pub facts: Vec<Fact>,
+    /// The fewest machine instructions that are worth a hint.
+    pub least_saving: u32,
 }
 
 pub(super) fn families(kernel: &Function, lifted: &Lifted) -> Vec<Family> {
@@ -56,7 +60,8 @@ pub(super) fn families(kernel: &Function, lifted: &Lifted) -> Vec<Family> {
         number: threads,
     });
 
-    let family = |summary, is_example, facts| Family { summary, is_example, facts };
+    // The estimate is too rough for less to mean anything, unless it is plain which instruction goes.
+    let family = |summary, is_example, facts| Family { summary, is_example, facts, least_saving: 2 };
     let small = about(&|field, uses| is_size(field, uses) && field.width > 16, Relation::Less, 1 << 16);
     vec![
         family(
@@ -76,7 +81,52 @@ pub(super) fn families(kernel: &Function, lifted: &Lifted) -> Vec<Family> {
             about(&|it, uses| uses & IN_DIVISOR != 0 && !is_pointer(it, uses), Relation::Equal, 64),
         ),
         family("a fixed block size", true, block.into_iter().collect()),
+        Family { least_saving: 1, ..family("numbers that need no mask", false, unmasked(kernel, lifted)) },
     ]
+}
+
+/// For each number that is masked as it arrives, the weakest fact that makes one of its masks needless.
+fn unmasked(kernel: &Function, lifted: &Lifted) -> Vec<Fact> {
+    let dag = &lifted.function.dag;
+    let fields: FxHashMap<Value, Field> = lifted.loaded_fields().map(|(field, it)| (it, field)).collect();
+    let fact = |mut value: Value, mask: u128| {
+        let cleared = !mask & word::mask(dag.width(value));
+        while let Some((Op::ZExt | Op::SExt, &[narrow])) = dag.as_pure(value) {
+            value = narrow;
+        }
+        let is_low = |bits: u128| {
+            bits.checked_add(1).is_some_and(|it| (2..1 << 64).contains(&it) && it.is_power_of_two())
+        };
+        let (subject, relation) = match (fields.get(&value), dag.kind(dag.node(value))) {
+            (Some(&field), _) if is_low(cleared) => {
+                let (relation, number) = (Relation::Multiple, cleared as i128 + 1);
+                return Some(Fact { subject: subject(kernel, field), relation, number });
+            }
+            (Some(&field), _) => (subject(kernel, field), Relation::Less),
+            (_, &NodeKind::Input(Input::Special(SpecialRegister::ThreadIndex(axis)))) => {
+                (Subject::BlockSize(axis), Relation::AtMost)
+            }
+            (_, &NodeKind::Input(Input::Special(SpecialRegister::BlockIndex(axis)))) => {
+                (Subject::GridSize(axis), Relation::AtMost)
+            }
+            _ => return None,
+        };
+        is_low(mask).then(|| Fact { subject, relation, number: mask as i128 + 1 })
+    };
+    let masks = dag.nodes().filter_map(|node| match (dag.kind(node), dag.operands(node)) {
+        (NodeKind::Pure(Op::And), &[a, b]) => [(a, b), (b, a)].into_iter().find_map(|(value, mask)| {
+            let NodeKind::Constant(mask) = *dag.kind(dag.node(mask)) else { return None };
+            fact(value, mask)
+        }),
+        _ => None,
+    });
+    let mut facts = Vec::from_iter(masks);
+    facts.sort_by_cached_key(|it| {
+        let is_multiple = it.relation == Relation::Multiple;
+        (it.subject.to_string(), is_multiple, if is_multiple { it.number } else { -it.number })
+    });
+    facts.dedup_by(|a, b| (&a.subject, a.relation) == (&b.subject, b.relation));
+    facts
 }
 
 fn subject(kernel: &Function, field: Field) -> Subject {

@@ -27,8 +27,6 @@ impl Hint {
 
 /// The most trials that go into making the facts of one family fewer.
 const TRIALS_PER_FAMILY: usize = 18;
-/// The estimate is too rough for less to mean anything.
-const LEAST_SAVING: u32 = 2;
 const MOST_UNLOCKS: usize = 3;
 
 struct Trial {
@@ -43,14 +41,14 @@ impl Optimizer<'_> {
         let mut hints = Vec::<Hint>::new();
         let mut families = families(task.function, &lifted);
         let mut trials = Hint::MAX_TRIALS - 1 - families.len();
-        for Family { summary, is_example, mut facts } in families.drain(..) {
+        for Family { summary, is_example, mut facts, least_saving } in families.drain(..) {
             let mut promises = task.promises.clone();
             facts.retain(|fact| promises.add(fact, task.function, Vec::new).is_ok());
             let saving = |trial: &Trial| base.machine_instructions.saturating_sub(trial.machine_instructions);
             let Some(mut best) = (!facts.is_empty()).then(|| self.trial(task, &facts)).flatten() else {
                 continue;
             };
-            if saving(&best) < LEAST_SAVING {
+            if saving(&best) < least_saving {
                 continue;
             }
             self.prune_facts(task, &mut facts, &mut best, &mut trials);

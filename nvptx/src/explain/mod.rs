@@ -73,8 +73,11 @@ impl Optimizer<'_> {
             Some(text) => Self::with_own_output(&text, list)?,
             None => before.clone(),
         };
-        let changes = story.changes(&before, &after);
-        remarks.retain(|&(statement, _)| after.of(statement).iter().any(|line| line.text.contains("and.")));
+        let changes = story.changes(&before, &after, &self.fresh_prefix);
+        remarks.retain(|&(statement, _)| {
+            !before.differs(&after, statement)
+                || after.of(statement).iter().any(|line| line.text.contains("and."))
+        });
         Ok(Explained { before, after, changes, remarks, graph, unanalysed: None })
     }
 }

@@ -5,7 +5,7 @@ use ptx_opt_known_bits::Facts;
 
 use super::{Source, Witness, phrases};
 use crate::decode::{Meaning, Operation};
-use crate::nodes::{Effect, Given, Input, Launch, SpecialRegister};
+use crate::nodes::{Effect, Input, Launch, Nvptx, SpecialRegister};
 use crate::syntax::StatementKind;
 
 impl Witness<'_> {
@@ -64,18 +64,7 @@ impl Witness<'_> {
             let is_exact = function.directives.iter().any(|directive| directive.name == "reqntid");
             return format!("{register} under {}", if is_exact { ".reqntid" } else { ".maxntid" });
         }
-        let own = match register {
-            SpecialRegister::BlockIndex(axis) | SpecialRegister::GridSize(axis) => {
-                Some(Given::GridSize(axis))
-            }
-            SpecialRegister::ThreadIndex(axis) | SpecialRegister::BlockSize(axis) => {
-                Some(Given::BlockSize(axis))
-            }
-            _ => None,
-        };
-        // The other dimensions of a block leave this one only so many threads.
-        let assumed =
-            self.assumed(|given| Some(given) == own).or(self.assumed(|it| matches!(it, Given::BlockSize(_))));
+        let assumed = self.assumed(|target| claim.follows_from(register.facts(&target.launch)));
         format!("{register} under {}", assumed.unwrap_or_default())
     }
 
@@ -86,13 +75,14 @@ impl Witness<'_> {
         if claim.follows_from(load.extend(Facts::unknown(field.width), claim.width)) {
             return None;
         }
-        let assumed =
-            self.assumed(|given| matches!(given, Given::Field(promised) if promised.overlaps(field)));
+        let assumed = self
+            .assumed(|target| claim.follows_from(load.extend(target.parameters.facts(field), claim.width)));
         Some(assumed.unwrap_or("the parameter's .ptr alignment".into()))
     }
 
-    fn assumed(&self, is_about: impl Fn(Given) -> bool) -> Option<String> {
-        let promises = self.task.promises.all().iter().filter(|promise| is_about(promise.given));
+    /// The flags without which the test would fail, if there are any.
+    fn assumed(&self, test: impl Fn(&Nvptx) -> bool) -> Option<String> {
+        let promises = self.task.promises.needed_for(self.task.function, test).into_iter();
         let flags: Vec<String> = promises.map(|promise| format!("--assume '{}'", promise.fact)).collect();
         (!flags.is_empty()).then(|| flags.join(" "))
     }

@@ -1,5 +1,7 @@
 //! The changes of all the passes over a function, each tied to an instruction of the input.
 
+use rustc_hash::FxHashSet;
+
 use super::Listing;
 use crate::reasons;
 use crate::syntax::{Statement, StatementKind};
@@ -60,7 +62,7 @@ impl Story {
     }
 
     /// The changes that show in the output, by statement.
-    pub(super) fn changes(mut self, before: &Listing, after: &Listing) -> Vec<Change> {
+    pub(super) fn changes(mut self, before: &Listing, after: &Listing, fresh_prefix: &str) -> Vec<Change> {
         self.changes.retain(|change| before.differs(after, change.statement));
         self.changes.sort_by_key(|change| change.statement);
         let mut told: Vec<Change> =
@@ -73,7 +75,26 @@ impl Story {
             let reason = first.filter(|it| it.0 == source.statement && !KNOCK_ON.contains(&it.1));
             source.claim = format!("{} {}", reason.map_or(reasons::SAME_VALUE, |it| it.1), source.claim);
         }
+        hide_temporaries(&mut told, after, fresh_prefix);
         told
+    }
+}
+
+/// A register that one pass makes and the next removes is in no listing, so its name would mean nothing.
+fn hide_temporaries(changes: &mut [Change], after: &Listing, fresh_prefix: &str) {
+    let shown =
+        FxHashSet::from_iter(after.lines.iter().flat_map(|line| &line.writes).map(|it| &*it.register));
+    let reword = |text: &mut String| {
+        let is_hidden = |name: &str| name.starts_with(fresh_prefix) && !shown.contains(name);
+        let words = text.split_inclusive([' ', ',']).map(|word| match word.trim_end_matches([' ', ',']) {
+            name if is_hidden(name) => word.replace(name, "a temporary"),
+            _ => word.to_owned(),
+        });
+        *text = words.collect();
+    };
+    for ground in changes.iter_mut().flat_map(|change| &mut change.grounds) {
+        reword(&mut ground.text);
+        ground.sources.iter_mut().flat_map(|it| [&mut it.claim, &mut it.what]).for_each(reword);
     }
 }
 

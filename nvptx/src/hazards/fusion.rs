@@ -6,7 +6,7 @@ use ptx_opt_dag::{Plan, Site};
 use super::paths::Paths;
 use super::{Hazards, Precautions};
 use crate::decode::{FloatRole, Meaning, Operation};
-use crate::nodes::{NvOp, Nvptx, Op};
+use crate::nodes::Nvptx;
 use crate::syntax::Space;
 
 impl Hazards<'_> {
@@ -24,13 +24,7 @@ impl Hazards<'_> {
         frozen.extend(self.hiding_addresses(&accesses));
 
         // A factor of 1, for one, would let it erase a float instruction that is in the way.
-        let floats = self.sites_where(|meaning| {
-            matches!(
-                meaning,
-                Meaning::Opaque(Some(_))
-                    | Meaning::Modelled(Operation::Node(Op::Target(NvOp::IntegerToFloat { .. })))
-            )
-        });
+        let floats = self.sites_where(Meaning::is_float);
         frozen.extend(self.hiding_constants(self.operands(&floats)));
 
         let is_transparent = |site| {

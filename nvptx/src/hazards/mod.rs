@@ -1,5 +1,6 @@
 //! Keeps correct rewrites from changing what `ptxas` does in ways that show.
 
+mod approximations;
 mod fusion;
 mod paths;
 mod signed_fields;
@@ -58,7 +59,8 @@ impl<'a> Hazards<'a> {
         let (fusion, fields) = (self.fusion(), self.signed_field_conversions());
         let keeps_shape = fusion.keeps_shape || fields.keeps_shape;
         let guards = if keeps_shape { self.hiding_guards() } else { Vec::new() };
-        let frozen = [fusion.frozen, fields.frozen, guards, self.repeated_loop_bounds()].concat();
+        let (constants, bounds) = (self.approximated_constants(), self.repeated_loop_bounds());
+        let frozen = [fusion.frozen, fields.frozen, guards, constants, bounds].concat();
         Precautions { frozen, watched: fusion.watched, keeps_shape }
     }
 }

@@ -160,7 +160,7 @@ impl Hazards<'_> {
     }
 
     /// The defs `within` a set that flow into `pending`, through joins and the sites that pass the test.
-    fn backward(
+    pub(super) fn backward(
         &self,
         mut pending: Vec<Def>,
         within: impl Fn(Def) -> bool,
@@ -198,13 +198,16 @@ impl Hazards<'_> {
         self.function.site(site).treatment == Treatment::Free
     }
 
-    /// A load is left out, so that its address is free to change.
+    /// A load is left out, so that its address is free to change. But one that has a guard or that an assumption
+    /// makes a constant could itself be rewritten away.
     fn free_origins(&self, defs: &Defs) -> Vec<Site> {
-        let origin = |def| match self.function.def(def).origin {
-            Origin::Site(site) => Some(site),
-            Origin::Join | Origin::Outside => None,
+        let origin = |def| {
+            let Origin::Site(site) = self.function.def(def).origin else { return None };
+            let is_lasting_load = matches!(self.meaning(site), Meaning::Modelled(Operation::Load(..)))
+                && self.function.site(site).guard.is_none()
+                && !self.is_constant(def);
+            (self.is_free(site) && !is_lasting_load).then_some(site)
         };
-        let is_load = |site| matches!(self.meaning(site), Meaning::Modelled(Operation::Load(..)));
-        defs.iter().filter_map(origin).filter(|&site| self.is_free(site) && !is_load(site)).collect()
+        defs.iter().filter_map(origin).collect()
     }
 }

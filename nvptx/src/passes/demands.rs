@@ -22,6 +22,13 @@ pub(crate) fn demanded_bits(lifted: &Lifted, analysis: &Analysis) -> SecondaryMa
     bits
 }
 
+/// The defs that some bits of a def are computed from, with the bits of each that matter.
+pub(crate) fn contributors(lifted: &Lifted, analysis: &Analysis, def: Def, bits: u128) -> Vec<(Def, u128)> {
+    let Origin::Site(site) = lifted.function.def(def).origin else { return Vec::new() };
+    let demands = Demands::none(lifted, analysis, false);
+    demands.of_reads(site, |result| if result == def { bits } else { 0 }).collect()
+}
+
 pub(super) struct Demands<'a> {
     lifted: &'a Lifted<'a>,
     analysis: &'a Analysis,
@@ -33,9 +40,12 @@ pub(super) struct Demands<'a> {
 }
 
 impl<'a> Demands<'a> {
+    fn none(lifted: &'a Lifted<'a>, analysis: &'a Analysis, is_dropping: bool) -> Self {
+        Self { lifted, analysis, is_dropping, of: SecondaryMap::new(), grown: Default::default() }
+    }
+
     pub fn find(lifted: &'a Lifted<'a>, analysis: &'a Analysis, is_dropping: bool) -> Self {
-        let mut demands =
-            Self { lifted, analysis, is_dropping, of: SecondaryMap::new(), grown: Default::default() };
+        let mut demands = Self::none(lifted, analysis, is_dropping);
         let function = &lifted.function;
         // A load can fault, whatever becomes of its result.
         let is_root = |&&site: &&Site| {
@@ -68,31 +78,32 @@ impl<'a> Demands<'a> {
     }
 
     fn pass_through(&mut self, site: Site) {
-        let Lifted { function, decoded, .. } = self.lifted;
-        let mut wanted: SmallVec<[u128; 8]> = smallvec![ALL; function.reads_of(site).len()];
-        let (passed, of_sources) =
-            (self.passed_source(site).filter(|_| self.is_dropping), self.of_sources(site));
-        for (position, argument) in decoded.arguments(site).iter().enumerate() {
-            if let (Base::Read(read), 0) = (argument.base, argument.offset) {
-                wanted[read] = match (passed, self.replaceable_result(site)) {
-                    (Some(passed), Some(result)) => {
-                        if passed == read {
-                            self.of[result].0
-                        } else {
-                            0
-                        }
-                    }
-                    _ => of_sources.get(position).map_or(ALL, |bits| bits & mask(argument.width)),
-                };
-            }
-        }
-        for (read, bits) in function.reads_of(site).zip(wanted) {
-            self.demand(function.def_read(read), bits);
+        for (def, bits) in self.of_reads(site, |result| self.bits(result)) {
+            self.demand(def, bits);
         }
     }
 
+    /// The def of each read with the bits that are needed of it, given those of each result.
+    fn of_reads(&self, site: Site, of_result: impl Fn(Def) -> u128) -> smallvec::IntoIter<[(Def, u128); 8]> {
+        let Lifted { function, decoded, .. } = self.lifted;
+        let mut wanted: SmallVec<[_; 8]> =
+            function.reads_of(site).map(|read| (function.def_read(read), ALL)).collect();
+        let passed = self.is_dropping.then(|| self.passed_source(site)).flatten();
+        let of_sources = self.of_sources(site, &of_result);
+        for (position, argument) in decoded.arguments(site).iter().enumerate() {
+            if let (Base::Read(read), 0) = (argument.base, argument.offset) {
+                wanted[read].1 = match passed.zip(self.replaceable_result(site)) {
+                    Some((passed, result)) if passed == read => of_result(result),
+                    Some(_) => 0,
+                    None => of_sources.get(position).map_or(ALL, |bits| bits & mask(argument.width)),
+                };
+            }
+        }
+        wanted.into_iter()
+    }
+
     /// The bits that an instruction needs of its first sources. It needs all of any others.
-    fn of_sources(&self, site: Site) -> SmallVec<[u128; 4]> {
+    fn of_sources(&self, site: Site, of_result: impl Fn(Def) -> u128) -> SmallVec<[u128; 4]> {
         let Lifted { function, decoded, .. } = self.lifted;
         let (arguments, outputs) = (decoded.arguments(site), decoded.outputs(site));
         let Meaning::Modelled(operation) = decoded.sites[site].meaning else { return smallvec![] };
@@ -102,8 +113,8 @@ impl<'a> Demands<'a> {
         let mut defs = function.defs_of(site);
         let of_output = |output: &crate::decode::Output| match output.register_width.and_then(|_| defs.next())
         {
-            Some(def) if output.ty.is_signed() => demanded::by_sext(self.of[def].0, output.ty.width),
-            Some(def) => self.of[def].0 & mask(output.ty.width),
+            Some(def) if output.ty.is_signed() => demanded::by_sext(of_result(def), output.ty.width),
+            Some(def) => of_result(def) & mask(output.ty.width),
             None => 0,
         };
         let results: SmallVec<[u128; 4]> = outputs.iter().map(of_output).collect();

@@ -13,7 +13,7 @@ mod values;
 
 use ptx_opt_dag::{Analysis, Def};
 
-pub(crate) use self::demands::demanded_bits;
+pub(crate) use self::demands::{contributors, demanded_bits};
 pub(crate) use self::fast_paths::remove_fast_paths;
 use self::memory::Permits;
 pub(crate) use self::values::simplify_values;

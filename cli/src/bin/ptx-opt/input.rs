@@ -36,9 +36,8 @@ impl Facts {
             let Text { name, bytes } = Text::read(path)?;
             for (number, line) in (1..).zip(String::from_utf8_lossy(&bytes).lines()) {
                 let line = line.trim_matches(|c: char| c.is_whitespace() || matches!(c, '\u{feff}' | '\0'));
-                // The name of a lambda has a `#` in it.
-                let fact = line.split(" #").next().and_then(|fact| fact.split("\t#").next()).unwrap_or(line);
-                if !fact.is_empty() && !fact.starts_with('#') {
+                let fact = without_comment(line);
+                if !fact.is_empty() {
                     facts.texts.push(fact.to_owned());
                     facts.places.push(Some(format!("{name}:{number}")));
                 }
@@ -65,4 +64,10 @@ impl Facts {
             None => (Status::BadUsage, format!("{}: error: {message}", ptx.name)),
         }
     }
+}
+
+/// The name of a lambda, such as `{lambda()#1}`, has a `#` that starts no comment.
+fn without_comment(line: &str) -> &str {
+    let is_comment = |&at: &usize| !line[at + 1..].trim_start_matches(char::is_numeric).starts_with('}');
+    line[..line.match_indices('#').map(|it| it.0).find(is_comment).unwrap_or(line.len())].trim_end()
 }

@@ -23,8 +23,12 @@ impl Merger<'_, '_, '_> {
                 let operands = format!("{}, {copy}", destination.name);
                 lines.push(self.editor.line(load.statement, true, &format!("mov.b{width}"), &operands));
             }
+            let why = match load.is_non_coherent() {
+                true => "`.nc` promises that no store changes these bytes",
+                false => "no store in between can change these bytes",
+            };
             self.replace(&mut transfers[later], &lines, reasons::REPEATED_LOAD, |witness| {
-                Some(witness.citing("no store in between can change these bytes", "they are loaded", [first]))
+                Some(witness.citing(why, "they are loaded", [first]))
             });
             repeated[later] = true;
         }

@@ -81,7 +81,7 @@ impl Transfer {
         }
     }
 
-    fn is_non_coherent(&self) -> bool {
+    pub fn is_non_coherent(&self) -> bool {
         self.load.is_some_and(|load| load.path == Path::NonCoherent)
     }
 
