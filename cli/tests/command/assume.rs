@@ -119,7 +119,7 @@ fn a_name_that_could_be_a_number_too_is_refused() {
 fn a_file_of_facts_is_read_however_it_was_saved() {
     let (folder, expected) =
         (folder_with("in.ptx", &module()), assuming(&["param1 < 256", "ntid.x == 32"], &[]));
-    let saved = b"\xef\xbb\xbf# \xff\xfe == \r\n\r\nparam1 < 256# why: it is\r\n\tntid.x == 32\t#\0\r\n\0";
+    let saved = b"\xef\xbb\xbf# \xff\xfe == \r\n\r\nparam1 < 256# why: it is\r\tntid.x == 32\t#\0\r\n\0";
     fs::write(folder.path().join("facts"), saved).unwrap();
     assert_eq!(run(folder.path(), &["in.ptx", "--assume-file", "facts"], ""), expected);
 

@@ -34,7 +34,9 @@ impl Facts {
         let mut facts = Self { texts: arguments.assume.clone(), places: vec![None; arguments.assume.len()] };
         for path in &arguments.assume_file {
             let Text { name, bytes } = Text::read(path)?;
-            for (number, line) in (1..).zip(String::from_utf8_lossy(&bytes).lines()) {
+            for (number, line) in
+                (1..).zip(String::from_utf8_lossy(&bytes).replace("\r\n", "\n").split(['\n', '\r']))
+            {
                 let line = line.trim_matches(|c: char| c.is_whitespace() || matches!(c, '\u{feff}' | '\0'));
                 let fact = without_comment(line);
                 if !fact.is_empty() {
