@@ -53,7 +53,9 @@ def main() -> int:
     if arguments.check:
         return 0
 
-    shutil.copytree(ROOT, COPY, ignore=shutil.ignore_patterns("target", ".git"), dirs_exist_ok=True)
+    # With their old times, cargo would keep what it built from the last run's last bug.
+    ignored = shutil.ignore_patterns("target", ".git", "node_modules")
+    shutil.copytree(ROOT, COPY, ignore=ignored, copy_function=shutil.copy, dirs_exist_ok=True)
     missed = 0
     for name, (file, right, wrong) in chosen.items():
         source = (COPY / file).read_text()

@@ -85,11 +85,12 @@ fn a_check_traps_exactly_where_its_fact_is_false() {
     };
     let (returns, traps) = (kernel("ret;"), kernel("trap;"));
     for subject in ["a", "b", "c", "d", "s+1.u16", "s+2.u32", "s+7.u64", "ntid.y", "nctaid.x"] {
-        let is_met: [(&str, IsMet); 6] = [
+        let is_met: [(&str, IsMet); 7] = [
             ("== 12", |it| it == 12),
             ("< 13", |it| it < 13),
             ("<= 12", |it| it <= 12),
             (">= 12", |it| it >= 12),
+            ("> 11", |it| it > 11),
             ("% 4 == 0", |it| it % 4 == 0),
             ("% 6 == 0", |it| it % 6 == 0),
         ];
@@ -203,5 +204,41 @@ fn a_constant_parameter_changes_no_float_instruction() {
             floats(&input),
             "{body}"
         );
+    }
+}
+
+#[test]
+fn a_check_traps_if_any_one_fact_is_false() {
+    let (output, traps) = (checked(&storing("ret;"), &["s+0.u32 == 1", "s+4.u32 == 2"]), storing("trap;"));
+    for launch in [["s+0.u32 == 0", "s+4.u32 == 2"], ["s+0.u32 == 1", "s+4.u32 == 0"]] {
+        assert_eq!(difference(&traps, &output, &assuming(&launch)), None, "{launch:?}");
+    }
+}
+
+/// It has the struct `s`, and stores `x`.
+fn storing(body: &str) -> String {
+    format!(
+        ".version 8.0\n.target sm_90\n.address_size 64\n.entry k(.param .u64 out, .param .align 8 .b8 s[16])\n{{\n\
+         .reg .pred short;\n.reg .b32 a, b;\n.reg .b64 p, x, y;\nld.param.u64 p, [out];\n{body}\nst.global.u64 [p], x;\n}}\n"
+    )
+}
+
+#[test]
+fn a_fact_reaches_only_its_own_lane_and_bits() {
+    let ptx =
+        storing("ld.param.v2.u32 {a, b}, [s];\nand.b32 a, a, -4;\nand.b32 b, b, 255;\nmov.b64 x, {a, b};");
+    for (fact, masks_left) in [("s+0 == 8", 1), ("s+4 < 9", 1), ("s+0 % 12 == 0", 1), ("s+0 % 6 == 0", 2)] {
+        assert_eq!(specialize(&ptx, &[fact]).matches("and.b32").count(), masks_left, "{fact}");
+    }
+}
+
+#[test]
+fn a_fast_path_stays_if_it_drops_bits_of_the_dividend() {
+    for (limit, stays) in [(1u64 << 32, false), (1 << 33, true)] {
+        let ptx = storing(&format!(
+            "ld.param.v2.u64 {{x, y}}, [s];\nsetp.lt.u64 short, x, {limit};\n@short bra FAST;\ndiv.u64 x, x, y;\nbra DONE;\n\
+             FAST: cvt.u32.u64 a, x;\ncvt.u32.u64 b, y;\ndiv.u32 a, a, b;\ncvt.u64.u32 x, a;\nDONE:"
+        ));
+        assert_eq!(specialize(&ptx, &["s+8 == 1000"]).contains("@short"), stays, "{limit}");
     }
 }
