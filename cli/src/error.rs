@@ -22,6 +22,7 @@ pub struct Error {
     /// The character in that line, counting from 1.
     pub column: usize,
     /// Two lines to show to people: the faulty one, cut short if it is long, and carets under the fault.
+    /// It is empty if the fault is the whole file.
     pub excerpt: String,
 }
 
@@ -44,6 +45,7 @@ impl Error {
 
     pub(crate) fn new(source: &[u8], error: ptx_opt_nvptx::Error) -> Self {
         let (above, below) = source.split_at(error.span.start as usize);
+        let is_about_all = error.span.end == 0;
         let is_line_break = |byte: &u8| *byte == b'\n';
         let before = String::from_utf8_lossy(above.rsplit(is_line_break).next().unwrap_or_default());
         let before = before.trim_start_matches('\u{feff}');
@@ -53,7 +55,11 @@ impl Error {
             message: error.message,
             line: above.split(is_line_break).count(),
             column: before.chars().count() + 1,
-            excerpt: excerpt(before, after.trim_end(), error.span.range().len()),
+            excerpt: if is_about_all {
+                String::new()
+            } else {
+                excerpt(before, after.trim_end(), error.span.range().len())
+            },
         }
     }
 }

@@ -82,9 +82,10 @@ pub fn optimize(ptx: impl AsRef<[u8]>, options: &Options) -> Result<Optimized, E
     let strategies: &[Strategy] = if options.level == Level::Off { &[] } else { &[Strategy::Standard] };
     let versions = Versions::new(source, strategies, options)?;
     let last_version = strategies.len();
-    let optimized = versions.mix(&vec![last_version; versions.outcomes.len()]);
-    Ok(match options.level {
-        Level::Off => Optimized { ptx: source.to_vec(), notes: Vec::new(), ..optimized },
-        Level::Standard => optimized,
-    })
+    let mut optimized = versions.mix(&vec![last_version; versions.outcomes.len()]);
+    if options.level == Level::Off {
+        source.clone_into(&mut optimized.ptx);
+        optimized.notes.clear();
+    }
+    Ok(optimized)
 }

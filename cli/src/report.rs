@@ -12,6 +12,8 @@ pub struct Optimized {
     pub functions: Vec<FunctionReport>,
     /// Remarks on the whole module, for people to read.
     pub notes: Vec<String>,
+    /// One message for each function that a bug in this library has left as it was. Users should see them.
+    pub warnings: Vec<String>,
 }
 
 /// What happened to one kernel or device function.
@@ -26,6 +28,8 @@ pub struct FunctionReport {
     pub instructions_after: usize,
     /// How many instructions each rule replaced or deleted. Rules come and go between releases.
     pub changes: BTreeMap<String, usize>,
+    /// What each work budget that it exhausted was for, for people to read. It is then less optimized.
+    pub exhausted_budgets: Vec<String>,
     /// If the function could not be analysed and was left as it was, why, for people to read.
     pub unanalysed: Option<String>,
 }
@@ -37,6 +41,7 @@ impl FunctionReport {
             instructions_before: outcome.instructions_before,
             instructions_after: outcome.instructions_after,
             changes: outcome.changes.iter().map(|(&rule, &count)| (rule.to_owned(), count)).collect(),
+            exhausted_budgets: outcome.exhausted.iter().map(ToString::to_string).collect(),
             unanalysed: outcome.unanalysed.as_ref().map(ToString::to_string),
         }
     }

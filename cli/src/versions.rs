@@ -2,9 +2,10 @@
 
 use ptx_opt_nvptx::assume::Check;
 use ptx_opt_nvptx::syntax::{Edit, Function, Module, Span};
-use ptx_opt_nvptx::{self as nvptx, Optimizer, Strategy, Task};
+use ptx_opt_nvptx::{self as nvptx, Optimizer, Strategy, Task, Unanalysed};
 
 use crate::assumptions::{Assumptions, RECORD};
+use crate::error::excerpt_of;
 use crate::parallel::map_in_parallel;
 use crate::{Error, FunctionReport, Optimized, Options};
 
@@ -68,7 +69,27 @@ impl<'a> Versions<'a> {
             edits.extend(body.map(|text| Edit { span, text }));
             reports.push(report);
         }
-        Optimized { ptx: self.module.print(&edits), functions: reports, notes: self.notes.clone() }
+        Optimized {
+            ptx: self.module.print(&edits),
+            functions: reports,
+            notes: self.notes.clone(),
+            warnings: self.warnings(),
+        }
+    }
+
+    fn warnings(&self) -> Vec<String> {
+        let warning = |((function, _), versions): ((&Function, _), &Vec<nvptx::Optimized>)| {
+            let bug = versions
+                .iter()
+                .find_map(|it| it.unanalysed.as_ref().filter(|it| matches!(it, Unanalysed::Bug(_))))?;
+            Some(format!(
+                "`{}` is left as it was, because {bug}. Please report this message with the input, the options, and \
+                 the version, {}",
+                excerpt_of(function.name),
+                env!("CARGO_PKG_VERSION")
+            ))
+        };
+        self.functions().zip(&self.outcomes).filter_map(warning).collect()
     }
 }
 
@@ -98,4 +119,22 @@ fn record(module: &Module, assumptions: &[String]) -> Option<Edit> {
     let text: String = new.flat_map(|line| [RECORD, line, module.line_break()]).collect();
     (!text.is_empty())
         .then(|| Edit { span: Span { end: module.text.start, ..module.text }, text: text.into() })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_bug_gets_a_warning_that_says_what_to_report() {
+        let source = b".version 8.0 .target sm_90 .func f() { .novel; } .func g() { }";
+        let mut versions = Versions::new(source, &[Strategy::Standard], &Options::default()).unwrap();
+        versions.outcomes[1][1].unanalysed = Some(Unanalysed::Bug("it tripped".into()));
+        let Optimized { ptx, warnings, .. } = versions.mix(&[1, 1]);
+        assert_eq!((&ptx[..], warnings.len()), (&source[..], 1));
+        assert!(
+            warnings[0]
+                .starts_with("`g` is left as it was, because ptx-opt has a bug: it tripped. Please report")
+        );
+    }
 }

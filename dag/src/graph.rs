@@ -44,45 +44,50 @@ struct NodeData<T: Target> {
     results: Run<Value>,
 }
 
-/// What makes two nodes the same node.
-#[derive(PartialEq, Eq, Hash)]
-enum Identity<O, I> {
-    Constant([u64; 2]),
-    Input(I),
-    Pure(Op<O>, [Value; MAX_OPERANDS]),
-}
+/// What makes two pure nodes the same: the operation, the width and the operands, two to a word.
+type Identity<O> = (Op<O>, u32, u64, u64);
 
 fn ordered<O: TargetOp>(op: Op<O>, operands: &[Value]) -> [Value; MAX_OPERANDS] {
-    let mut padded = [Value::reserved_value(); MAX_OPERANDS];
-    padded[..operands.len()].copy_from_slice(operands);
+    let mut padded = std::array::from_fn(|at| operands.get(at).copied().unwrap_or(Value::reserved_value()));
     if op.is_commutative() && padded[0] > padded[1] {
         padded.swap(0, 1);
     }
     padded
 }
 
-type SharedNodes<O, I> = FxHashMap<(Identity<O, I>, u32), Value>;
+fn identity<O>(op: Op<O>, width: u32, operands: [Value; MAX_OPERANDS]) -> Identity<O> {
+    let [a, b, c, d] = operands.map(|operand| u64::from(operand.0));
+    (op, width, a << 32 | b, c << 32 | d)
+}
 
 /// The values of one function. Constants, inputs and pure nodes are hash-consed; no other node is.
 pub struct Dag<T: Target> {
     nodes: PrimaryMap<Node, NodeData<T>>,
     values: PrimaryMap<Value, (Node, Type)>,
     operands: Vec<Value>,
-    shared: SharedNodes<T::Op, T::Input>,
+    constants: FxHashMap<(u64, u64, u32), Value>,
+    inputs: FxHashMap<(T::Input, u32), Value>,
+    pure_nodes: FxHashMap<Identity<T::Op>, Value>,
 }
 
 impl<T: Target> Dag<T> {
     pub(crate) fn with_capacity(nodes: usize) -> Self {
         Self {
             nodes: PrimaryMap::with_capacity(nodes),
-            values: PrimaryMap::with_capacity(nodes),
+            values: PrimaryMap::with_capacity(nodes + nodes / 2),
             operands: Vec::with_capacity(2 * nodes),
-            shared: FxHashMap::with_capacity_and_hasher(nodes, Default::default()),
+            constants: FxHashMap::with_capacity_and_hasher(nodes / 8, Default::default()),
+            inputs: FxHashMap::default(),
+            pure_nodes: FxHashMap::with_capacity_and_hasher(nodes / 2, Default::default()),
         }
     }
 
     pub fn nodes(&self) -> impl ExactSizeIterator<Item = Node> + use<T> {
         self.nodes.keys()
+    }
+
+    pub fn values(&self) -> impl ExactSizeIterator<Item = Value> + use<T> {
+        (0..self.values.len()).map(Value::new)
     }
 
     pub fn kind(&self, node: Node) -> &NodeKind<T> {
@@ -131,16 +136,16 @@ impl<T: Target> Dag<T> {
 
     pub fn constant(&mut self, width: u32, bits: u128) -> Value {
         let bits = bits & mask(width);
-        self.share(
-            Identity::Constant([bits as u64, (bits >> 64) as u64]),
-            width,
-            NodeKind::Constant(bits),
-            &[],
-        )
+        let value = *self
+            .constants
+            .entry((bits as u64, (bits >> 64) as u64, width))
+            .or_insert(self.values.next_key());
+        self.add_if_new(value, width, NodeKind::Constant(bits), &[])
     }
 
     pub fn input(&mut self, input: T::Input, width: u32) -> Value {
-        self.share(Identity::Input(input), width, NodeKind::Input(input), &[])
+        let value = *self.inputs.entry((input, width)).or_insert(self.values.next_key());
+        self.add_if_new(value, width, NodeKind::Input(input), &[])
     }
 
     pub fn unknown(&mut self, width: u32) -> Value {
@@ -150,12 +155,13 @@ impl<T: Target> Dag<T> {
     /// A pure node. The operands of a commutative one are put in order, so no rule has to.
     pub fn pure(&mut self, op: Op<T::Op>, width: u32, operands: &[Value]) -> Value {
         let padded = ordered(op, operands);
-        self.share(Identity::Pure(op, padded), width, NodeKind::Pure(op), &padded[..operands.len()])
+        let value = *self.pure_nodes.entry(identity(op, width, padded)).or_insert(self.values.next_key());
+        self.add_if_new(value, width, NodeKind::Pure(op), &padded[..operands.len()])
     }
 
     /// That pure node, if the DAG has it.
     pub(crate) fn find(&self, op: Op<T::Op>, width: u32, operands: &[Value]) -> Option<Value> {
-        self.shared.get(&(Identity::Pure(op, ordered(op, operands)), width)).copied()
+        self.pure_nodes.get(&identity(op, width, ordered(op, operands))).copied()
     }
 
     /// The operation that computes a value, and its operands.
@@ -225,16 +231,9 @@ impl<T: Target> Dag<T> {
         Value::new(first_result)
     }
 
-    fn share(
-        &mut self,
-        identity: Identity<T::Op, T::Input>,
-        width: u32,
-        kind: NodeKind<T>,
-        operands: &[Value],
-    ) -> Value {
-        let fresh = self.values.next_key();
-        let value = *self.shared.entry((identity, width)).or_insert(fresh);
-        if value == fresh {
+    #[inline]
+    fn add_if_new(&mut self, value: Value, width: u32, kind: NodeKind<T>, operands: &[Value]) -> Value {
+        if value == self.values.next_key() {
             self.push(kind, operands.iter().copied(), [Type::Bits(width)]);
         }
         value

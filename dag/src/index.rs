@@ -2,7 +2,7 @@
 
 use std::marker::PhantomData;
 
-use cranelift_entity::EntityRef;
+use cranelift_entity::{EntityRef, SecondaryMap};
 
 /// Declares an index type that displays as its prefix and number.
 macro_rules! index {
@@ -14,6 +14,13 @@ macro_rules! index {
     };
 }
 pub(crate) use index;
+
+/// A map of defaults that need not grow, key by key, as it is written.
+pub(crate) fn filled<K: EntityRef, V: Clone + Default>(keys: usize) -> SecondaryMap<K, V> {
+    let mut map = SecondaryMap::new();
+    map.resize(keys);
+    map
+}
 
 /// Consecutive indices.
 #[derive(Clone, Copy, Debug)]
@@ -68,7 +75,7 @@ impl<K: EntityRef, V: Copy> Groups<K, V> {
         for key in 0..keys {
             starts[key + 1] += starts[key];
         }
-        let mut items: Vec<V> = pairs.iter().map(|&(_, item)| item).collect();
+        let mut items = pairs.first().map_or(Vec::new(), |&(_, item)| vec![item; pairs.len()]);
         for &(key, item) in pairs.iter().rev() {
             starts[key.index()] -= 1;
             items[starts[key.index()] as usize] = item;

@@ -14,6 +14,7 @@ mod extract;
 mod function;
 mod graph;
 mod index;
+mod memo;
 mod op;
 mod rewrite;
 pub mod rules;
@@ -24,12 +25,12 @@ mod trace;
 pub use analysis::{Analysis, FastPath, Places, ValueFacts, analyse, needless_fast_paths};
 pub use extract::{Form, Plan, Replacement, Selector, Source, Tile, TileOperand, extract};
 pub use function::{
-    Block, Cursor, Def, DefData, Function, Loop, Origin, Outline, Read, Register, Site, SiteData, TooComplex,
-    Treatment,
+    Block, Cursor, Def, DefData, Function, Loop, Origin, Outline, Read, Register, Site, SiteData, Treatment,
 };
 pub use graph::{Dag, Node, NodeKind, Type, Value};
+pub use memo::Memo;
 pub use op::{Op, Word};
-pub use rewrite::{Cause, Class, Contradiction, ENode, Equalities, Finding, Term, reasons, rewrite};
+pub use rewrite::{Cause, Class, Contradiction, ENode, Equalities, Finding, reasons, rewrite};
 pub use rules::RuleSet;
 pub use sums::{Sum, Sums};
 pub use target::{Target, TargetOp};

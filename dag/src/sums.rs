@@ -3,11 +3,14 @@
 //! This does the work of rules for associativity and distribution, which would swamp the e-graph. It shows
 //! that `base + 4 * sext(i | 1)` is `base + 4 * sext(i)` plus 4.
 
-use cranelift_entity::SecondaryMap;
+use std::hash::BuildHasher;
+use std::ops::Range;
+
+use cranelift_entity::EntityRef;
+use hashbrown::HashTable;
 use ptx_opt_known_bits::Facts;
 use ptx_opt_known_bits::word::{self, mask};
-use rustc_hash::FxHashMap;
-use smallvec::{SmallVec, smallvec};
+use rustc_hash::FxBuildHasher;
 
 use crate::{Dag, Finding, Function, Op, Target, Type, Value, ValueFacts, reasons};
 
@@ -24,12 +27,14 @@ struct Atom {
     signed: bool,
 }
 
-/// In order, and with no factor of 0.
-type Terms = SmallVec<[(Atom, u64); 4]>;
+/// An atom and its factor.
+type Term = (Atom, u64);
 
-#[derive(Clone)]
+/// A sum that is being added up.
+#[derive(Default)]
 struct Linear {
-    terms: Terms,
+    /// In order.
+    terms: Vec<Term>,
     offset: u64,
 }
 
@@ -42,56 +47,87 @@ pub struct Sum {
 
 /// The sums of the values that are as wide as an address can be.
 pub struct Sums {
-    sums: SecondaryMap<Value, Option<Sum>>,
-    bases: Vec<Terms>,
+    /// By value.
+    sums: Vec<Option<Sum>>,
+    /// The width of each base, and where its terms are. They are in order, and have no factor of 0.
+    bases: Vec<(u32, Range<u32>)>,
+    terms: Vec<Term>,
 }
 
 impl Linear {
-    fn atom(value: Value, signed: bool) -> Self {
-        Self { terms: smallvec![(Atom { value, signed }, 1)], offset: 0 }
-    }
-
-    fn number(offset: u64) -> Self {
-        Self { terms: Terms::new(), offset }
-    }
-
-    /// `self + factor * other`
-    fn plus(mut self, factor: u64, other: &Self) -> Self {
-        for &(atom, times) in &other.terms {
+    fn add(&mut self, factor: u64, terms: &[Term], offset: u64) {
+        for &(atom, times) in terms {
             let times = times.wrapping_mul(factor);
             match self.terms.binary_search_by_key(&atom, |term| term.0) {
                 Ok(at) => self.terms[at].1 = self.terms[at].1.wrapping_add(times),
                 Err(at) => self.terms.insert(at, (atom, times)),
             }
         }
-        Self { offset: self.offset.wrapping_add(other.offset.wrapping_mul(factor)), ..self }
+        self.offset = self.offset.wrapping_add(offset.wrapping_mul(factor));
+    }
+
+    fn clear(&mut self) {
+        self.terms.clear();
+        self.offset = 0;
     }
 }
 
 impl Sums {
-    pub fn new<T: Target>(dag: &Dag<T>, facts: &ValueFacts) -> Self {
-        let mut sums = Self { sums: SecondaryMap::with_capacity(dag.value_count()), bases: Vec::new() };
-        let mut numbers = FxHashMap::<(u32, Terms), u32>::default();
-        for value in dag.nodes().flat_map(|node| dag.results(node)) {
+    pub(crate) fn new<T: Target>(dag: &Dag<T>, facts: &ValueFacts) -> Self {
+        let count = dag.value_count();
+        let mut sums = Self {
+            sums: vec![None; count],
+            bases: Vec::with_capacity(count),
+            terms: Vec::with_capacity(count),
+        };
+        let (mut known_bases, mut sum) = (HashTable::with_capacity(count / 8), Linear::default());
+        for value in dag.values() {
             let Type::Bits(width @ (32 | 64)) = dag.type_of(value) else { continue };
-            let found = Reader { dag, facts, sums: &sums }.wrapping(value);
-            let Linear { mut terms, offset } =
-                found.filter(|sum| sum.terms.len() <= MAX_TERMS).unwrap_or(Linear::atom(value, false));
-            terms.retain(|(_, times)| {
-                *times &= mask(width) as u64;
-                *times != 0
-            });
-            let base = *numbers.entry((width, terms)).or_insert_with_key(|(_, terms)| {
-                sums.bases.push(terms.clone());
-                sums.bases.len() as u32 - 1
-            });
-            sums.sums[value] = Some(Sum { base, offset: word::signed(width, offset.into()) as i64 });
+            sum.clear();
+            let is_sum = Reader { dag, facts, sums: &sums }.wrapping(value, &mut sum).is_some();
+            let found = if is_sum && sum.terms.len() <= MAX_TERMS {
+                sum.terms.retain_mut(|(_, times)| {
+                    *times &= mask(width) as u64;
+                    *times != 0
+                });
+                let base = sums.base_with(width, &sum.terms, &mut known_bases);
+                Sum { base, offset: word::signed(width, sum.offset.into()) as i64 }
+            } else {
+                Sum { base: sums.add_base(width, &[(Atom { value, signed: false }, 1)]), offset: 0 }
+            };
+            sums.sums[value.index()] = Some(found);
         }
         sums
     }
 
+    /// Most values are just themselves. Their bases are found through them, and are not among `known_bases`.
+    fn base_with(&mut self, width: u32, terms: &[Term], known_bases: &mut HashTable<u32>) -> u32 {
+        let own = terms.first().and_then(|(atom, _)| self.of(atom.value));
+        if let Some(own) = own.filter(|own| self.base(own.base) == (width, terms)) {
+            return own.base;
+        }
+        let hash = FxBuildHasher.hash_one((width, terms));
+        if let Some(&base) = known_bases.find(hash, |&base| self.base(base) == (width, terms)) {
+            return base;
+        }
+        let base = self.add_base(width, terms);
+        *known_bases.insert_unique(hash, base, |&base| FxBuildHasher.hash_one(self.base(base))).get()
+    }
+
+    fn add_base(&mut self, width: u32, terms: &[Term]) -> u32 {
+        let first = self.terms.len() as u32;
+        self.terms.extend_from_slice(terms);
+        self.bases.push((width, first..self.terms.len() as u32));
+        self.bases.len() as u32 - 1
+    }
+
+    fn base(&self, base: u32) -> (u32, &[Term]) {
+        let (width, terms) = &self.bases[base as usize];
+        (*width, &self.terms[terms.start as usize..terms.end as usize])
+    }
+
     pub fn of(&self, value: Value) -> Option<Sum> {
-        self.sums[value]
+        self.sums[value.index()]
     }
 
     /// Expresses each value that is written to a register by the first one before it with the same base.
@@ -103,7 +139,7 @@ impl Sums {
             let Some(Sum { base, offset }) = self.of(value).filter(|_| !scope.is_empty()) else { continue };
             let (width, dag) = (function.dag.width(value), &mut function.dag);
             let equal = match firsts[base as usize].filter(|&(.., end)| scope.start < end) {
-                _ if self.bases[base as usize].is_empty() => dag.constant(width, offset as u128),
+                _ if self.base(base).1.is_empty() => dag.constant(width, offset as u128),
                 Some((first, same, _)) if same == offset => first,
                 Some((first, other, _)) => {
                     let difference = dag.constant(width, offset.wrapping_sub(other) as u128);
@@ -132,57 +168,61 @@ struct Split {
 }
 
 impl<T: Target> Reader<'_, T> {
-    /// The value modulo its width; `None` if it is no sum.
-    fn wrapping(&self, value: Value) -> Option<Linear> {
-        if let Some(bits) = self.facts[value].as_constant() {
-            return Some(Linear::number(bits as u64));
+    /// Adds the value, modulo its width, to a sum. `None` if it is no sum itself.
+    fn wrapping(&self, value: Value, sum: &mut Linear) -> Option<()> {
+        if let Some(bits) = self.facts.of(value).as_constant() {
+            sum.add(1, &[], bits as u64);
+            return Some(());
         }
-        let earlier = |operand| {
-            let Sum { base, offset } = self.sums.of(operand)?;
-            Some(Linear { terms: self.sums.bases[base as usize].clone(), offset: offset as u64 })
-        };
-        match self.dag.as_pure(value)? {
+        let Split { operands, factors } = match self.dag.as_pure(value)? {
             (op @ (Op::ZExt | Op::SExt), &[narrow]) => {
-                Some(self.exact(narrow, op == Op::SExt, MAX_EXTENDED_DEPTH))
+                self.exact(narrow, op == Op::SExt, MAX_EXTENDED_DEPTH, (1, sum));
+                return Some(());
             }
-            (Op::Not, &[a]) => Some(Linear::number(u64::MAX).plus(u64::MAX, &earlier(a)?)),
-            _ => {
-                let Split { operands: [a, b], factors: [first, second] } = self.split(value)?;
-                Some(Linear::number(0).plus(first as u64, &earlier(a)?).plus(second as u64, &earlier(b)?))
+            (Op::Not, &[a]) => {
+                sum.add(1, &[], u64::MAX);
+                Split { operands: [a; 2], factors: [-1, 0] }
             }
+            _ => self.split(value)?,
+        };
+        for (operand, factor) in operands.into_iter().zip(factors).filter(|part| part.1 != 0) {
+            let Sum { base, offset } = self.sums.of(operand)?;
+            sum.add(factor as u64, self.sums.base(base).1, offset as u64);
         }
+        Some(())
     }
 
-    /// The number that a value of less than 64 bits stands for.
-    fn exact(&self, value: Value, signed: bool, depth: u32) -> Linear {
-        let facts = self.facts[value];
+    /// Adds a multiple of the number that a value of less than 64 bits stands for.
+    fn exact(&self, value: Value, signed: bool, depth: u32, (factor, sum): (u64, &mut Linear)) {
+        let facts = self.facts.of(value);
         if facts.as_constant().is_some() {
-            return Linear::number(range(facts, signed).0 as u64);
+            return sum.add(factor, &[], range(facts, signed).0 as u64);
         }
         let inside = || match self.dag.as_pure(value).filter(|_| depth > 0)? {
-            (Op::ZExt, &[narrow]) => Some(self.exact(narrow, false, depth - 1)),
+            (Op::ZExt, &[narrow]) => Some((Split { operands: [narrow; 2], factors: [1, 0] }, [false; 2])),
             (Op::SExt, &[narrow]) if signed || facts.signed_min() >= 0 => {
-                Some(self.exact(narrow, true, depth - 1))
+                Some((Split { operands: [narrow; 2], factors: [1, 0] }, [true; 2]))
             }
             _ => {
                 let split = self.split(value)?;
-                let readings = self.readings_without_overflow(value, &split, signed)?;
-                let parts = (0..2).filter(|&part| split.factors[part] != 0);
-                Some(parts.fold(Linear::number(0), |sum, part| {
-                    sum.plus(
-                        split.factors[part] as u64,
-                        &self.exact(split.operands[part], readings[part], depth - 1),
-                    )
-                }))
+                self.readings_without_overflow(value, &split, signed).map(|readings| (split, readings))
             }
         };
-        let atom = || Linear::atom(value, signed && facts.signed_min() < 0);
-        inside().filter(|sum| sum.terms.len() <= MAX_TERMS).unwrap_or_else(atom)
+        if let Some((Split { operands, factors }, readings)) = inside() {
+            let mut inner = Linear::default();
+            for part in (0..2).filter(|&part| factors[part] != 0) {
+                self.exact(operands[part], readings[part], depth - 1, (factors[part] as u64, &mut inner));
+            }
+            if inner.terms.len() <= MAX_TERMS {
+                return sum.add(factor, &inner.terms, inner.offset);
+            }
+        }
+        sum.add(factor, &[(Atom { value, signed: signed && facts.signed_min() < 0 }, 1)], 0);
     }
 
     /// Whether to read each operand as signed, so that the sum is the number that the value stands for.
     fn readings_without_overflow(&self, value: Value, split: &Split, signed: bool) -> Option<[bool; 2]> {
-        let ([a, b], width) = (split.operands.map(|operand| self.facts[operand]), self.dag.width(value));
+        let ([a, b], width) = (split.operands.map(|operand| self.facts.of(operand)), self.dag.width(value));
         let below_sign = mask(width - 1);
         let leaves_sign_alone = (a.may_set() & below_sign) + (b.may_set() & below_sign) <= below_sign
             && a.may_set() & b.may_set() <= below_sign;
@@ -207,13 +247,13 @@ impl<T: Target> Reader<'_, T> {
     fn split(&self, value: Value) -> Option<Split> {
         let (op, operands) = self.dag.as_pure(value)?;
         let (a, b, width) = (operands[0], operands[1.min(operands.len() - 1)], self.dag.width(value));
-        let constant = |operand: Value| self.facts[operand].as_constant();
+        let constant = |operand: Value| self.facts.of(operand).as_constant();
         let multiple = |operand, factor| Split { operands: [operand; 2], factors: [factor, 0] };
         let pair = |second| Split { operands: [a, b], factors: [1, second] };
         Some(match op {
             Op::Add => pair(1),
             Op::Sub => pair(-1),
-            Op::Or | Op::Xor if self.facts[a].may_set() & self.facts[b].may_set() == 0 => pair(1),
+            Op::Or | Op::Xor if self.facts.of(a).may_set() & self.facts.of(b).may_set() == 0 => pair(1),
             Op::Neg => multiple(a, -1),
             Op::Shl => multiple(a, 1 << constant(b).filter(|&amount| amount < width.into())?),
             Op::Mul => match constant(a) {

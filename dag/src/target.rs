@@ -2,10 +2,11 @@
 
 use std::fmt::Debug;
 use std::hash::Hash;
+use std::rc::Rc;
 
 use ptx_opt_known_bits::Facts;
 
-use crate::Word;
+use crate::{Memo, Word};
 
 /// A target's nodes, and what is known about their results in one function.
 pub trait Target {
@@ -16,13 +17,19 @@ pub trait Target {
     /// Anything with a place on the chain: a load, a store, or an instruction that is not modelled.
     type Effect: Debug;
 
+    /// Where the work on this function's facts is remembered.
+    fn memo(&self) -> &Rc<Memo<Self::Op>>;
+
     /// What is known about an input.
     fn input_facts(&self, input: Self::Input, width: u32) -> Facts;
 
     /// Whether the first input is always less than the second, unsigned.
     fn is_below(&self, first: Self::Input, second: Self::Input) -> bool;
 
-    /// What is known about the `width`-bit result of an effect with this number, given that about its first own operand.
+    /// Whether what is known about an effect's results depends on its first own operand.
+    fn follows_operand(effect: &Self::Effect) -> bool;
+
+    /// What is known about the `width`-bit result of an effect with this number, given any operand that it follows.
     fn effect_facts(&self, effect: &Self::Effect, result: u32, width: u32, operand: Option<Facts>) -> Facts;
 
     /// If the effect is an access, how many low bits of its address, the first own operand, must be zero.

@@ -1,6 +1,6 @@
 //! Collects one pass's changes to a function, and prints it with them in the input's own layout.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use bitvec::vec::BitVec;
 use memchr::memmem;
@@ -17,6 +17,8 @@ pub(crate) struct Journal<'a> {
     registers: BTreeMap<u32, usize>,
     /// How many instructions were changed for each reason.
     pub changes: BTreeMap<&'static str, usize>,
+    /// What each work budget that ran out was for.
+    pub exhausted: BTreeSet<&'static str>,
     /// By how many instructions the function has grown.
     pub growth: isize,
     /// The changes one by one, if they are to be explained.
@@ -25,7 +27,14 @@ pub(crate) struct Journal<'a> {
 
 impl<'a> Journal<'a> {
     pub fn new(prefix: &'a str, story: Option<&'a mut Story>) -> Self {
-        Self { prefix, registers: BTreeMap::new(), changes: BTreeMap::new(), growth: 0, story }
+        Self {
+            prefix,
+            registers: BTreeMap::new(),
+            changes: BTreeMap::new(),
+            exhausted: BTreeSet::new(),
+            growth: 0,
+            story,
+        }
     }
 
     /// A start for register names that is nowhere in the module, which may be our own earlier output.
@@ -93,6 +102,10 @@ impl<'a, 'j> Editor<'a, 'j> {
     /// Counts a change, for `--stats`.
     pub fn tally(&mut self, reason: &'static str) {
         *self.journal.changes.entry(reason).or_default() += 1;
+    }
+
+    pub fn note_exhausted(&mut self, budget: &'static str) {
+        self.journal.exhausted.insert(budget);
     }
 
     pub fn is_explaining(&self) -> bool {

@@ -1,6 +1,6 @@
 //! Gives each decoded instruction its meaning as DAG nodes.
 
-use ptx_opt_dag::{Cursor, Dag, Def, Function, NodeKind, Outline, Site, TooComplex, Value};
+use ptx_opt_dag::{Cursor, Dag, Def, Function, NodeKind, Outline, Site, Value};
 use ptx_opt_known_bits::word::{mask, signed};
 use smallvec::{SmallVec, smallvec};
 
@@ -18,9 +18,9 @@ pub struct Lifted<'a> {
 }
 
 impl<'a> Lifted<'a> {
-    pub(crate) fn new(outline: Outline, decoded: Decoded<'a>, target: Nvptx) -> Result<Self, TooComplex> {
-        let function = Function::build(outline, |site, cursor| lift_site(&decoded, site, cursor))?;
-        Ok(Self { function, target, decoded })
+    pub(crate) fn new(outline: Outline, decoded: Decoded<'a>, target: Nvptx) -> Self {
+        let function = Function::build(outline, |site, cursor| lift_site(&decoded, site, cursor));
+        Self { function, target, decoded }
     }
 
     /// The parts of kernel parameters that are loaded, each with its value.

@@ -1,6 +1,6 @@
 //! Takes one function through the passes.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use ptx_opt_dag as dag;
 
@@ -14,7 +14,7 @@ use crate::lift::Lifted;
 use crate::nodes::Field;
 use crate::passes::{remove_fast_paths, reshape, simplify_values};
 use crate::reasons;
-use crate::report::{Failure, Optimized, Unanalysed};
+use crate::report::{Failure, Optimized, Unanalysed, contain};
 use crate::strategy::Strategy;
 use crate::syntax::{self, Body, Function, Module, Span, Statement, StatementKind};
 
@@ -26,9 +26,13 @@ pub struct Optimizer<'a> {
     pub(crate) fresh_prefix: String,
 }
 
-/// The changes that leave the DAG as it was, and so give a second pass over values nothing new to see.
+/// The changes that leave the DAG as it was, and so give the passes nothing new to see.
 const KEEP_THE_DAG: [&str; 4] =
     [reasons::CONSTANT, reasons::SAME_VALUE, reasons::DEAD_CODE, reasons::ADDRESS_OFFSET];
+
+/// A function of at most this many statements costs `ptxas` so much more than it costs us that it can have
+/// another round.
+const SHORT_FUNCTION: usize = 128;
 
 /// One of the module's functions, with what is assumed about it.
 #[derive(Clone, Copy)]
@@ -50,6 +54,8 @@ enum Pass {
     FastPaths,
     Values,
     Reshape,
+    /// Values again, if any change so far has made new code.
+    NewValues,
 }
 
 type Outcome<T> = std::result::Result<T, Failure>;
@@ -66,7 +72,7 @@ impl<'a> Optimizer<'a> {
 
     /// Builds a function's DAG.
     pub fn lift<'b>(&'b self, task: Task<'b>) -> Outcome<Lifted<'b>> {
-        self.lift_body(task, self.body(task))
+        contain(|| self.lift_body(task, self.body(task)))
     }
 
     pub(crate) fn body<'b>(&'b self, task: Task<'b>) -> Body<'b> {
@@ -77,13 +83,18 @@ impl<'a> Optimizer<'a> {
     pub(crate) fn with_own_output<T>(source: &[u8], then: impl FnOnce(Body) -> Outcome<T>) -> Outcome<T> {
         let statements = syntax::statements(source, Span::new(0, source.len())).map_err(Failure::Invalid);
         let outcome = statements.and_then(|statements| then(Body { source, statements: &statements }));
-        outcome.map_err(|_| Unanalysed::Contradiction.into())
+        outcome.map_err(|failure| match failure {
+            Failure::Invalid(error) => {
+                Unanalysed::Bug(format!("in its own output, {}", error.message)).into()
+            }
+            failure => failure,
+        })
     }
 
     pub(crate) fn lift_body<'b>(&'b self, task: Task<'b>, body: Body<'b>) -> Outcome<Lifted<'b>> {
         let (outline, decoded) = decode(self.module, &self.globals, task.function, body)?;
         let target = task.promises.target(task.function);
-        Ok(Lifted::new(outline, decoded, target).map_err(|dag::TooComplex| Unanalysed::TooComplex)?)
+        Ok(Lifted::new(outline, decoded, target))
     }
 
     /// The parts of its parameters that a kernel loads; none if it cannot be analysed.
@@ -115,57 +126,71 @@ impl<'a> Optimizer<'a> {
     ) -> Outcome<Optimized> {
         let mut job = Job { task, strategy, journal: Journal::new(&self.fresh_prefix, story) };
         let (body, unchanged) =
-            (self.run_passes(&mut job, self.body(task))?, Optimized::unchanged(task.statements));
+            (contain(|| self.run_passes(&mut job, self.body(task)))?, Optimized::unchanged(task.statements));
         let instructions_after = unchanged.instructions_before.saturating_add_signed(job.journal.growth);
-        Ok(Optimized { body, instructions_after, changes: job.journal.changes, ..unchanged })
+        Ok(Optimized {
+            body,
+            instructions_after,
+            changes: job.journal.changes,
+            exhausted: job.journal.exhausted,
+            ..unchanged
+        })
     }
 
     /// The new body, if it differs.
     ///
-    /// Values are simplified first, which brings addresses to one base, and last, which tidies up.
+    /// One pass over values finds nearly everything. Given time, one before reshaping and one after find the rest.
     fn run_passes(&self, job: &mut Job, original: Body) -> Outcome<Option<Vec<u8>>> {
-        let (mut text, mut passes) = (None::<Vec<u8>>, vec![Pass::FastPaths, Pass::Values]);
-        let mut is_simplified = false;
-        while !passes.is_empty() {
-            let next = match &text {
-                None => self.round(job, original, &passes)?,
-                Some(source) => Self::with_own_output(source, |body| self.round(job, body, &passes))?,
-            };
-            let pass = next.as_ref().map(|next| next.0);
-            text = next.map(|next| next.1).or(text);
-            passes = match pass {
-                Some(Pass::FastPaths | Pass::Reshape) => vec![Pass::Values],
-                _ if std::mem::replace(&mut is_simplified, true) => Vec::new(),
-                _ => {
-                    let has_new_code =
-                        job.journal.changes.keys().any(|reason| !KEEP_THE_DAG.contains(reason));
-                    let wanted = [(Pass::Reshape, job.strategy.reshapes()), (Pass::Values, has_new_code)];
-                    wanted.into_iter().filter_map(|(pass, is_wanted)| is_wanted.then_some(pass)).collect()
-                }
-            };
+        let has_time = job.strategy != Strategy::Standard
+            || original.statements.len() <= SHORT_FUNCTION
+            || !job.task.promises.all().is_empty();
+        if !has_time {
+            return self.cycle(job, original, &[Pass::FastPaths, Pass::Reshape, Pass::Values]);
         }
-        Ok(text)
+        let later = [Pass::Reshape, Pass::NewValues];
+        match self.cycle(job, original, &[Pass::FastPaths, Pass::Values])? {
+            Some(text) => {
+                Ok(Self::with_own_output(&text, |body| self.cycle(job, body, &later))?.or(Some(text)))
+            }
+            None => self.cycle(job, original, &later),
+        }
     }
 
-    /// Analyses a body once, and applies the first of the passes that changes it.
-    fn round(&self, job: &mut Job, body: Body, passes: &[Pass]) -> Outcome<Option<(Pass, Vec<u8>)>> {
+    /// Applies each pass in turn. Those that find nothing share their analysis with the next.
+    fn cycle(&self, job: &mut Job, body: Body, passes: &[Pass]) -> Outcome<Option<Vec<u8>>> {
+        let Some((done, text)) = self.round(job, body, passes)? else { return Ok(None) };
+        let rest = &passes[done + 1..];
+        let later =
+            (!rest.is_empty()).then(|| Self::with_own_output(&text, |body| self.cycle(job, body, rest)));
+        Ok(later.transpose()?.flatten().or(Some(text)))
+    }
+
+    /// Analyses a body once, and applies the first of the passes that changes it, whose position it returns.
+    fn round(&self, job: &mut Job, body: Body, passes: &[Pass]) -> Outcome<Option<(usize, Vec<u8>)>> {
+        #[cfg(test)]
+        assert!(job.task.function.name != tests::DOOMED, "a planted fault");
         let mut lifted = self.lift_body(job.task, body)?;
         let mut analysis = dag::analyse(&lifted.function, &lifted.target);
+        job.journal.exhausted.extend(lifted.function.is_over_budget.then_some("joins"));
+        job.journal.exhausted.extend(analysis.is_over_budget.then_some("loop bounds"));
         let study =
             job.journal.story.is_some().then(|| Study::new(self.lift_body(job.task, body)?)).transpose()?;
         let witness = study.as_ref().zip(job.journal.story.as_deref());
         let witness = witness.map(|(study, story)| Witness::new(study, job.task, body, story));
-        for &pass in passes {
+        for (position, &pass) in passes.iter().enumerate() {
+            let has_new_code = job.journal.changes.keys().any(|reason| !KEEP_THE_DAG.contains(reason));
             let mut editor = Editor::new(body, &mut job.journal, witness.as_ref());
             match pass {
                 Pass::FastPaths => remove_fast_paths(&lifted, &analysis, &mut editor),
+                Pass::Reshape if !job.strategy.reshapes() => {}
                 Pass::Reshape => reshape(&mut lifted, &analysis, self.features, job.strategy, &mut editor),
-                Pass::Values => {
+                Pass::NewValues if !has_new_code => {}
+                Pass::Values | Pass::NewValues => {
                     simplify_values(&mut lifted, &mut analysis, self.features, job.strategy, &mut editor)?
                 }
             }
             if let Some(text) = editor.finish() {
-                return Ok(Some((pass, text)));
+                return Ok(Some((position, text)));
             }
         }
         Ok(None)
@@ -182,7 +207,36 @@ impl Optimized {
             instructions_before: count,
             instructions_after: count,
             changes: BTreeMap::new(),
+            exhausted: BTreeSet::new(),
             unanalysed: None,
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    pub const DOOMED: &str = "doomed";
+
+    #[test]
+    fn a_panic_costs_only_its_own_function() {
+        let function =
+            |name| format!(".func (.reg .b32 x) {name}() {{ mov.u32 x, %laneid; and.b32 x, x, 31; }}");
+        let source = format!(".version 8.0 .target sm_90 {} {}", function(DOOMED), function("next"));
+        let module = Module::parse(source.as_bytes()).unwrap();
+        let outcomes = module.definitions().map(|(function, body)| {
+            let task = Task {
+                function,
+                statements: &module.statements(body).unwrap(),
+                promises: &Promises::default(),
+            };
+            let outcome = Optimizer::new(&module).optimize(task, Strategy::Standard).unwrap();
+            (outcome.body.is_some(), outcome.unanalysed)
+        });
+        assert_eq!(
+            Vec::from_iter(outcomes),
+            [(false, Some(Unanalysed::Bug("a planted fault".into()))), (true, None)]
+        );
     }
 }

@@ -47,7 +47,7 @@ pub const COUNTED: [(&str, &str); 17] = [
 pub(crate) fn meaning(reason: &str) -> String {
     let plain = || COUNTED.iter().find(|row| row.0 == reason).map(|row| row.1.to_owned());
     let rule = || {
-        let written = &RULES.iter().find(|rule| rule.name == reason)?.written;
+        let written = RULES.iter().find(|rule| rule.name == reason)?.written();
         let (left, right) = (&written[0], &written[1]);
         // A long right side is for the list of rules.
         Some(if right.len() <= 24 {

@@ -1,7 +1,8 @@
 //! What happened to a function.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
+use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use crate::Error;
 
@@ -14,6 +15,8 @@ pub struct Optimized {
     pub instructions_after: usize,
     /// How many instructions were replaced or deleted for each reason: a rule's name, or one of [`crate::reasons`].
     pub changes: BTreeMap<&'static str, usize>,
+    /// What each work budget that ran out was for.
+    pub exhausted: BTreeSet<&'static str>,
     /// Why the function was left as it was, if it was not even analysed.
     pub unanalysed: Option<Unanalysed>,
 }
@@ -23,8 +26,8 @@ pub enum Unanalysed {
     UnknownDirective(String),
     DeclaredTwice(String),
     IndirectBranch,
-    TooComplex,
-    Contradiction,
+    /// A fault of ours.
+    Bug(String),
 }
 
 impl fmt::Display for Unanalysed {
@@ -33,10 +36,7 @@ impl fmt::Display for Unanalysed {
             Self::UnknownDirective(name) => write!(out, "it has the unknown directive {name}"),
             Self::DeclaredTwice(name) => write!(out, "one of its scopes declares {name} twice"),
             Self::IndirectBranch => out.write_str("it branches through a register"),
-            Self::TooComplex => out.write_str("its control flow is too complex"),
-            Self::Contradiction => {
-                out.write_str("the optimizer contradicted itself, which is a bug in ptx-opt")
-            }
+            Self::Bug(fault) => write!(out, "ptx-opt has a bug: {fault}"),
         }
     }
 }
@@ -58,4 +58,13 @@ impl From<Unanalysed> for Failure {
     fn from(reason: Unanalysed) -> Self {
         Self::Unanalysed(reason)
     }
+}
+
+/// Turns a panic into a failure, so that it costs one function its optimization and not the user a build.
+pub(crate) fn contain<T>(work: impl FnOnce() -> Result<T, Failure>) -> Result<T, Failure> {
+    // All that outlives the work is memos, which only ever get whole answers.
+    catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|panic| {
+        let message = panic.downcast_ref().map(String::as_str).or(panic.downcast_ref().copied());
+        Err(Unanalysed::Bug(message.unwrap_or("it panicked").to_owned()).into())
+    })
 }

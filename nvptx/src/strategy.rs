@@ -3,8 +3,9 @@
 /// Which rewrites run. `ptxas` reacts to small changes, so no one choice is best for every kernel.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Strategy {
-    /// The best on average.
+    /// The best on average, for its time. Only this one gives a long function just one round.
     Standard,
+    Thorough,
     /// Also merges narrow loads whose elements are used one by one.
     Eager,
     /// Changes no value's width.
@@ -17,12 +18,13 @@ pub enum Strategy {
 
 impl Strategy {
     /// Those worth trying when the assembler can judge, the default first.
-    pub const ALL: [Self; 5] =
-        [Self::Standard, Self::Eager, Self::SameWidth, Self::ValuesOnly, Self::Cautious];
+    pub const ALL: [Self; 6] =
+        [Self::Standard, Self::Thorough, Self::Eager, Self::SameWidth, Self::ValuesOnly, Self::Cautious];
 
     pub fn name(self) -> &'static str {
         match self {
             Self::Standard => "standard",
+            Self::Thorough => "thorough",
             Self::Eager => "eager",
             Self::SameWidth => "same-width",
             Self::ValuesOnly => "values-only",

@@ -51,7 +51,7 @@ fn every_lane_of_a_load_is_extended_from_its_from_type_width() {
                         let mut results = dag.results(node);
                         assert_eq!(dag.type_of(results.next_back().unwrap()), Type::Chain);
                         assert_eq!(
-                            results.map(|lane| facts[lane]).collect::<Vec<_>>(),
+                            results.map(|lane| facts.of(lane)).collect::<Vec<_>>(),
                             vec![expected; lanes as usize]
                         );
                     },
@@ -141,7 +141,7 @@ fn loops_reach_the_best_fixpoint() {
         with_dag(
             &format!("mov.b16 %h0, {start}; LOOP: st.b16 [m], %h0; {step} @%p0 bra LOOP;"),
             |dag, facts, accesses| {
-                assert_eq!(facts[dag.operands(accesses[0].0)[3]].to_string(), expected, "{step}");
+                assert_eq!(facts.of(dag.operands(accesses[0].0)[3]).to_string(), expected, "{step}");
             },
         );
     }

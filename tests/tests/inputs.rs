@@ -189,12 +189,16 @@ fn errors_name_their_place_and_cause() {
         ("@%r0 ret;", "7:2: `%r0` is not a predicate register"),
         ("{ L: } bra L;", "7:12: `L` is not a label that this branch can see"),
         ("T: .branchtargets L<2>; brx.idx %r0, T; L0:", "7:19: `L1` is not a label that this list can see"),
-        ("{", "5:1: this `{` is never closed"),
+        ("{", "5:1: this `{` is never closed; the file may be cut off"),
         ("}", "8:1: expected a directive, found `}`"),
         ("/* é", "7:1: this comment is never closed"),
         (".pragma \"open;", "7:9: this string is never closed"),
         ("/* é */ é", "7:9: expected an instruction, found the byte 0xc3"),
         ("#define X 1", "7:1: expected an instruction, found `#`"),
+        (
+            ".reg .b32 x<60000000>, y<60000000>;",
+            "7:1: this function declares more than the limit of 100000000 registers",
+        ),
         (&deep, "7:200: nested more than 200 deep"),
     ] {
         assert_eq!(
@@ -233,4 +237,66 @@ fn a_file_cut_off_inside_a_function_is_an_error() {
         let outcome = ptx_opt::optimize(&whole[..end], &Options::default());
         assert!(outcome.is_err() || !kernel.contains(&end), "cut at {end}");
     }
+}
+
+#[test]
+fn a_file_cut_off_inside_a_directive_is_an_error() {
+    for end in [".visible", ".vis", ".visible .ent", ".global .b8 t[2] = {1,", ".address_size"] {
+        let error = ptx_opt::optimize(format!(".version 8.0\n.target sm_90\n{end}"), &Options::default());
+        let message = error.unwrap_err().message;
+        assert!(message.ends_with("the end of the file") || message.ends_with("cut off"), "{end}: {message}");
+    }
+}
+
+#[test]
+fn a_file_of_another_kind_is_named_with_what_to_do() {
+    let elf = |machine: u8| [&b"\x7fELF\x02\x01\x01A\x08\0\0\0\0\0\0\0\x02\0"[..], &[machine, 0]].concat();
+    let utf16 = Vec::from_iter("// A\n.version 8.0".encode_utf16().flat_map(u16::to_le_bytes));
+    for (file, kind, advice) in [
+        (&elf(190)[..], "is a cubin", "nvcc -ptx"),
+        (&elf(62), "an ELF file", "cuobjdump"),
+        (b"\x50\xed\x55\xba\x01\0\x10\0", "a fatbin", "cuobjdump"),
+        (b"BC\xc0\xde\x35\x14", "LLVM IR", "llc"),
+        (b"; ModuleID = 'k.cu'\n", "LLVM IR", "llc"),
+        (b"@g = global i32 0\r\ndefine void @__global__() {", "LLVM IR", "llc"),
+        (b"// A kernel.\nextern \"C\" __global__ void k() {}", "CUDA source", "nvcc -ptx"),
+        (b"#include <cuda_fp16.h>\n", "CUDA source", "nvcc -ptx"),
+        (&utf16, "UTF-16", "UTF-8"),
+        (b"// A\r.version 8.0\r", "CR alone", "LF"),
+        (b"// __global__\nstray\n.version 8.0\n", "expected `.version`", "found `stray`"),
+    ] {
+        let message = ptx_opt::optimize(file, &Options::default()).unwrap_err().message;
+        assert!(message.contains(kind) && message.contains(advice), "{message}");
+    }
+}
+
+#[test]
+fn an_expression_of_any_depth_is_left_alone() {
+    for (start, end) in [("1?", "1"), ("0?1:", "1"), ("-", "1"), ("(", "1")] {
+        let closers = if start == "(" { ")".repeat(100_000) } else { String::new() };
+        let ptx =
+            module_with(&format!("mov.b32 %r0, {}{end}{closers};\nst.u32 [m], %r0;", start.repeat(100_000)));
+        assert!(optimize(&ptx) == ptx, "{start}");
+    }
+}
+
+#[test]
+fn beyond_the_budget_for_joins_the_rest_is_still_optimized_and_right() {
+    let head = |level| format!("mov.b32 i{level}, 0;\nL{level}: add.s32 %r1, %r1, i{level};\n");
+    let tail = |level| {
+        format!("add.s32 i{level}, i{level}, 1;\nsetp.lt.u32 %p0, i{level}, 1;\n@%p0 bra L{level};\n")
+    };
+    let nest: String = (0..1000).map(head).chain((0..1000).rev().map(tail)).collect();
+    let product = "ld.f32 %r3, [m];\nmul.f32 %r1, %r3, %r3;\nmov.b32 %r4, %r1;\nor.b32 %r5, %r4, 0;\nadd.f32 %r6, %r5, %r3;";
+    let body = format!(
+        ".reg .b32 i<1000>;\nmov.b32 %r1, 7;\n{nest}st.u32 [m+8], %r1;\n{product}\nst.f32 [m+4], %r6;"
+    );
+    let ptx = module_with(&format!("{body}\n{}", MASKED_BYTE.replace("%r1", "%r8")));
+
+    let optimized = ptx_opt::optimize(&ptx, &Options::default()).unwrap();
+    assert_eq!(optimized.functions[0].exhausted_budgets, ["joins"]);
+    let output = String::from_utf8(optimized.ptx).unwrap();
+    assert!(!output.contains("and.b32") && output.contains("or.b32"), "{}", &output[output.len() - 500..]);
+    let found = ptx_opt::verify(&ptx, &output, &Options::default()).unwrap();
+    assert_eq!(found.difference, None);
 }

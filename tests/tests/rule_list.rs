@@ -23,7 +23,8 @@ fn page() -> String {
             writeln!(page, "\n## [{title}](../{folder}/rules/{title}.rules)\n").unwrap();
             writeln!(page, "| Rule | From | To | If |\n| --- | --- | --- | --- |").unwrap();
         }
-        let [left, right, conditions @ ..] = rule.written.as_slice() else { panic!("a rule has two sides") };
+        let written = rule.written();
+        let [left, right, conditions @ ..] = written.as_slice() else { panic!("a rule has two sides") };
         let (mark, conditions) = (if rule.is_refinement { " †" } else { "" }, code(&conditions.join(" ")));
         writeln!(page, "| {}{mark} | {} | {} | {conditions} |", rule.name, code(left), code(right)).unwrap();
     }

@@ -9,7 +9,7 @@ fn result_of(body: &str, width: u32) -> ptx_opt_known_bits::Facts {
     with_lifted(&ptx, |lifted, _| {
         let (function, facts) = (&lifted.function, analyse(&lifted.function, &lifted.target).facts);
         let defs = function.sites().iter().rev().flat_map(|&site| function.defs_of(site));
-        defs.map(|def| facts[function.def(def).value]).find(|facts| facts.width() == width).unwrap()
+        defs.map(|def| facts.of(function.def(def).value)).find(|facts| facts.width() == width).unwrap()
     })
 }
 

@@ -1,7 +1,10 @@
 //! The `ptx-opt` command, as a user runs it.
 
 mod assume;
+mod batch;
 mod explain;
+#[cfg(target_os = "linux")]
+mod limits;
 mod optimize;
 
 use std::fs;

@@ -4,7 +4,7 @@ use std::fs;
 
 use crate::{folder_with, pipe, run};
 
-const INPUT: &str = "\
+pub const INPUT: &str = "\
 .version 8.0
 .target sm_90
 .func (.reg .b32 lane) f()
@@ -15,7 +15,7 @@ const INPUT: &str = "\
 }
 ";
 
-fn optimized() -> String {
+pub fn optimized() -> String {
     INPUT.replace("\tand.b32 lane, lane, 31;\n", "")
 }
 
@@ -68,6 +68,20 @@ total: 3 -> 2 PTX instructions; functions: 1, changed: 1, not analysed: 0
     assert_eq!(pipe(&["--stats"], INPUT), (0, optimized(), stats.to_owned()));
     let (_, _, stats) = pipe(&["--stats"], &INPUT.replace("\tret;", ".novel;"));
     assert!(stats.starts_with("f: not analysed, because it has the unknown directive `novel`\n"), "{stats}");
+}
+
+#[test]
+fn stats_say_when_a_work_budget_ran_out() {
+    let (heads, tails) = (
+        (0..1000).map(|it| format!("L{it}: add.u32 lane, lane, 1;\n")),
+        (0..1000).rev().map(|it| format!("@p bra L{it};\n")),
+    );
+    let nest = format!(".reg .pred p;\n{}ret;", String::from_iter(heads.chain(tails)));
+    let (status, _, stats) = pipe(&["--stats"], &INPUT.replace("ret;", &nest));
+    assert!(
+        status == 0 && stats.contains("; less optimized: it exhausted the work budget for joins"),
+        "{stats}"
+    );
 }
 
 #[test]

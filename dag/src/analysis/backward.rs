@@ -5,29 +5,29 @@ use ptx_opt_known_bits::word::{MAX_WIDTH, mask};
 use smallvec::{SmallVec, smallvec};
 
 use super::scoped::Scoped;
+use crate::memo::{Known, Operands};
 use crate::op::MAX_OPERANDS;
 use crate::{Op, Site, Target, TargetOp, Value};
 
 /// How many operations a condition is followed back through.
 const MAX_DEPTH: u32 = 8;
 
-type Operands = SmallVec<[Facts; MAX_OPERANDS]>;
-
 impl<T: Target> Scoped<'_, T> {
-    /// Goes on as if `facts` held for the value, as `teacher` shows. `None` if they cannot.
-    pub fn assume(&mut self, value: Value, facts: Facts, teacher: Site) -> Option<()> {
+    /// Goes on as if these facts held for the value, as `teacher` shows. `None` if they cannot.
+    pub fn assume(&mut self, value: Value, known: Known, teacher: Site) -> Option<()> {
         self.here(value);
-        self.assume_within(value, facts, teacher, MAX_DEPTH)
+        self.assume_within(value, known, teacher, MAX_DEPTH)
     }
 
-    fn assume_within(&mut self, value: Value, facts: Facts, teacher: Site, depth: u32) -> Option<()> {
-        let is_new = self.learn(value, facts, Some(teacher))?;
+    fn assume_within(&mut self, value: Value, known: Known, teacher: Site, depth: u32) -> Option<()> {
+        let is_new = self.learn(value, known, Some(teacher))?;
         let Some((op, operands)) = self.dag.as_pure(value).filter(|_| is_new && depth > 0) else {
             return Some(());
         };
-        let known: Operands = operands.iter().map(|&operand| self.known(operand)).collect();
-        for (&operand, facts) in operands.iter().zip(op.operands_given(self.known(value), &known)?) {
-            self.assume_within(operand, facts, teacher, depth - 1)?;
+        let before = Operands::of(operands, |operand| self.known(operand));
+        let given = self.target.memo().operands_given(op, self.known(value), before)?;
+        for (&operand, known) in operands.iter().zip(given.iter()) {
+            self.assume_within(operand, known, teacher, depth - 1)?;
         }
         Some(())
     }

@@ -7,6 +7,7 @@ use ptx_opt_known_bits::Facts;
 
 use super::ValueFacts;
 use super::scoped::Scoped;
+use crate::memo::Known;
 use crate::{Block, Function, Op, Site, Target, Treatment, Value};
 
 /// How many operations deep the two ways are compared.
@@ -48,7 +49,7 @@ pub fn needless_fast_paths<T: Target>(
         let division = is_diamond.then(|| constant_division(function, facts, slow))??;
 
         scoped.forget(0);
-        scoped.assume(function.guard(branch)?, Facts::constant(1, is_taken.into()), branch)?;
+        scoped.assume(function.guard(branch)?, Known::bit(is_taken), branch)?;
         let agrees = flow.blocks[join].parameters.iter().all(|def| {
             let arguments = function.dag.operands(function.dag.node(function.def(def).value));
             scoped.are_equal(arguments[slow_place], arguments[fast_place])
@@ -75,7 +76,8 @@ fn constant_division<T: Target>(
             op.may_be_unspecified().then(|| (site, operands[1]))
         })
         .collect();
-    let is_constant = |&(_, divisor): &(Site, Value)| facts[divisor].as_constant().is_some_and(|it| it != 0);
+    let is_constant =
+        |&(_, divisor): &(Site, Value)| facts.of(divisor).as_constant().is_some_and(|it| it != 0);
     divisions.first().copied().filter(|_| divisions.iter().all(is_constant))
 }
 
@@ -86,7 +88,7 @@ impl<T: Target> Scoped<'_, T> {
             (_, Some((Op::ZExt, &[narrow]))) => {
                 self.is_low_part(slow, narrow, MAX_DEPTH) && self.fits(slow, narrow)
             }
-            (Some((Op::Extract, &[wide, offset])), _) if self.known(offset).as_constant() == Some(0) => {
+            (Some((Op::Extract, &[wide, offset])), _) if self.facts(offset).as_constant() == Some(0) => {
                 self.is_low_part(wide, fast, MAX_DEPTH)
             }
             _ => false,
@@ -95,7 +97,7 @@ impl<T: Target> Scoped<'_, T> {
 
     /// Whether `wide` has no bits above the width of `narrow`, and so is not negative either.
     fn fits(&mut self, wide: Value, narrow: Value) -> bool {
-        self.here(wide).unsigned_max() >> self.dag.width(narrow) == 0
+        self.table.get(self.here(wide)).unsigned_max() >> self.dag.width(narrow) == 0
     }
 
     /// Whether `narrow` is `wide`, truncated.
@@ -104,20 +106,22 @@ impl<T: Target> Scoped<'_, T> {
         if dag.width(wide) <= width {
             return false;
         }
-        if let (Some(whole), Some(part)) = (self.known(wide).as_constant(), self.known(narrow).as_constant())
+        if let (Some(whole), Some(part)) = (self.facts(wide).as_constant(), self.facts(narrow).as_constant())
         {
             return Facts::constant(dag.width(wide), whole).extract(0, width).contains(part);
         }
         match (dag.as_pure(wide), dag.as_pure(narrow)) {
             (Some((Op::ZExt | Op::SExt, &[source])), _) if source == narrow => true,
             (_, Some((Op::Extract, &[source, offset]))) => {
-                source == wide && self.known(offset).as_constant() == Some(0)
+                source == wide && self.facts(offset).as_constant() == Some(0)
             }
             (Some((op, &[a, b])), Some((same, &[low_a, low_b]))) if depth > 0 => {
                 let is_alike = match (op, same) {
                     (Op::Add | Op::Sub | Op::Mul, _) => op == same,
                     (Op::UDiv | Op::SDiv, Op::UDiv) | (Op::URem | Op::SRem, Op::URem) => {
-                        self.fits(a, low_a) && self.fits(b, low_b) && !self.here(b).contains(0)
+                        self.fits(a, low_a)
+                            && self.fits(b, low_b)
+                            && !self.table.get(self.here(b)).contains(0)
                     }
                     _ => false,
                 };

@@ -2,26 +2,26 @@
 
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
-use std::ops::Index;
+use std::rc::Rc;
 
 use bitvec::vec::BitVec;
-use cranelift_entity::{EntityRef, SecondaryMap};
+use cranelift_entity::EntityRef;
+use cranelift_entity::packed_option::ReservedValue;
 use ptx_opt_known_bits::Facts;
-use smallvec::SmallVec;
+use ptx_opt_known_bits::word::mask;
 
 use crate::index::Groups;
-use crate::op::MAX_OPERANDS;
+use crate::memo::{FactTable, Known, Operands};
 use crate::{Dag, NodeKind, Target, Type, Value};
 
-/// What is true of each value wherever it is computed. Chains have no entry.
-pub struct ValueFacts(SecondaryMap<Value, Option<Facts>>);
+/// For how many trips round the loops their parameters keep every bit that they can.
+const PATIENT_TRIPS: u32 = 3;
 
-impl Index<Value> for ValueFacts {
-    type Output = Facts;
-
-    fn index(&self, value: Value) -> &Facts {
-        self.0[value].as_ref().expect("the value has been analysed")
-    }
+/// What is true of each value wherever it is computed.
+pub struct ValueFacts {
+    table: Rc<FactTable>,
+    /// A chain has [`Known::reserved_value`].
+    pub(super) known: Vec<Known>,
 }
 
 /// Starts each loop from its entry values alone, then forgets whatever a trip round it does not preserve.
@@ -29,21 +29,24 @@ impl Index<Value> for ValueFacts {
 /// A loop's parameters keep no ranges, which could grow by one each trip. So they lose knowledge one bit at a
 /// time at the slowest, and this ends.
 pub(super) fn fixpoint<T: Target>(dag: &Dag<T>, target: &T) -> ValueFacts {
-    let mut facts = ValueFacts(SecondaryMap::with_capacity(dag.value_count()));
+    let table = &target.memo().table;
+    let mut facts = ValueFacts { table: Rc::clone(table), known: Vec::with_capacity(2 * dag.value_count()) };
     let mut back_edges = Vec::new();
-    for node in dag.nodes() {
-        for value in dag.results(node).filter(|&value| dag.type_of(value) != Type::Chain) {
-            facts.0[value] = Some(match dag.kind(node) {
-                NodeKind::Parameter(_) => {
-                    let arguments = dag.operands(node).iter().copied();
-                    back_edges
-                        .extend(arguments.clone().filter(|&later| later > value).map(|later| (later, value)));
-                    let known = arguments.filter_map(|argument| facts.0[argument]);
-                    known.reduce(Facts::join).expect("a block comes after one of its predecessors")
-                }
-                _ => facts.compute(dag, target, value),
-            });
-        }
+    for value in dag.values() {
+        let node = dag.node(value);
+        let known = match dag.kind(node) {
+            _ if dag.type_of(value) == Type::Chain => Known::reserved_value(),
+            NodeKind::Parameter(_) => {
+                let arguments = dag.operands(node).iter().copied();
+                back_edges
+                    .extend(arguments.clone().filter(|&later| later > value).map(|later| (later, value)));
+                let known =
+                    arguments.filter(|&earlier| earlier < value).map(|argument| facts.known(argument));
+                known.reduce(|a, b| table.join(a, b)).expect("a block comes after one of its predecessors")
+            }
+            _ => facts.compute(dag, target, value),
+        };
+        facts.known.push(known);
     }
     if !back_edges.is_empty() {
         Fixpoint::new(dag, target, &mut facts).run(&back_edges);
@@ -52,50 +55,64 @@ pub(super) fn fixpoint<T: Target>(dag: &Dag<T>, target: &T) -> ValueFacts {
 }
 
 impl ValueFacts {
+    /// # Panics
+    /// If the value is a chain.
+    #[inline]
+    pub fn of(&self, value: Value) -> Facts {
+        self.table.get(self.known(value))
+    }
+
+    #[inline]
+    pub(crate) fn known(&self, value: Value) -> Known {
+        self.known[value.index()]
+    }
+
+    /// Returns whether that is a change.
+    fn set(&mut self, value: Value, known: Known) -> bool {
+        std::mem::replace(&mut self.known[value.index()], known) != known
+    }
+
     /// Covers the nodes that were added since the analysis, none of which is a parameter.
     pub fn extend<T: Target>(&mut self, dag: &Dag<T>, target: &T) {
-        let new = (0..dag.value_count()).rev().map(Value::new);
-        let first =
-            new.take_while(|&value| dag.type_of(value) != Type::Chain && self.0[value].is_none()).last();
-        for value in first.into_iter().flat_map(|first| first.index()..dag.value_count()).map(Value::new) {
-            self.0[value] = Some(self.compute(dag, target, value));
+        for value in dag.values().skip(self.known.len()) {
+            self.known.push(self.compute(dag, target, value));
         }
     }
 
     /// Takes better facts for parameters, and passes them on to the pure nodes that follow from them.
-    pub(super) fn sharpen<T: Target>(&mut self, dag: &Dag<T>, target: &T, parameters: &[(Value, Facts)]) {
-        let mut changed = BitVec::<usize>::repeat(false, dag.value_count());
-        for &(value, facts) in parameters {
-            changed.set(value.index(), self.0[value].replace(facts) != Some(facts));
+    pub(super) fn sharpen<T: Target>(&mut self, dag: &Dag<T>, target: &T, parameters: &[(Value, Known)]) {
+        let mut changed = vec![false; dag.value_count()];
+        for &(value, known) in parameters {
+            changed[value.index()] = self.set(value, known);
         }
-        for value in (changed.first_one().unwrap_or(dag.value_count())..dag.value_count()).map(Value::new) {
+        for value in dag.values().skip(changed.iter().position(|&it| it).unwrap_or(changed.len())) {
             if dag.as_pure(value).is_some_and(|(_, operands)| operands.iter().any(|it| changed[it.index()]))
-                && let Some(better) = self[value].meet(self.compute(dag, target, value))
+                && let Some(better) = self.table.meet(self.known(value), self.compute(dag, target, value))
             {
-                changed.set(value.index(), self.0[value].replace(better) != Some(better));
+                changed[value.index()] = self.set(value, better);
             }
         }
     }
 
-    fn compute<T: Target>(&self, dag: &Dag<T>, target: &T, value: Value) -> Facts {
+    fn compute<T: Target>(&self, dag: &Dag<T>, target: &T, value: Value) -> Known {
         let (node, width) = (dag.node(value), dag.width(value));
-        match dag.kind(node) {
+        self.table.number(match dag.kind(node) {
             NodeKind::Constant(bits) => Facts::constant(width, *bits),
             NodeKind::Input(input) => target.input_facts(*input, width),
             NodeKind::Unknown => Facts::unknown(width),
-            NodeKind::Effect(effect) => target.effect_facts(
-                effect,
-                dag.result_number(value),
-                width,
-                dag.own_operands(node).first().map(|&operand| self[operand]),
-            ),
+            NodeKind::Effect(effect) => {
+                let operand = T::follows_operand(effect).then(|| self.of(dag.own_operands(node)[0]));
+                target.effect_facts(effect, dag.result_number(value), width, operand)
+            }
             NodeKind::Pure(op) => {
-                let operands: SmallVec<[Facts; MAX_OPERANDS]> =
-                    dag.operands(node).iter().map(|&operand| self[operand]).collect();
-                op.facts(width, &operands)
+                return target.memo().result(
+                    *op,
+                    width,
+                    Operands::of(dag.operands(node), |it| self.known(it)),
+                );
             }
             NodeKind::Parameter(_) => unreachable!("a parameter is the join of its arguments"),
-        }
+        })
     }
 }
 
@@ -108,14 +125,17 @@ struct Fixpoint<'a, T: Target> {
     this_sweep: BinaryHeap<Reverse<Value>>,
     next_sweep: Vec<Reverse<Value>>,
     queued: BitVec,
+    /// How many sweeps have begun.
+    trips: u32,
 }
 
 impl<'a, T: Target> Fixpoint<'a, T> {
     fn new(dag: &'a Dag<T>, target: &'a T, facts: &'a mut ValueFacts) -> Self {
-        let mut edges = Vec::new();
+        let mut edges = Vec::with_capacity(dag.value_count());
         for node in dag.nodes() {
             let followed = match dag.kind(node) {
-                NodeKind::Effect(_) => dag.own_operands(node).get(..1).unwrap_or_default(),
+                NodeKind::Effect(effect) if T::follows_operand(effect) => &dag.own_operands(node)[..1],
+                NodeKind::Effect(_) => continue,
                 _ => dag.operands(node),
             };
             for user in dag.results(node).filter(|&user| dag.type_of(user) != Type::Chain) {
@@ -124,7 +144,16 @@ impl<'a, T: Target> Fixpoint<'a, T> {
         }
         let (users, queued) =
             (Groups::new(dag.value_count(), &edges), BitVec::repeat(false, dag.value_count()));
-        Self { dag, target, facts, users, this_sweep: BinaryHeap::new(), next_sweep: Vec::new(), queued }
+        Self {
+            dag,
+            target,
+            facts,
+            users,
+            this_sweep: BinaryHeap::new(),
+            next_sweep: Vec::new(),
+            queued,
+            trips: 0,
+        }
     }
 
     fn run(mut self, back_edges: &[(Value, Value)]) {
@@ -132,12 +161,13 @@ impl<'a, T: Target> Fixpoint<'a, T> {
             self.notify(argument, parameter);
         }
         while !self.next_sweep.is_empty() {
+            self.trips += 1;
             self.this_sweep.extend(self.next_sweep.drain(..));
             while let Some(Reverse(value)) = self.this_sweep.pop() {
                 self.queued.set(value.index(), false);
                 if !self.is_parameter(value) {
                     let recomputed = self.facts.compute(self.dag, self.target, value);
-                    if self.facts.0[value].replace(recomputed) == Some(recomputed) {
+                    if !self.facts.set(value, recomputed) {
                         continue;
                     }
                 }
@@ -151,11 +181,15 @@ impl<'a, T: Target> Fixpoint<'a, T> {
     fn notify(&mut self, changed: Value, user: Value) {
         // Joining in the one changed argument keeps a block with very many predecessors linear.
         if self.is_parameter(user) {
-            let joined = self.facts[user].join(self.facts[changed]);
-            if joined == self.facts[user] {
+            let (table, known) = (&self.target.memo().table, self.facts.known(user));
+            let joined = table.join(known, self.facts.known(changed));
+            if joined == known {
                 return;
             }
-            self.facts.0[user] = Some(if changed > user { joined.bits_only() } else { joined });
+            let is_round_trip = changed > user;
+            let kept =
+                is_round_trip.then(|| table.number(self.kept_bits(table.get(known), table.get(joined))));
+            self.facts.set(user, kept.unwrap_or(joined));
         }
         if !self.queued.replace(user.index(), true) {
             if user > changed {
@@ -164,6 +198,18 @@ impl<'a, T: Target> Fixpoint<'a, T> {
                 self.next_sweep.push(Reverse(user))
             }
         }
+    }
+
+    /// A counter would lose one more bit on each trip. Once it has done so for a while, it loses them all.
+    fn kept_bits(&self, old: Facts, new: Facts) -> Facts {
+        let known = |facts: Facts| facts.zeros() | facts.ones();
+        let lost = known(old) & !known(new);
+        let kept = if self.trips > PATIENT_TRIPS && lost != 0 {
+            mask(lost.trailing_zeros())
+        } else {
+            return new.bits_only();
+        };
+        Facts::from_masks(new.width(), new.zeros() & kept, new.ones() & kept)
     }
 
     fn is_parameter(&self, value: Value) -> bool {

@@ -6,59 +6,61 @@
 use ptx_opt_known_bits::Facts;
 use ptx_opt_known_bits::word::signed;
 
+use super::focus::Focus;
 use super::sweep::{Guesses, Outlook, Sweep};
 use super::{Places, ValueFacts};
+use crate::memo::Known;
 use crate::{Function, NodeKind, Op, Target, Value};
 
 /// How often guesses are widened before all are dropped. Each level of loops that depends on the one around
 /// it can take one more.
-const MAX_GUESSES: usize = 6;
+const MAX_GUESSES: usize = 12;
 
-/// The facts at each place, and those of the parameters.
+/// The facts at each place, those of the parameters, and whether the guesses ran out.
 pub(super) fn settle<T: Target>(
     function: &Function<T>,
     target: &T,
     facts: &ValueFacts,
-) -> (Places, Vec<(Value, Facts)>) {
-    let sweep = |guesses: &Guesses, outlook| Sweep::run(function, target, facts, guesses, outlook);
-    let first = sweep(&Guesses::default(), Outlook::Certain);
-    if first.looping.is_empty() {
-        return (first.places, first.parameters);
-    }
-    let mut certain = arrivals(&first);
-
-    let mut guesses = Guesses::default();
-    for _ in 0..MAX_GUESSES {
-        let hopeful = sweep(&guesses, Outlook::Hopeful);
-        let (arrived, mut holds) = (arrivals(&hopeful), true);
-        for &(value, guess) in &hopeful.looping {
-            let grown = arrived.get(&value).map_or(guess, |&arrived| arrived.join(guess));
-            holds &= grown == guess;
-            let ceiling = certain.get(&value).map_or(facts[value], |&ceiling| ceiling.join(grown));
-            guesses.insert(value, widened(guess, grown, ceiling, last_count(function, facts, value)));
-        }
-        if holds {
-            if hopeful.looping.iter().all(|(value, guess)| arrived.get(value) == Some(guess)) {
-                return (hopeful.places, hopeful.parameters);
-            }
-            certain = arrived;
-            break;
-        }
-    }
-    let last = sweep(&certain, Outlook::Certain);
-    (last.places, last.parameters)
+) -> (Places, Vec<(Value, Known)>, bool) {
+    let bounds = Focus::of(function).map(|focus| bound_counters(function, target, facts, &focus));
+    let (certain, is_over_budget) = bounds.unwrap_or_default();
+    let last = Sweep::run(function, target, facts, &certain, (Outlook::Certain, None));
+    (last.places, last.parameters, is_over_budget)
 }
 
-/// What all the edges together passed to the parameters of loop headers.
-fn arrivals<T: Target>(sweep: &Sweep<T>) -> Guesses {
-    sweep.looping.iter().filter_map(|&(value, _)| Some((value, *sweep.arrived.get(&value)?))).collect()
+/// What the parameters of loop headers are sure to hold, and whether the guesses ran out.
+fn bound_counters<T: Target>(
+    function: &Function<T>,
+    target: &T,
+    facts: &ValueFacts,
+    focus: &Focus,
+) -> (Guesses, bool) {
+    let table = &target.memo().table;
+    let sweep =
+        |guesses: &Guesses, outlook| Sweep::run(function, target, facts, guesses, (outlook, Some(focus)));
+    let certain = sweep(&Guesses::default(), Outlook::Certain).arrived;
+    let mut guesses = Guesses::default();
+    for _ in 0..MAX_GUESSES {
+        let (hopeful, mut holds) = (sweep(&guesses, Outlook::Hopeful), true);
+        for &(value, guess) in &hopeful.looping {
+            let grown = hopeful.arrived[value].map(|arrived| table.join(arrived, guess)).unwrap_or(guess);
+            guesses[value] = guess.into();
+            if grown != guess {
+                let ceiling = certain[value].map(|it| table.join(it, grown)).unwrap_or(facts.known(value));
+                let [guess, grown, ceiling] = [guess, grown, ceiling].map(|known| table.get(known));
+                let wider = widened(guess, grown, ceiling, last_count(function, facts, value));
+                (guesses[value], holds) = (table.number(wider).into(), false);
+            }
+        }
+        if holds {
+            return (hopeful.arrived, false);
+        }
+    }
+    (certain, true)
 }
 
 /// Each bound that has moved goes on to `limit` if that is on its way, and else to that of `ceiling`.
 fn widened(guess: Facts, grown: Facts, ceiling: Facts, limit: Option<u128>) -> Facts {
-    if grown == guess {
-        return guess;
-    }
     fn bounds<N: Ord + Copy>([guess, grown, ceiling]: [(N, N); 3], limit: Option<(N, N)>) -> (N, N) {
         let low = limit.map(|limit| limit.1).filter(|&low| low <= grown.0).unwrap_or(ceiling.0);
         let high = limit.map(|limit| limit.0).filter(|&high| high >= grown.1).unwrap_or(ceiling.1);
@@ -91,8 +93,8 @@ fn last_count<T: Target>(function: &Function<T>, facts: &ValueFacts, parameter: 
             test = inner;
         }
         match dag.as_pure(test)? {
-            (Op::Eq, &[a, b]) if a == next => facts[b].as_constant(),
-            (Op::Eq, &[a, b]) if b == next => facts[a].as_constant(),
+            (Op::Eq, &[a, b]) if a == next => facts.of(b).as_constant(),
+            (Op::Eq, &[a, b]) if b == next => facts.of(a).as_constant(),
             _ => None,
         }
     })

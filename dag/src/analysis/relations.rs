@@ -4,6 +4,7 @@
 use ptx_opt_known_bits::Facts;
 
 use super::scoped::Scoped;
+use crate::memo::Known;
 use crate::{NodeKind, Op, Target, Value};
 
 /// How one value compares with another.
@@ -17,8 +18,17 @@ enum Order {
 
 impl<T: Target> Scoped<'_, T> {
     /// What the order of its operands says about a result.
-    pub fn by_order(&self, op: Op<T::Op>, operands: &[Value]) -> Option<Facts> {
-        let &[a, b] = operands else { return None };
+    #[inline]
+    pub fn by_order(&self, op: Op<T::Op>, operands: &[Value]) -> Option<Known> {
+        match (op, operands) {
+            (Op::Ult | Op::Slt | Op::Eq | Op::Sub | Op::UDiv | Op::SDiv, &[a, b]) => {
+                Some(self.table.number(self.ordered_result(op, a, b)?))
+            }
+            _ => None,
+        }
+    }
+
+    fn ordered_result(&self, op: Op<T::Op>, a: Value, b: Value) -> Option<Facts> {
         let (width, bit) = (self.dag.width(a), |truth: bool| Facts::constant(1, truth.into()));
         match op {
             Op::Ult | Op::Slt => match self.order(a, b, op == Op::Slt)? {
@@ -32,7 +42,7 @@ impl<T: Target> Scoped<'_, T> {
             Op::Sub => self.remainder(a, b).or_else(|| {
                 let order =
                     self.order(a, b, false).filter(|it| matches!(it, Order::AtLeast | Order::Greater))?;
-                let greatest = self.known(a).unsigned_max().checked_sub(self.known(b).unsigned_min())?;
+                let greatest = self.facts(a).unsigned_max().checked_sub(self.facts(b).unsigned_min())?;
                 Some(Facts::between(width, greatest.min((order == Order::Greater).into()), greatest))
             }),
             Op::UDiv | Op::SDiv => self.is_smaller(a, b, op == Op::SDiv).then(|| Facts::constant(width, 0)),
@@ -45,7 +55,7 @@ impl<T: Target> Scoped<'_, T> {
         let (Op::Mul, &[a, b]) = self.dag.as_pure(product)? else { return None };
         [(a, b), (b, a)].into_iter().find_map(|(quotient, divisor)| {
             let (op, operands) = self.dag.as_pure(quotient).filter(|it| it.1 == [dividend, divisor])?;
-            let [x, d] = [operands[0], operands[1]].map(|operand| self.known(operand));
+            let [x, d] = [operands[0], operands[1]].map(|operand| self.facts(operand));
             match op {
                 Op::UDiv if !d.contains(0) => Some(x.urem(d)),
                 Op::SDiv if d.signed_min() > 0 => Some(x.srem(d)),
@@ -68,12 +78,12 @@ impl<T: Target> Scoped<'_, T> {
 
     /// Whether `0 <= a < b`.
     fn is_smaller(&self, a: Value, b: Value, signed: bool) -> bool {
-        (!signed || self.known(a).signed_min() >= 0) && self.order(a, b, signed) == Some(Order::Less)
+        (!signed || self.facts(a).signed_min() >= 0) && self.order(a, b, signed) == Some(Order::Less)
     }
 
     fn order(&self, a: Value, b: Value, signed: bool) -> Option<Order> {
         // Ranges say all that there is to say about a constant.
-        if self.known(a).as_constant().is_some() || self.known(b).as_constant().is_some() {
+        if self.facts(a).as_constant().is_some() || self.facts(b).as_constant().is_some() {
             return None;
         }
         match (self.is_less(a, b, signed), self.is_less(b, a, signed)) {
@@ -86,8 +96,8 @@ impl<T: Target> Scoped<'_, T> {
     }
 
     fn is_less(&self, a: Value, b: Value, signed: bool) -> Option<bool> {
-        let readings_agree = [a, b].iter().all(|&value| self.known(value).signed_min() >= 0);
-        let tested = |op| Some(self.known(self.dag.find(op, 1, &[a, b])?).as_constant()? == 1);
+        let readings_agree = [a, b].iter().all(|&value| self.facts(value).signed_min() >= 0);
+        let tested = |op| self.known(self.dag.find(op, 1, &[a, b])?).as_bit();
         let as_signed = || tested(Op::Slt).filter(|_| signed || readings_agree);
         let as_unsigned = || {
             let found = tested(Op::Ult).or_else(|| self.is_below_by_nature(a, b).then_some(true));
@@ -106,7 +116,7 @@ impl<T: Target> Scoped<'_, T> {
 
     fn is_below_by_nature(&self, a: Value, b: Value) -> bool {
         let (first, second) = (self.dag.node(a), self.dag.node(b));
-        let divides = || self.dag.operands(first)[1] == b && !self.known(b).contains(0);
+        let divides = || self.dag.operands(first)[1] == b && !self.facts(b).contains(0);
         match (self.dag.kind(first), self.dag.kind(second)) {
             (NodeKind::Input(a), NodeKind::Input(b)) => self.target.is_below(*a, *b),
             (NodeKind::Pure(Op::URem), _) => divides(),

@@ -1,11 +1,10 @@
 //! The facts at the place that a walk of the dominator tree has reached.
 
-use cranelift_entity::SecondaryMap;
+use cranelift_entity::PrimaryMap;
 use ptx_opt_known_bits::Facts;
-use smallvec::SmallVec;
 
 use super::ValueFacts;
-use crate::op::MAX_OPERANDS;
+use crate::memo::{FactTable, Known, Operands};
 use crate::{Dag, Site, Target, Value};
 
 /// How far below a value the search goes for operands that have become better known since it was computed.
@@ -15,8 +14,9 @@ const REFRESH_DEPTH: u32 = 5;
 pub(super) struct Scoped<'a, T: Target> {
     pub dag: &'a Dag<T>,
     pub target: &'a T,
+    pub table: &'a FactTable,
     everywhere: &'a ValueFacts,
-    states: SecondaryMap<Value, State>,
+    states: PrimaryMap<Value, State>,
     /// What has been learnt on the way here, oldest first.
     lessons: Vec<Lesson>,
     /// Advances with every change of any value's facts.
@@ -25,9 +25,9 @@ pub(super) struct Scoped<'a, T: Target> {
     disturbed: u32,
 }
 
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy)]
 struct State {
-    lesson: Option<u32>,
+    known: Known,
     changed: u32,
     computed: u32,
     checked: u32,
@@ -35,34 +35,40 @@ struct State {
 
 pub(super) struct Lesson {
     pub value: Value,
-    pub facts: Facts,
+    pub known: Known,
     pub teacher: Option<Site>,
-    hides: Option<u32>,
+    hides: Known,
 }
 
 impl<'a, T: Target> Scoped<'a, T> {
     pub fn new(dag: &'a Dag<T>, target: &'a T, everywhere: &'a ValueFacts) -> Self {
-        let states = SecondaryMap::with_capacity(dag.value_count());
-        Self { dag, target, everywhere, states, lessons: Vec::new(), clock: 1, disturbed: 1 }
+        let state = |&known| State { known, changed: 0, computed: 0, checked: 0 };
+        let (states, table) = (everywhere.known.iter().map(state).collect(), &*target.memo().table);
+        Self { dag, target, table, everywhere, states, lessons: Vec::new(), clock: 1, disturbed: 1 }
     }
 
     /// The facts so far, without another look at the operands.
-    pub fn known(&self, value: Value) -> Facts {
-        self.states[value].lesson.map_or(self.everywhere[value], |lesson| self.lessons[lesson as usize].facts)
+    pub fn known(&self, value: Value) -> Known {
+        self.states[value].known
+    }
+
+    #[inline]
+    pub fn facts(&self, value: Value) -> Facts {
+        self.table.get(self.known(value))
     }
 
     pub fn is_better_here(&self, value: Value) -> bool {
-        self.states[value].lesson.is_some()
+        self.known(value) != self.everywhere.known(value)
     }
 
-    pub fn here(&mut self, value: Value) -> Facts {
+    pub fn here(&mut self, value: Value) -> Known {
         self.refresh(value, REFRESH_DEPTH);
         self.known(value)
     }
 
     /// Adds to what is known about one value. `None` if that is impossible, else whether it was new.
-    pub fn learn(&mut self, value: Value, facts: Facts, teacher: Option<Site>) -> Option<bool> {
-        let is_new = self.improve(value, facts, teacher)?;
+    pub fn learn(&mut self, value: Value, known: Known, teacher: Option<Site>) -> Option<bool> {
+        let is_new = self.improve(value, known, teacher)?;
         if is_new {
             self.disturbed = self.clock;
         }
@@ -80,27 +86,33 @@ impl<'a, T: Target> Scoped<'a, T> {
             self.disturbed = self.clock;
         }
         for Lesson { value, hides, .. } in self.lessons.drain(count..).rev() {
-            self.states[value] = State { lesson: hides, changed: self.clock, ..State::default() };
+            self.states[value] = State { known: hides, changed: self.clock, computed: 0, checked: 0 };
         }
     }
 
-    fn improve(&mut self, value: Value, facts: Facts, teacher: Option<Site>) -> Option<bool> {
-        let old = self.known(value);
-        let facts = old.meet(facts)?;
-        if facts != old {
+    fn improve(&mut self, value: Value, known: Known, teacher: Option<Site>) -> Option<bool> {
+        let hides = self.known(value);
+        let known = self.table.meet(hides, known)?;
+        if known != hides {
             self.clock += 1;
             let state = &mut self.states[value];
-            let hides = state.lesson.replace(self.lessons.len() as u32);
-            state.changed = self.clock;
-            self.lessons.push(Lesson { value, facts, teacher, hides });
+            (state.known, state.changed) = (known, self.clock);
+            self.lessons.push(Lesson { value, known, teacher, hides });
         }
-        Some(facts != old)
+        Some(known != hides)
     }
 
+    #[inline]
     fn refresh(&mut self, value: Value, depth: u32) {
+        if self.states[value].checked < self.disturbed {
+            self.recompute(value, depth);
+        }
+    }
+
+    fn recompute(&mut self, value: Value, depth: u32) {
         let dag = self.dag;
-        let Some((op, operands)) = dag.as_pure(value).filter(|_| self.states[value].checked < self.disturbed)
-        else {
+        let Some((op, operands)) = dag.as_pure(value) else {
+            self.states[value].checked = u32::MAX;
             return;
         };
         if depth > 0 {
@@ -111,11 +123,11 @@ impl<'a, T: Target> Scoped<'a, T> {
         if operands.iter().any(|&it| self.states[it].changed > computed)
             && operands.iter().any(|&it| self.is_better_here(it))
         {
-            let known: SmallVec<[Facts; MAX_OPERANDS]> = operands.iter().map(|&it| self.known(it)).collect();
-            self.improve(value, op.facts(dag.width(value), &known), None);
+            let operands = Operands::of(operands, |it| self.known(it));
+            self.improve(value, self.target.memo().result(op, dag.width(value), operands), None);
         }
-        if let Some(facts) = self.by_order(op, operands) {
-            self.improve(value, facts, None);
+        if let Some(known) = self.by_order(op, operands) {
+            self.improve(value, known, None);
         }
         let state = &mut self.states[value];
         state.computed = self.clock;

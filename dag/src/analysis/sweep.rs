@@ -1,15 +1,19 @@
 //! One walk over a function, which learns from each branch, guard and access that it passes.
 
 use cranelift_entity::SecondaryMap;
+use cranelift_entity::packed_option::PackedOption;
 use ptx_opt_known_bits::Facts;
-use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
 
+use super::focus::Focus;
 use super::scoped::{Lesson, Scoped};
 use super::{Note, Places, ValueFacts};
+use crate::index::filled;
+use crate::memo::Known;
 use crate::{Block, Function, NodeKind, Site, Target, Value};
 
 /// What the parameters of loop headers are taken to hold.
-pub(super) type Guesses = FxHashMap<Value, Facts>;
+pub(super) type Guesses = SecondaryMap<Value, PackedOption<Known>>;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Outlook {
@@ -24,15 +28,17 @@ pub(super) struct Sweep<'a, T: Target> {
     scoped: Scoped<'a, T>,
     /// The blocks that dominate the current one, each with the number of lessons before it.
     open: Vec<(Block, usize)>,
+    /// The only sites to visit, in a walk that is after nothing but `arrived`.
+    focus: Option<&'a Focus>,
     /// How many of the current lessons have notes.
     noted: usize,
     pub places: Places,
     /// What the edges walked so far pass to each parameter.
-    pub arrived: FxHashMap<Value, Facts>,
+    pub arrived: Guesses,
     /// What each parameter of a reached block was taken to hold.
-    pub parameters: Vec<(Value, Facts)>,
+    pub parameters: Vec<(Value, Known)>,
     /// The parameters that may get arguments from later in the walk.
-    pub looping: Vec<(Value, Facts)>,
+    pub looping: Vec<(Value, Known)>,
     entered: SecondaryMap<Block, bool>,
 }
 
@@ -42,22 +48,27 @@ impl<'a, T: Target> Sweep<'a, T> {
         target: &'a T,
         facts: &'a ValueFacts,
         guesses: &Guesses,
-        outlook: Outlook,
+        (outlook, focus): (Outlook, Option<&'a Focus>),
     ) -> Self {
         let mut sweep = Self {
             function,
             scoped: Scoped::new(&function.dag, target, facts),
             open: Vec::new(),
+            focus,
             noted: 0,
-            places: Places::default(),
-            arrived: FxHashMap::default(),
+            places: Places::new(function, target),
+            arrived: filled(function.dag.value_count()),
             parameters: Vec::new(),
             looping: Vec::new(),
-            entered: SecondaryMap::new(),
+            entered: filled(function.flow.block_count()),
         };
-        for &block in &function.flow.dominators.order {
+        let order = &function.flow.dominators.order;
+        for &block in &order[..focus.map_or(order.len(), |focus| focus.blocks)] {
             if sweep.enter(block, guesses, outlook) {
-                function.sites_of(block).for_each(|site| sweep.visit(block, site));
+                match focus {
+                    Some(focus) => focus.sites.of(block).iter().for_each(|&site| sweep.visit(block, site)),
+                    None => function.sites_of(block).for_each(|site| sweep.visit(block, site)),
+                }
                 sweep.leave(block);
             }
         }
@@ -90,10 +101,12 @@ impl<'a, T: Target> Sweep<'a, T> {
         }
         let is_header = later().next().is_some();
         for value in flow.blocks[block].parameters.iter().map(|def| function.def(def).value) {
-            let (arrived, guess) = (self.arrived.get(&value).copied(), guesses.get(&value).copied());
+            let (arrived, guess) = (self.arrived[value].expand(), guesses[value].expand());
             let facts = match outlook {
                 _ if !is_header => arrived,
-                Outlook::Hopeful if !is_irregular => arrived.into_iter().chain(guess).reduce(Facts::join),
+                Outlook::Hopeful if !is_irregular => {
+                    arrived.into_iter().chain(guess).reduce(|a, b| self.scoped.table.join(a, b))
+                }
                 Outlook::Hopeful => None,
                 Outlook::Certain => guess,
             };
@@ -116,14 +129,14 @@ impl<'a, T: Target> Sweep<'a, T> {
             return self.access(site);
         };
 
-        let decided = self.scoped.here(guard).as_constant().map(|bit| bit == 1);
+        let decided = self.scoped.here(guard).as_bit();
         self.note(position..scope_end);
         self.places.guards[site] = decided;
 
-        let (before, mut written) = (self.noted, Vec::new());
+        let (before, mut written) = (self.noted, SmallVec::<[Known; 4]>::new());
         let has_work = function.defs_of(site).len() > 0 || self.accessed(site).is_some();
         if has_work && decided != Some(false) {
-            self.scoped.assume(guard, Facts::constant(1, 1), site);
+            self.scoped.assume(guard, Known::bit(true), site);
             self.compute(site);
             self.note(position..position + 1);
             written.extend(function.defs_of(site).map(|def| self.scoped.known(function.def(def).computed)));
@@ -134,7 +147,7 @@ impl<'a, T: Target> Sweep<'a, T> {
             let kept = self.scoped.here(function.def(function.carried(def)[0]).value);
             self.scoped.learn(
                 function.def(def).value,
-                if decided.is_none() { written.join(kept) } else { written },
+                if decided.is_none() { self.scoped.table.join(written, kept) } else { written },
                 None,
             );
         }
@@ -153,7 +166,7 @@ impl<'a, T: Target> Sweep<'a, T> {
         for def in self.function.defs_of(site) {
             let value = self.function.def(def).value;
             if self.scoped.is_better_here(value) {
-                self.places.contents.insert(def, self.scoped.known(value));
+                self.places.contents[def] = self.scoped.known(value).into();
             }
         }
     }
@@ -169,14 +182,12 @@ impl<'a, T: Target> Sweep<'a, T> {
     fn access(&mut self, site: Site) {
         let Some((address, trailing_zeros)) = self.accessed(site) else { return };
         let before = self.scoped.lessons().len();
-        if self
-            .scoped
-            .assume(address, Facts::aligned(self.function.dag.width(address), trailing_zeros), site)
-            .is_none()
-        {
+        let aligned =
+            self.scoped.table.number(Facts::aligned(self.function.dag.width(address), trailing_zeros));
+        if self.scoped.assume(address, aligned, site).is_none() {
             self.forget(before);
         }
-        self.places.addresses.insert(site, self.scoped.known(address));
+        self.places.addresses[site] = self.scoped.known(address).into();
     }
 
     fn leave(&mut self, block: Block) {
@@ -193,7 +204,8 @@ impl<'a, T: Target> Sweep<'a, T> {
             }
             for value in parameters.map(|def| function.def(def).value) {
                 let passed = self.scoped.here(function.dag.operands(function.dag.node(value))[place]);
-                self.arrived.entry(value).and_modify(|facts| *facts = facts.join(passed)).or_insert(passed);
+                let joined = self.arrived[value].map(|earlier| self.scoped.table.join(earlier, passed));
+                self.arrived[value] = joined.unwrap_or(passed).into();
             }
             self.forget(self.noted);
         }
@@ -202,7 +214,7 @@ impl<'a, T: Target> Sweep<'a, T> {
     fn take_edge(&mut self, from: Block, to: Block) {
         if let Some((site, passes)) = self.function.fork(from, to) {
             let guard = self.function.guard(site).expect("a fork has a guard");
-            self.scoped.assume(guard, Facts::constant(1, passes.into()), site);
+            self.scoped.assume(guard, Known::bit(passes), site);
         }
     }
 
@@ -210,11 +222,11 @@ impl<'a, T: Target> Sweep<'a, T> {
     fn note(&mut self, positions: std::ops::Range<u32>) {
         let lessons = &self.scoped.lessons()[self.noted..];
         self.noted += lessons.len();
-        if !positions.is_empty() {
+        if !lessons.is_empty() && !positions.is_empty() && self.focus.is_none() {
             let note = |lesson: &Lesson| Note {
                 positions: positions.clone(),
                 value: lesson.value,
-                facts: lesson.facts,
+                known: lesson.known,
                 teacher: lesson.teacher,
             };
             self.places.notes.extend(lessons.iter().map(note));

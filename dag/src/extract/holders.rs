@@ -3,7 +3,7 @@
 use cranelift_entity::{EntityRef, SecondaryMap};
 use smallvec::SmallVec;
 
-use crate::index::{Groups, index};
+use crate::index::{Groups, filled, index};
 use crate::{Class, Def, Equalities, Function, Target};
 
 /// How many of the nearest holders are offered, besides the first.
@@ -29,7 +29,7 @@ struct Links {
 impl Holders {
     pub fn new<T: Target>(function: &Function<T>, equalities: &Equalities<T::Op>) -> Self {
         let mut pairs = Vec::with_capacity(function.defs().len());
-        let mut links = SecondaryMap::<Def, Option<Links>>::new();
+        let mut links = filled::<Def, Option<Links>>(function.defs().len());
         let mut latest: Vec<Option<Def>> = vec![None; equalities.id_count()];
         for def in function.defs() {
             let data = function.def(def);

@@ -3,6 +3,7 @@
 use cranelift_entity::SecondaryMap;
 
 use super::plan::{Cost, Item, Plan, Replacement, Source};
+use crate::index::filled;
 use crate::{Def, Read, Site, Target};
 
 /// How many dead items may be brought back to reuse one value.
@@ -41,7 +42,7 @@ pub(super) struct Checkpoint {
 
 impl<'f, T: Target, I> Ledger<'f, T, I> {
     pub fn new(plan: Plan<'f, T, I>, cost: impl Fn(Site) -> u32) -> Self {
-        let mut site_costs = SecondaryMap::with_capacity(plan.function.site_count());
+        let mut site_costs = filled(plan.function.site_count());
         plan.function.sites().iter().for_each(|&site| site_costs[site] = cost(site));
         let (references, gained) = (vec![0; plan.item_count()], plan.roots().map(Item::Site).collect());
         let mut ledger = Self {

@@ -1,5 +1,7 @@
 //! A function's edits, and what they leave alive.
 
+use std::rc::Rc;
+
 use bitvec::vec::BitVec;
 use cranelift_entity::EntityRef;
 use rustc_hash::FxHashMap;
@@ -26,7 +28,7 @@ pub enum Form<I> {
     Instruction {
         instruction: I,
         width: u32,
-        operands: Vec<Self>,
+        operands: Rc<[Self]>,
     },
 }
 
@@ -112,6 +114,15 @@ impl<'f, T: Target, I> Plan<'f, T, I> {
         self.is_live(Item::Site(site))
     }
 
+    /// Whether anything still reads a def.
+    pub fn needs(&self, def: Def) -> bool {
+        self.is_live(Item::Def(def))
+    }
+
+    pub fn needs_results_of(&self, site: Site) -> bool {
+        self.function.defs_of(site).any(|def| self.needs(def))
+    }
+
     /// Where a read takes its value from, if that has changed.
     pub fn redirection(&self, read: Read) -> Option<Source> {
         self.redirected.get(&read).copied()
@@ -184,7 +195,13 @@ impl<'f, T: Target, I> Plan<'f, T, I> {
         let function = self.function;
         let def = match item {
             Item::Site(site) => {
-                return needs.extend(function.reads_of(site).filter_map(|r| Item::of(self.source(r))));
+                for read in function.reads_of(site) {
+                    match self.redirection(read) {
+                        Some(source) => needs.extend(Item::of(source)),
+                        None => needs.push(Item::Def(function.def_read(read))),
+                    }
+                }
+                return;
             }
             Item::Saved(def) => return needs.push(Item::Def(def)),
             Item::Def(def) => def,
@@ -200,6 +217,6 @@ impl<'f, T: Target, I> Plan<'f, T, I> {
             (_, Origin::Site(site)) => needs.push(Item::Site(site)),
             (_, Origin::Join | Origin::Outside) => {}
         }
-        needs.extend(function.carried(def).iter().map(|&carried| Item::Def(carried)));
+        function.carried(def).iter().for_each(|&carried| needs.push(Item::Def(carried)));
     }
 }

@@ -1,11 +1,12 @@
 //! Covers a class with new instructions, down to values that registers already hold.
 
-use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
 
 use super::forms::{Forms, Place};
 use super::ledger::Ledger;
 use super::plan::{Cost, Form};
 use super::{Selector, Tile, TileOperand};
+use crate::op::MAX_OPERANDS;
 use crate::{Class, Def, Target};
 
 /// How many classes are tiled for one def. This also bounds the recursion.
@@ -27,18 +28,19 @@ pub(super) struct Tiling<'a, T: Target, S: Selector<T::Op>> {
     ledger: &'a Ledger<'a, T, S::Instruction>,
     place: Place,
     /// While a class is being tiled, its entry is what registers hold, so that a cycle ends there.
-    cheapest: FxHashMap<Class, Option<Priced<S::Instruction>>>,
+    cheapest: Vec<(Class, Option<Priced<S::Instruction>>)>,
 }
 
 impl<'a, T: Target, S: Selector<T::Op>> Tiling<'a, T, S> {
     pub fn new(forms: &'a Forms<'a, T, S>, ledger: &'a Ledger<'a, T, S::Instruction>, place: Place) -> Self {
-        Self { forms, ledger, place, cheapest: FxHashMap::default() }
+        Self { forms, ledger, place, cheapest: Vec::new() }
     }
 
     /// Each instruction that could write a class to a def's register, with its cheapest operands.
     pub fn roots(&mut self, class: Class, def: Def) -> Vec<Priced<S::Instruction>> {
-        let held = self.held(class);
-        self.cheapest.entry(class).or_insert(held);
+        if self.cheapest.iter().all(|known| known.0 != class) {
+            self.cheapest.push((class, self.held(class)));
+        }
         let selector = self.forms.selector;
         let tiles = self.tiles(class).into_iter();
         tiles.filter_map(|tile| self.priced(Tile { cost: selector.cost_into(def, &tile), ..tile })).collect()
@@ -54,7 +56,8 @@ impl<'a, T: Target, S: Selector<T::Op>> Tiling<'a, T, S> {
 
     fn priced(&mut self, tile: Tile<S::Instruction>) -> Option<Priced<S::Instruction>> {
         let Tile { instruction, width, operands: wanted, cost } = tile;
-        let (mut own, mut price, mut operands) = (Cost::line(cost), Cost::line(cost), Vec::new());
+        let (mut own, mut price) = (Cost::line(cost), Cost::line(cost));
+        let mut operands = SmallVec::<[_; MAX_OPERANDS]>::new();
         for operand in wanted {
             let operand = match operand {
                 TileOperand::Class(class) => self.operand(class)?,
@@ -64,7 +67,7 @@ impl<'a, T: Target, S: Selector<T::Op>> Tiling<'a, T, S> {
             operands.push(operand.form);
         }
         (own.lines <= MAX_LINES).then(|| Priced {
-            form: Form::Instruction { instruction, width, operands },
+            form: Form::Instruction { instruction, width, operands: operands.into_iter().collect() },
             own,
             price,
         })
@@ -76,17 +79,18 @@ impl<'a, T: Target, S: Selector<T::Op>> Tiling<'a, T, S> {
     }
 
     fn operand(&mut self, class: Class) -> Option<Priced<S::Instruction>> {
-        if let Some(known) = self.cheapest.get(&class) {
+        if let Some((_, known)) = self.cheapest.iter().find(|known| known.0 == class) {
             return known.clone();
         }
         let held = self.held(class);
         if self.cheapest.len() >= MAX_CLASSES || held.as_ref().is_some_and(|held| held.price.machine == 0) {
             return held;
         }
-        self.cheapest.insert(class, held.clone());
+        let entry = self.cheapest.len();
+        self.cheapest.push((class, held.clone()));
         let tiled = self.tiles(class).into_iter().filter_map(|tile| self.priced(tile));
         let cheapest = held.into_iter().chain(tiled).min_by_key(|priced| priced.price);
-        self.cheapest.insert(class, cheapest.clone());
+        self.cheapest[entry].1 = cheapest.clone();
         cheapest
     }
 }

@@ -5,10 +5,8 @@ use cranelift_entity::{PrimaryMap, SecondaryMap};
 use super::dominators::Dominators;
 use super::flow::Flow;
 use super::joins::Joins;
-use super::{
-    Block, Def, DefData, Function, Origin, Outline, Placement, Read, Register, Site, TooComplex, Treatment,
-};
-use crate::index::{Groups, Run};
+use super::{Block, Def, DefData, Function, Origin, Outline, Placement, Read, Register, Site, Treatment};
+use crate::index::{Groups, Run, filled};
 use crate::{Dag, NodeKind, Op, Target, Type, Value};
 
 /// What a target sees while it lifts one instruction.
@@ -41,17 +39,14 @@ impl<T: Target> Cursor<'_, T> {
 
 impl<T: Target> Function<T> {
     /// Builds the DAG. `lift` is called once for each reachable site and gives its meaning, guard aside.
-    pub fn build(
-        mut outline: Outline,
-        mut lift: impl FnMut(Site, Cursor<'_, T>),
-    ) -> Result<Self, TooComplex> {
+    pub fn build(mut outline: Outline, mut lift: impl FnMut(Site, Cursor<'_, T>)) -> Self {
+        let dominators = Dominators::new(outline.block_count(), &outline.edges);
+        let joins = Joins::place(&mut outline, &dominators);
         for site in outline.sites.keys() {
             if outline.writes_of(site).iter().any(|&register| outline.registers[register].pinned) {
                 outline.sites[site].treatment = Treatment::Frozen;
             }
         }
-        let dominators = Dominators::new(outline.block_count(), &outline.edges);
-        let joins = Joins::place(&outline, &dominators)?;
 
         let mut builder = Builder::new(&outline, &dominators, &joins);
         for &block in &dominators.order {
@@ -64,8 +59,9 @@ impl<T: Target> Function<T> {
         let Builder {
             dag, order, placements, defs, read_defs, readers, timeline, blocks, successors, ..
         } = builder;
-        Ok(Self {
+        Self {
             dag,
+            is_over_budget: joins.is_over_budget,
             flow: Flow { dominators, successors, blocks },
             order,
             placements,
@@ -75,7 +71,7 @@ impl<T: Target> Function<T> {
             timelines: Groups::new(outline.registers.len(), &timeline),
             defs,
             outline,
-        })
+        }
     }
 }
 
@@ -106,6 +102,8 @@ struct Builder<'a, T: Target> {
     successors: Groups<Block, (Block, usize)>,
 
     dag: Dag<T>,
+    /// The guard of a site that has none.
+    always: Option<Value>,
     order: Vec<Site>,
     placements: SecondaryMap<Site, Placement>,
     defs: PrimaryMap<Def, DefData>,
@@ -142,16 +140,17 @@ impl<'a, T: Target> Builder<'a, T> {
             joins,
             successors: Groups::new(outline.block_count(), &edges),
             dag: Dag::with_capacity(sites + sites / 2),
+            always: None,
             order: Vec::with_capacity(sites),
-            placements: SecondaryMap::with_capacity(sites),
-            defs: PrimaryMap::with_capacity(sites),
-            read_defs: SecondaryMap::with_capacity(outline.reads.len()),
+            placements: filled(sites),
+            defs: PrimaryMap::with_capacity(sites + sites / 4),
+            read_defs: filled(outline.reads.len()),
             readers: Vec::with_capacity(outline.reads.len()),
             timeline: Vec::with_capacity(2 * sites),
-            blocks: SecondaryMap::new(),
-            contents: SecondaryMap::with_capacity(outline.registers.len()),
+            blocks: filled(outline.block_count()),
+            contents: filled(outline.registers.len()),
             entry_contents: SecondaryMap::new(),
-            open_defs: Vec::new(),
+            open_defs: Vec::with_capacity(sites),
             open_blocks: Vec::new(),
             preserved: Vec::new(),
             read_values: Vec::new(),
@@ -220,7 +219,7 @@ impl<'a, T: Target> Builder<'a, T> {
             self.read_values.push(self.defs[def].value);
         }
         let guard = match data.guard {
-            None => self.dag.constant(1, 1),
+            None => *self.always.get_or_insert_with(|| self.dag.constant(1, 1)),
             Some(true) => self.read_values[0],
             Some(false) => self.dag.apply(Op::Not, &self.read_values[..1]),
         };

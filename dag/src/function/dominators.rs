@@ -3,7 +3,7 @@
 use cranelift_entity::{EntityRef, SecondaryMap};
 
 use super::Block;
-use crate::index::Groups;
+use crate::index::{Groups, filled};
 
 pub(crate) struct Dominators {
     /// The reachable blocks in a preorder of the tree in which each comes after one of its predecessors.
@@ -27,7 +27,7 @@ impl Dominators {
         reversed.dedup();
         let predecessors = Groups::new(blocks, &reversed);
 
-        let mut parents = SecondaryMap::with_capacity(blocks);
+        let mut parents = filled(blocks);
         for (number, parent) in immediate_dominators(&search, &predecessors).into_iter().enumerate().skip(1) {
             parents[search.preorder[number]] = Some(search.preorder[parent]);
         }
@@ -42,7 +42,7 @@ impl Dominators {
             stack.extend(children.of(block));
         }
 
-        let mut subtrees = SecondaryMap::<Block, (u32, u32)>::with_capacity(blocks);
+        let mut subtrees = filled::<Block, (u32, u32)>(blocks);
         for (position, &block) in order.iter().enumerate().rev() {
             let end = children.of(block).first().map_or(position as u32 + 1, |&last| subtrees[last].1);
             subtrees[block] = (position as u32, end);

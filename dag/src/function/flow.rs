@@ -15,6 +15,13 @@ pub(crate) struct Flow {
     pub blocks: SecondaryMap<Block, BlockState>,
 }
 
+impl Flow {
+    /// With those that cannot be reached.
+    pub fn block_count(&self) -> usize {
+        self.blocks.keys().len()
+    }
+}
+
 /// A loop that a guarded branch closes.
 pub struct Loop {
     pub branch: Site,

@@ -3,17 +3,19 @@
 use cranelift_entity::SecondaryMap;
 
 use super::dominators::Dominators;
-use super::{Block, Outline, Register, TooComplex};
-use crate::index::Groups;
+use super::{Block, Outline, Register};
+use crate::index::{Groups, filled};
 
 /// Steps allowed per instruction and edge. Joins can grow with the square of a function's size, as in a
 /// nest of thousands of loops; compiled code needs a few steps each.
-const STEPS_PER_ITEM: usize = 100;
-const BASE_STEPS: usize = 1_000_000;
+const STEPS_PER_ITEM: usize = 32;
+const BASE_STEPS: usize = 50_000;
 
 pub(super) struct Joins {
     /// The registers that need a parameter in each block.
     pub registers: Groups<Block, Register>,
+    /// Whether there are none, because there would be too many.
+    pub is_over_budget: bool,
     usage: SecondaryMap<Register, Usage>,
 }
 
@@ -36,31 +38,23 @@ impl Usage {
 impl Joins {
     /// Places a parameter at the iterated dominance frontier of each register's writes, read there or not:
     /// a rewrite may want to read the register there later, and must see that it has changed.
-    pub fn place(outline: &Outline, dominators: &Dominators) -> Result<Self, TooComplex> {
-        let mut budget = Budget(BASE_STEPS + STEPS_PER_ITEM * (outline.sites.len() + outline.edges.len()));
+    ///
+    /// Beyond the budget, the registers that need any are pinned instead.
+    pub fn place(outline: &mut Outline, dominators: &Dominators) -> Self {
         let (usage, writers) = survey(outline, dominators);
-        let frontiers = frontiers(outline, dominators, &mut budget)?;
-
-        let mut joins = Vec::new();
-        let mut last_joined = SecondaryMap::<Block, Option<Register>>::new();
-        let mut pending = Vec::new();
-        for register in outline.registers.keys() {
-            if !usage[register].needs_joins() || outline.registers[register].pinned {
-                continue;
-            }
-            pending.extend(writers.of(register));
-            while let Some(writer) = pending.pop() {
-                budget.spend(frontiers.of(writer).len())?;
-                for &block in frontiers.of(writer) {
-                    if last_joined[block].replace(register) != Some(register) {
-                        budget.spend(dominators.predecessors.of(block).len())?;
-                        joins.push((block, register));
-                        pending.push(block);
-                    }
-                }
-            }
+        let is_joined =
+            |&register: &Register| usage[register].needs_joins() && !outline.registers[register].pinned;
+        let joined = Vec::from_iter(outline.registers.keys().filter(is_joined));
+        let joins = meetings(outline, dominators, &joined, &writers);
+        let is_over_budget = joins.is_none();
+        if is_over_budget {
+            joined.into_iter().for_each(|register| outline.pin(register));
         }
-        Ok(Self { registers: Groups::new(outline.block_count(), &joins), usage })
+        Self {
+            registers: Groups::new(outline.block_count(), &joins.unwrap_or_default()),
+            is_over_budget,
+            usage,
+        }
     }
 
     /// Whether the register is a reused scratch one, with no parameters to say what it holds in other blocks.
@@ -72,10 +66,36 @@ impl Joins {
 struct Budget(usize);
 
 impl Budget {
-    fn spend(&mut self, steps: usize) -> Result<(), TooComplex> {
-        self.0 = self.0.checked_sub(steps).ok_or(TooComplex)?;
-        Ok(())
+    fn spend(&mut self, steps: usize) -> Option<()> {
+        self.0 = self.0.checked_sub(steps)?;
+        Some(())
     }
+}
+
+fn meetings(
+    outline: &Outline,
+    dominators: &Dominators,
+    registers: &[Register],
+    writers: &Groups<Register, Block>,
+) -> Option<Vec<(Block, Register)>> {
+    let mut budget = Budget(BASE_STEPS + STEPS_PER_ITEM * (outline.sites.len() + outline.edges.len()));
+    let frontiers = frontiers(outline, dominators, &mut budget)?;
+    let (mut joins, mut pending) = (Vec::new(), Vec::new());
+    let mut last_joined = filled::<Block, Option<Register>>(outline.block_count());
+    for &register in registers {
+        pending.extend(writers.of(register));
+        while let Some(writer) = pending.pop() {
+            budget.spend(frontiers.of(writer).len())?;
+            for &block in frontiers.of(writer) {
+                if last_joined[block].replace(register) != Some(register) {
+                    budget.spend(dominators.predecessors.of(block).len())?;
+                    joins.push((block, register));
+                    pending.push(block);
+                }
+            }
+        }
+    }
+    Some(joins)
 }
 
 /// How each register is used, and the blocks that write it.
@@ -83,8 +103,8 @@ fn survey(
     outline: &Outline,
     dominators: &Dominators,
 ) -> (SecondaryMap<Register, Usage>, Groups<Register, Block>) {
-    let mut usage = SecondaryMap::<Register, Usage>::with_capacity(outline.registers.len());
-    let mut writers = Vec::new();
+    let mut usage = filled::<Register, Usage>(outline.registers.len());
+    let mut writers = Vec::with_capacity(outline.sites.len());
     for &block in &dominators.order {
         for site in outline.sites_of(block).iter() {
             let (data, writes) = (&outline.sites[site], outline.writes_of(site));
@@ -111,9 +131,9 @@ fn frontiers(
     outline: &Outline,
     dominators: &Dominators,
     budget: &mut Budget,
-) -> Result<Groups<Block, Block>, TooComplex> {
+) -> Option<Groups<Block, Block>> {
     let mut pairs = Vec::new();
-    let mut last_added = SecondaryMap::<Block, Option<Block>>::new();
+    let mut last_added = filled::<Block, Option<Block>>(outline.block_count());
     for &join in &dominators.order {
         for &predecessor in dominators.predecessors.of(join) {
             let mut block = predecessor;
@@ -124,5 +144,5 @@ fn frontiers(
             }
         }
     }
-    Ok(Groups::new(outline.block_count(), &pairs))
+    Some(Groups::new(outline.block_count(), &pairs))
 }

@@ -22,10 +22,6 @@ index!(
     Def, "def"
 );
 
-/// The function's control flow would need too many joins to analyse in reasonable time.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct TooComplex;
-
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Origin {
     /// No instruction of this function is responsible for the value.
@@ -59,6 +55,8 @@ struct Placement {
 
 pub struct Function<T: Target> {
     pub dag: Dag<T>,
+    /// Whether registers were pinned because their contents meet in too many places.
+    pub is_over_budget: bool,
     outline: Outline,
     pub(crate) flow: Flow,
     /// The reachable sites, by position.

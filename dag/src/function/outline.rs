@@ -58,22 +58,20 @@ pub struct Outline {
     writes: Vec<Register>,
 }
 
-impl Default for Outline {
+impl Outline {
     /// An outline with just its entry block, which no edge may lead to.
-    fn default() -> Self {
+    pub fn with_capacity(sites: usize) -> Self {
         Self {
-            registers: PrimaryMap::new(),
-            sites: PrimaryMap::new(),
-            reads: PrimaryMap::new(),
-            edges: Vec::new(),
+            registers: PrimaryMap::with_capacity(sites),
+            sites: PrimaryMap::with_capacity(sites),
+            reads: PrimaryMap::with_capacity(2 * sites),
+            edges: Vec::with_capacity(sites / 4),
             first_sites: [0].into_iter().collect(),
             forks: SecondaryMap::new(),
-            writes: Vec::new(),
+            writes: Vec::with_capacity(sites),
         }
     }
-}
 
-impl Outline {
     pub fn add_register(&mut self, width: u32) -> Register {
         self.registers.push(RegisterData { width, pinned: false })
     }

@@ -1,10 +1,11 @@
 //! Matches a rule's left side against a node, and builds its right side.
 
 use ptx_opt_known_bits::Facts;
-use rustc_hash::FxHashMap;
 
-use super::egraph::{Class, EGraph, ENode, Term, add_constant, definitions, op_facts};
-use crate::rules::{Builder, Expression, MAX_VARIABLES, Pattern, RESULT, Rule, Variable, WIDTHS};
+use super::egraph::{Class, EGraph, ENode, Term, add_constant, definitions, facts, kinds, op_facts, summary};
+use crate::memo::{Known, Operands};
+use crate::op::MAX_OPERANDS;
+use crate::rules::{Builder, Expression, MAX_VARIABLES, Pattern, RESULT, Rooted, Rule, Variable, WIDTHS};
 use crate::{Op, TargetOp};
 
 #[derive(Clone, Copy, Default)]
@@ -21,11 +22,61 @@ impl Bindings {
 }
 
 /// Better facts for some classes, which hold at one place.
-pub(super) type LocalFacts = FxHashMap<Class, Facts>;
+#[derive(Default)]
+pub(super) struct LocalFacts(Vec<Option<Known>>);
 
+impl LocalFacts {
+    pub fn get(&self, class: Class) -> Option<Known> {
+        self.0.get(usize::from(class)).copied().flatten()
+    }
+
+    /// Returns what was there.
+    pub fn set(&mut self, class: Class, known: Option<Known>) -> Option<Known> {
+        self.0.resize(self.0.len().max(usize::from(class) + 1), None);
+        std::mem::replace(&mut self.0[usize::from(class)], known)
+    }
+}
+
+#[inline]
+pub(super) fn known_at<O: TargetOp>(egraph: &EGraph<O>, local: &LocalFacts, class: Class) -> Known {
+    let (class, everywhere) = (egraph.find(class), summary(egraph, class).known);
+    local.get(class).and_then(|here| egraph.analysis.memo.table.meet(here, everywhere)).unwrap_or(everywhere)
+}
+
+#[inline]
 pub(super) fn facts_at<O: TargetOp>(egraph: &EGraph<O>, local: &LocalFacts, class: Class) -> Facts {
-    let class = &egraph[class];
-    local.get(&class.id).and_then(|facts| facts.meet(class.data)).unwrap_or(class.data)
+    egraph.analysis.memo.table.get(known_at(egraph, local, class))
+}
+
+/// One bit for each of the rules that is worth matching against `node`, a member of `class`.
+pub(super) fn screen<O: TargetOp>(
+    egraph: &EGraph<O>,
+    local: &LocalFacts,
+    rules: Rooted<'static, O>,
+    node: &ENode<O>,
+    class: Class,
+) -> u64 {
+    let (mut kinds, mut classes, mut repeats) = ([kinds::ANY; MAX_OPERANDS], [class; MAX_OPERANDS], 0);
+    for (position, &operand) in node.operands().iter().enumerate() {
+        let operand = egraph.find(operand);
+        let is_constant =
+            local.get(operand).is_some() && facts_at(egraph, local, operand).as_constant().is_some();
+        kinds[position] = summary(egraph, operand).kinds | if is_constant { kinds::CONSTANT } else { 0 };
+        classes[position] = operand;
+        repeats = classes[..position]
+            .iter()
+            .fold(repeats, |bits, &earlier| bits << 1 | u32::from(earlier == operand));
+    }
+    let operands = Operands::of(&classes[..node.operands().len()], |it| known_at(egraph, local, it));
+    let question = (rules.address(), known_at(egraph, local, class), repeats, operands);
+    let (flat, deep) = egraph.analysis.memo.screening(question, || {
+        let matches =
+            |rule: &Rule<O>| rule.may_match(kinds) && find_match(egraph, local, rule, node, class).is_some();
+        (rules.mask(|rule| rule.is_flat() && matches(rule)), rules.mask(|rule| !rule.is_flat()))
+    });
+    let positions = std::iter::successors(Some(deep), |rest| Some(rest & rest.wrapping_sub(1)));
+    let positions = positions.take_while(|&rest| rest != 0).map(u64::trailing_zeros);
+    positions.fold(flat, |mask, position| mask | u64::from(rules.get(position).may_match(kinds)) << position)
 }
 
 /// The first way in which `node`, a member of `class`, matches the rule and meets its condition.
@@ -87,7 +138,7 @@ impl<O: TargetOp> Matcher<'_, O> {
     }
 
     fn one(self, pattern: &Pattern<O>, class: Class, bound: Bindings, rest: Rest) -> Option<Bindings> {
-        if !WIDTHS.contains(&self.0[class].data.width()) {
+        if !WIDTHS.contains(&facts(self.0, class).width()) {
             return None;
         }
         let constant = || facts_at(self.0, self.1, class).as_constant();
@@ -118,18 +169,19 @@ impl<O: TargetOp> Builder<O> for Adder<'_, O> {
     }
 
     fn width(&self, class: &Class) -> u32 {
-        self.egraph[*class].data.width()
+        facts(self.egraph, *class).width()
     }
 
     fn computed(&mut self, expression: &Expression, width: u32) -> Class {
         let bits = expression.evaluate(&|variable| facts_at(self.egraph, self.local, self.bound(variable)));
-        add_constant(self.egraph, Facts::constant(width, bits))
+        add_constant(self.egraph, self.egraph.analysis.memo.table.number(Facts::constant(width, bits)))
     }
 
     fn op(&mut self, op: Op<O>, width: u32, operands: &[Class]) -> Class {
-        match op_facts(self.egraph, op, width, operands) {
-            facts if facts.as_constant().is_some() => add_constant(self.egraph, facts),
-            _ => self.egraph.add(ENode::new(Term::Op(op), width, operands)),
+        let known = op_facts(self.egraph, op, width, operands);
+        if self.egraph.analysis.memo.table.get(known).as_constant().is_some() {
+            return add_constant(self.egraph, known);
         }
+        self.egraph.add(ENode::new(Term::Op(op), width, operands))
     }
 }

@@ -1,11 +1,15 @@
 //! The e-graph's language, and known bits as its analysis.
 
+use std::hash::{BuildHasher, Hash, Hasher};
+use std::rc::Rc;
+
 use egg::{Analysis, DidMerge, Language};
 use ptx_opt_known_bits::Facts;
-use smallvec::SmallVec;
+use rustc_hash::FxBuildHasher;
 
+use crate::memo::{Known, Operands};
 use crate::op::MAX_OPERANDS;
-use crate::{Op, TargetOp, Value};
+use crate::{Memo, Op, TargetOp, Value};
 
 /// A set of expressions that have the same value wherever they are computed.
 pub type Class = egg::Id;
@@ -17,17 +21,17 @@ pub(super) type EGraph<O> = egg::EGraph<ENode<O>, KnownBits<O>>;
 const NODES_PER_CLASS: usize = 8;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub enum Term<O> {
-    /// Two words, low first: a `u128` would pad every node to its alignment.
-    Constant([u64; 2]),
+pub(super) enum Term<O> {
+    /// The facts of a constant say all about it.
+    Constant(Known),
     /// A DAG value that is not a pure function of others.
     Leaf(Value),
     Op(Op<O>),
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct ENode<O> {
-    pub term: Term<O>,
+    pub(super) term: Term<O>,
     width: u8,
     arity: u8,
     operands: [Class; MAX_OPERANDS],
@@ -35,8 +39,7 @@ pub struct ENode<O> {
 
 impl<O: TargetOp> ENode<O> {
     pub(super) fn new(term: Term<O>, width: u32, operands: &[Class]) -> Self {
-        let mut padded = [Class::from(0); MAX_OPERANDS];
-        padded[..operands.len()].copy_from_slice(operands);
+        let mut padded = std::array::from_fn(|position| operands.get(position).copied().unwrap_or_default());
         if matches!(term, Term::Op(op) if op.is_commutative()) && padded[0] > padded[1] {
             padded.swap(0, 1);
         }
@@ -49,6 +52,16 @@ impl<O: TargetOp> ENode<O> {
 
     pub fn operands(&self) -> &[Class] {
         &self.operands[..self.arity.into()]
+    }
+}
+
+/// Faster than the derived one, which takes a step for each operand.
+impl<O: Hash> Hash for ENode<O> {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        let [a, b, c, d] = self.operands.map(|operand| usize::from(operand) as u64);
+        self.term.hash(state);
+        state.write_u64(a << 32 ^ b ^ u64::from(self.width) << 56);
+        state.write_u64(c << 32 ^ d);
     }
 }
 
@@ -71,10 +84,36 @@ impl<O: TargetOp> Language for ENode<O> {
     }
 }
 
-/// A class's data is what is true of its value everywhere.
+/// Bits for what a class has in it. Operations may share a bit, so they only rule matches out.
+pub(crate) mod kinds {
+    pub const ANY: u64 = 1;
+    pub const CONSTANT: u64 = 2;
+}
+
+pub(crate) fn kind_of<O: TargetOp>(op: Op<O>) -> u64 {
+    4 << (FxBuildHasher.hash_one(op) % 61)
+}
+
+/// A class's data.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Summary {
+    /// What is true of its value everywhere.
+    pub known: Known,
+    pub kinds: u64,
+    /// If not, its only node is the one that has its id.
+    is_merged: bool,
+}
+
 pub(super) struct KnownBits<O> {
+    pub memo: Rc<Memo<O>>,
+    /// A copy of each class's data by its id, since `egg` finds a class by hashing.
+    summaries: Vec<Summary>,
+    /// Whether the last change was a merge or better facts, rather than a new class.
+    is_copy_outdated: bool,
+    /// Whether anything but new classes awaits a rebuild.
+    pub is_dirty: bool,
     /// The facts of the leaf that is about to be added.
-    pub seed: Option<Facts>,
+    pub seed: Option<Known>,
     /// Nodes whose operands have become better known since rules were tried on them.
     pub stale: Vec<(ENode<O>, Class)>,
     /// Set when two classes that share no value were merged, which only a wrong rule or fact can cause.
@@ -84,54 +123,117 @@ pub(super) struct KnownBits<O> {
     pub fuel: usize,
 }
 
-impl<O: TargetOp> Analysis<ENode<O>> for KnownBits<O> {
-    type Data = Facts;
-
-    fn make(egraph: &mut EGraph<O>, node: &ENode<O>, _: Class) -> Facts {
-        match node.term {
-            Term::Constant([low, high]) => {
-                Facts::constant(node.width(), u128::from(high) << 64 | u128::from(low))
-            }
-            Term::Leaf(_) => egraph.analysis.seed.take().expect("a leaf comes with its facts"),
-            Term::Op(op) => op_facts(egraph, op, node.width(), node.operands()),
+impl<O: TargetOp> KnownBits<O> {
+    pub fn new(memo: Rc<Memo<O>>, classes: usize, fuel: usize) -> Self {
+        let (summaries, stale) = (Vec::with_capacity(classes), Vec::new());
+        Self {
+            memo,
+            summaries,
+            is_copy_outdated: false,
+            is_dirty: false,
+            seed: None,
+            stale,
+            contradicted: false,
+            fuel,
         }
     }
 
-    fn remake(egraph: &mut EGraph<O>, node: &ENode<O>, class: Class) -> Facts {
-        let Some(fuel) = egraph.analysis.fuel.checked_sub(1) else { return egraph[class].data };
+    fn summary(&self, known: Known, kinds: u64) -> Summary {
+        let constant = if self.memo.table.get(known).as_constant().is_some() { kinds::CONSTANT } else { 0 };
+        Summary { known, kinds: kinds | constant | kinds::ANY, is_merged: false }
+    }
+}
+
+impl<O: TargetOp> Analysis<ENode<O>> for KnownBits<O> {
+    type Data = Summary;
+
+    fn make(egraph: &mut EGraph<O>, node: &ENode<O>, _: Class) -> Summary {
+        let (known, kinds) = match node.term {
+            Term::Constant(known) => (known, 0),
+            Term::Leaf(_) => (egraph.analysis.seed.take().expect("a leaf comes with its facts"), 0),
+            Term::Op(op) => (op_facts(egraph, op, node.width(), node.operands()), kind_of(op)),
+        };
+        let summary = egraph.analysis.summary(known, kinds);
+        egraph.analysis.summaries.push(summary);
+        egraph.analysis.is_copy_outdated = false;
+        summary
+    }
+
+    fn remake(egraph: &mut EGraph<O>, node: &ENode<O>, class: Class) -> Summary {
+        let (Term::Op(op), Some(fuel)) = (node.term, egraph.analysis.fuel.checked_sub(1)) else {
+            return summary(egraph, class);
+        };
         egraph.analysis.fuel = fuel;
         egraph.analysis.stale.push((*node, class));
-        Self::make(egraph, node, class)
+        egraph.analysis.summary(op_facts(egraph, op, node.width(), node.operands()), 0)
     }
 
-    fn merge(&mut self, into: &mut Facts, from: Facts) -> DidMerge {
-        let both = into.meet(from);
+    fn merge(&mut self, into: &mut Summary, from: Summary) -> DidMerge {
+        let both = self.memo.table.meet(into.known, from.known);
         self.contradicted |= both.is_none();
-        let Some(both) = both else { return DidMerge(false, false) };
-        DidMerge(std::mem::replace(into, both) != both, from != both)
+        let known = both.unwrap_or(into.known);
+        let changes = DidMerge(into.known != known, both.is_some() && from.known != known);
+        *into = Summary { is_merged: true, ..self.summary(known, into.kinds | from.kinds) };
+        self.is_copy_outdated = true;
+        changes
+    }
+
+    fn modify(egraph: &mut EGraph<O>, class: Class) {
+        if egraph.analysis.is_copy_outdated {
+            egraph.analysis.summaries[usize::from(class)] = egraph[class].data;
+            egraph.analysis.is_dirty = true;
+        }
     }
 }
 
-pub(super) fn op_facts<O: TargetOp>(egraph: &EGraph<O>, op: Op<O>, width: u32, operands: &[Class]) -> Facts {
-    let operands: SmallVec<[Facts; MAX_OPERANDS]> =
-        operands.iter().map(|&class| egraph[class].data).collect();
-    op.facts(width, &operands)
+#[inline]
+pub(super) fn summary<O: TargetOp>(egraph: &EGraph<O>, class: Class) -> Summary {
+    egraph.analysis.summaries[usize::from(egraph.find(class))]
 }
 
-pub(super) fn add_constant<O: TargetOp>(egraph: &mut EGraph<O>, facts: Facts) -> Class {
-    let bits = facts.ones();
-    egraph.add(ENode::new(Term::Constant([bits as u64, (bits >> 64) as u64]), facts.width(), &[]))
+#[inline]
+pub(super) fn facts<O: TargetOp>(egraph: &EGraph<O>, class: Class) -> Facts {
+    egraph.analysis.memo.table.get(summary(egraph, class).known)
+}
+
+impl Summary {
+    pub fn is_constant(self) -> bool {
+        self.kinds & kinds::CONSTANT != 0
+    }
+}
+
+pub(super) fn set_facts<O: TargetOp>(egraph: &mut EGraph<O>, class: Class, known: Known) {
+    let old = summary(egraph, class);
+    egraph.analysis.is_copy_outdated = true;
+    egraph.set_analysis_data(class, Summary { is_merged: true, ..egraph.analysis.summary(known, old.kinds) });
+}
+
+pub(super) fn op_facts<O: TargetOp>(egraph: &EGraph<O>, op: Op<O>, width: u32, operands: &[Class]) -> Known {
+    egraph.analysis.memo.result(op, width, Operands::of(operands, |class| summary(egraph, class).known))
+}
+
+pub(super) fn add_constant<O: TargetOp>(egraph: &mut EGraph<O>, known: Known) -> Class {
+    egraph.add(ENode::new(Term::Constant(known), egraph.analysis.memo.table.get(known).width(), &[]))
+}
+
+#[inline]
+pub(super) fn nodes<O: TargetOp>(egraph: &EGraph<O>, class: Class) -> &[ENode<O>] {
+    match summary(egraph, class).is_merged {
+        true => &egraph[class].nodes,
+        false => std::slice::from_ref(&egraph.nodes()[usize::from(class)]),
+    }
 }
 
 /// The operations that compute a class from other classes. A constant needs none.
+#[inline]
 pub(super) fn definitions<O: TargetOp>(
     egraph: &EGraph<O>,
     class: Class,
 ) -> impl Iterator<Item = (Op<O>, &ENode<O>)> {
-    let class = &egraph[class];
-    let count = if class.data.as_constant().is_some() { 0 } else { NODES_PER_CLASS };
-    class.nodes.iter().take(count).filter_map(move |node| match node.term {
-        Term::Op(op) if node.all(|operand| egraph.find(operand) != class.id) => Some((op, node)),
+    let class = egraph.find(class);
+    let count = if summary(egraph, class).is_constant() { 0 } else { NODES_PER_CLASS };
+    nodes(egraph, class).iter().take(count).filter_map(move |node| match node.term {
+        Term::Op(op) if node.all(|operand| egraph.find(operand) != class) => Some((op, node)),
         _ => None,
     })
 }

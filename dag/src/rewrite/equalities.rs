@@ -1,23 +1,41 @@
 //! The outcome of rewriting.
 
+use std::rc::Rc;
+
 use cranelift_entity::SecondaryMap;
+use egg::Language;
 use ptx_opt_known_bits::Facts;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
+use super::Rewriter;
 use super::apply::Bindings;
-use super::egraph::{Class, EGraph, ENode, definitions};
+use super::egraph::{Class, ENode, definitions, nodes, summary};
+use crate::memo::{FactTable, Known};
 use crate::rules::Rule;
 use crate::{Def, Op, TargetOp, Value};
 
-/// A class for every value, and more for some defs.
+/// A class for every value, and more for some defs. It is a flat copy of the finished e-graph.
 pub struct Equalities<O: TargetOp> {
-    pub(super) egraph: EGraph<O>,
+    /// Whether better facts stopped being passed on before they ran out.
+    pub is_over_budget: bool,
+    table: Rc<FactTable>,
+    /// By id.
+    classes: Vec<ClassData>,
+    definitions: Vec<(Op<O>, ENode<O>)>,
     /// The id that each value's own node got, before any merge.
-    pub(super) ids: SecondaryMap<Value, Option<Class>>,
+    ids: SecondaryMap<Value, Option<Class>>,
     /// What matched the node with each id.
-    pub(super) causes: FxHashMap<Class, SmallVec<[Cause<O>; 1]>>,
-    pub(super) locals: FxHashMap<Def, Vec<Local<O>>>,
+    causes: FxHashMap<Class, SmallVec<[Cause<O>; 1]>>,
+    locals: FxHashMap<Def, Vec<Local<O>>>,
+}
+
+#[derive(Clone)]
+struct ClassData {
+    canonical: Class,
+    known: Known,
+    definitions: std::ops::Range<u32>,
+    has_several_nodes: bool,
 }
 
 /// Why a value has another form.
@@ -51,22 +69,63 @@ pub(super) struct Local<O: 'static> {
 }
 
 impl<O: TargetOp> Equalities<O> {
+    /// Each of the `loners`, values that the e-graph has not seen, gets a class of its own.
+    pub(super) fn new(rewriter: Rewriter<O>, loners: Vec<(Value, Known)>) -> Self {
+        let Rewriter { egraph, mut ids, causes, locals, .. } = rewriter;
+        let mut classes = Vec::with_capacity(egraph.nodes().len() + loners.len());
+        let mut found = Vec::with_capacity(egraph.nodes().len());
+        for id in (0..egraph.nodes().len()).map(Class::from) {
+            let (canonical, first) = (egraph.find(id), found.len() as u32);
+            if id == canonical {
+                let canonical = |(op, node): (_, &ENode<O>)| (op, node.map_children(|it| egraph.find(it)));
+                found.extend(definitions(&egraph, id).map(canonical));
+            }
+            let (known, has_several_nodes) =
+                (summary(&egraph, id).known, id == canonical && nodes(&egraph, id).len() > 1);
+            classes.push(ClassData {
+                canonical,
+                known,
+                definitions: first..found.len() as u32,
+                has_several_nodes,
+            });
+        }
+        for (value, known) in loners {
+            let canonical = *ids[value].insert(classes.len().into());
+            classes.push(ClassData { canonical, known, definitions: 0..0, has_several_nodes: false });
+        }
+        Self {
+            is_over_budget: egraph.analysis.fuel == 0,
+            table: Rc::clone(&egraph.analysis.memo.table),
+            classes,
+            definitions: found,
+            ids,
+            causes,
+            locals,
+        }
+    }
+
+    fn find(&self, id: Class) -> Class {
+        self.classes[usize::from(id)].canonical
+    }
+
     pub fn class_of(&self, value: Value) -> Class {
-        self.egraph.find(self.id_of(value))
+        self.find(self.id_of(value))
     }
 
     /// Other classes that a def's instruction could compute at its place.
     pub fn local_classes(&self, def: Def) -> impl Iterator<Item = Class> {
-        self.locals.get(&def).into_iter().flatten().map(|local| self.egraph.find(local.class))
+        self.locals.get(&def).into_iter().flatten().map(|local| self.find(local.class))
     }
 
+    #[inline]
     pub fn facts(&self, class: Class) -> Facts {
-        self.egraph[class].data
+        self.table.get(self.classes[usize::from(class)].known)
     }
 
     /// Operations that compute the class from other classes.
-    pub fn definitions(&self, class: Class) -> impl Iterator<Item = (Op<O>, &ENode<O>)> {
-        definitions(&self.egraph, class)
+    pub fn definitions(&self, class: Class) -> impl ExactSizeIterator<Item = (Op<O>, &ENode<O>)> {
+        let range = &self.classes[usize::from(class)].definitions;
+        self.definitions[range.start as usize..range.end as usize].iter().map(|(op, node)| (*op, node))
     }
 
     /// The rule that best explains why a def with these values is now computed by `root`, or copied.
@@ -94,21 +153,22 @@ impl<O: TargetOp> Equalities<O> {
     }
 
     pub(crate) fn is_in(&self, value: Value, class: Class) -> bool {
-        self.class_of(value) == self.egraph.find(class)
+        self.class_of(value) == self.find(class)
     }
 
     /// Whether the rules found another way to compute the class, or one of its operands.
     pub(crate) fn has_choice(&self, class: Class) -> bool {
-        let has_several = |&class: &Class| self.definitions(class).nth(1).is_some();
-        self.egraph[class].len() > 1 || self.egraph[class].nodes[0].operands().iter().any(has_several)
+        let has_several = |&class: &Class| self.definitions(class).len() > 1;
+        self.classes[usize::from(class)].has_several_nodes
+            || self.definitions(class).any(|(_, node)| node.operands().iter().any(has_several))
     }
 
     /// A bound on the classes' indices.
     pub(crate) fn id_count(&self) -> usize {
-        self.egraph.nodes().len()
+        self.classes.len()
     }
 
-    pub(super) fn id_of(&self, value: Value) -> Class {
+    fn id_of(&self, value: Value) -> Class {
         self.ids[value].expect("the value is not a chain")
     }
 }

@@ -9,18 +9,23 @@ mod egraph;
 mod equalities;
 mod local;
 
-use cranelift_entity::SecondaryMap;
-use ptx_opt_known_bits::Facts;
+use std::rc::Rc;
+
+use cranelift_entity::{EntityRef, SecondaryMap};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use self::apply::{Adder, LocalFacts};
-pub use self::egraph::{Class, ENode, Term};
-use self::egraph::{EGraph, KnownBits, add_constant};
+use self::apply::{Adder, Bindings, LocalFacts};
+pub use self::egraph::{Class, ENode};
+use self::egraph::{EGraph, KnownBits, Term, add_constant, set_facts, summary};
+pub(crate) use self::egraph::{kind_of, kinds};
+use self::equalities::Local;
 pub use self::equalities::{Cause, Equalities};
+use crate::index::filled;
+use crate::memo::Known;
 use crate::op::MAX_OPERANDS;
-use crate::rules::WIDTHS;
-use crate::{Analysis, Dag, Function, NodeKind, RuleSet, Target, TargetOp, Type, Value};
+use crate::rules::{Rule, WIDTHS};
+use crate::{Analysis, Dag, Def, Function, NodeKind, Op, RuleSet, Target, TargetOp, Type, Value};
 
 /// How many new nodes the rules are tried on after one node has matched. It keeps the graph's size
 /// proportional to the function's.
@@ -56,40 +61,38 @@ pub struct Finding {
 /// Builds the e-graph of a function, seeded with what is known, and applies the rules.
 pub fn rewrite<T: Target>(
     function: &Function<T>,
-    Analysis { facts, places }: &Analysis,
+    target: &T,
+    Analysis { facts, places, .. }: &Analysis,
     findings: &[Finding],
     rules: &'static RuleSet<T::Op>,
 ) -> Result<Equalities<T::Op>, Contradiction> {
-    let dag = &function.dag;
-    let fuel = FUEL_PER_VALUE * dag.value_count();
-    let found = Equalities {
-        egraph: EGraph::new(KnownBits { seed: None, stale: Vec::new(), contradicted: false, fuel }),
-        ids: SecondaryMap::with_capacity(dag.value_count()),
-        causes: FxHashMap::default(),
-        locals: FxHashMap::default(),
-    };
-    let mut rewriter = Rewriter { rules, found };
+    let (dag, count) = (&function.dag, function.dag.value_count());
+    let egraph = EGraph::new(KnownBits::new(Rc::clone(target.memo()), count, FUEL_PER_VALUE * count));
+    let (causes, locals) = Default::default();
+    let mut rewriter = Rewriter { rules, egraph, ids: filled(count), causes, locals };
 
-    let mut parameters = Vec::new();
-    for node in dag.nodes() {
-        for value in dag.results(node).filter(|&value| dag.type_of(value) != Type::Chain) {
-            rewriter.add(dag, value, facts[value]);
-            if matches!(dag.kind(node), NodeKind::Parameter(_)) {
-                parameters.push(value);
-            }
+    let (is_involved, mut parameters, mut loners) = (involved_values(dag, findings), Vec::new(), Vec::new());
+    for value in dag.values().filter(|&value| dag.type_of(value) != Type::Chain) {
+        if !is_involved[value.index()] && facts.of(value).as_constant().is_none() {
+            loners.push((value, facts.known(value)));
+            continue;
+        }
+        rewriter.add(dag, value, facts.known(value));
+        if matches!(dag.kind(dag.node(value)), NodeKind::Parameter(_)) {
+            parameters.push(value);
         }
     }
     for &Finding { value, equal, reason } in findings {
         let root = dag.as_pure(equal).filter(|_| equal > value).map(|(op, _)| op);
-        rewriter.merge(rewriter.found.id_of(value), Cause::plain(reason, root, rewriter.found.id_of(equal)));
+        rewriter.merge(rewriter.id_of(value), Cause::plain(reason, root, rewriter.id_of(equal)));
     }
-    rewriter.found.egraph.rebuild();
+    rewriter.rebuild_if_needed();
     for _ in 0..MAX_ROUNDS {
         for &parameter in &parameters {
             rewriter.refine(parameter, dag.operands(dag.node(parameter)));
         }
         rewriter.rebuild_if_needed();
-        let stale = std::mem::take(&mut rewriter.found.egraph.analysis.stale);
+        let stale = std::mem::take(&mut rewriter.egraph.analysis.stale);
         if stale.is_empty() {
             break;
         }
@@ -99,66 +102,98 @@ pub fn rewrite<T: Target>(
         rewriter.rebuild_if_needed();
     }
     rewriter.rewrite_locally(function, places);
-    rewriter.found.egraph.rebuild();
-    if rewriter.found.egraph.analysis.contradicted { Err(Contradiction) } else { Ok(rewriter.found) }
+    rewriter.rebuild_if_needed();
+    if rewriter.egraph.analysis.contradicted {
+        Err(Contradiction)
+    } else {
+        Ok(Equalities::new(rewriter, loners))
+    }
+}
+
+/// Whether each value could come to equal another, or be in an expression that does. Most floats cannot.
+fn involved_values<T: Target>(dag: &Dag<T>, findings: &[Finding]) -> Vec<bool> {
+    let mut is_involved = vec![false; dag.value_count()];
+    for node in
+        dag.nodes().filter(|&node| matches!(dag.kind(node), NodeKind::Pure(_) | NodeKind::Parameter(_)))
+    {
+        dag.results(node)
+            .chain(dag.operands(node).iter().copied())
+            .for_each(|it| is_involved[it.index()] = true);
+    }
+    findings.iter().flat_map(|it| [it.value, it.equal]).for_each(|it| is_involved[it.index()] = true);
+    is_involved
 }
 
 struct Rewriter<O: TargetOp> {
     rules: &'static RuleSet<O>,
-    found: Equalities<O>,
+    egraph: EGraph<O>,
+    ids: SecondaryMap<Value, Option<Class>>,
+    causes: FxHashMap<Class, SmallVec<[Cause<O>; 1]>>,
+    locals: FxHashMap<Def, Vec<Local<O>>>,
 }
 
 impl<O: TargetOp> Rewriter<O> {
-    fn add<T: Target<Op = O>>(&mut self, dag: &Dag<T>, value: Value, facts: Facts) {
-        let (node, next_id) = (dag.node(value), self.found.id_count());
+    fn id_of(&self, value: Value) -> Class {
+        self.ids[value].expect("the value is in the e-graph")
+    }
+
+    fn class_of(&self, value: Value) -> Class {
+        self.egraph.find(self.id_of(value))
+    }
+
+    fn add<T: Target<Op = O>>(&mut self, dag: &Dag<T>, value: Value, known: Known) {
+        let (node, next_id) = (dag.node(value), self.egraph.nodes().len());
+        let is_constant = self.egraph.analysis.memo.table.get(known).as_constant().is_some();
         let id = match dag.kind(node) {
-            _ if facts.as_constant().is_some() => add_constant(&mut self.found.egraph, facts),
+            _ if is_constant => add_constant(&mut self.egraph, known),
             NodeKind::Pure(op) => {
-                let operands: SmallVec<[Class; MAX_OPERANDS]> =
-                    dag.operands(node).iter().map(|&operand| self.found.class_of(operand)).collect();
-                let node = ENode::new(Term::Op(*op), facts.width(), &operands);
-                let id = self.found.egraph.add_uncanonical(node);
+                let (operands, mut classes) = (dag.operands(node), [Class::default(); MAX_OPERANDS]);
+                classes
+                    .iter_mut()
+                    .zip(operands)
+                    .for_each(|(class, &operand)| *class = self.class_of(operand));
+                let node = ENode::new(Term::Op(*op), dag.width(value), &classes[..operands.len()]);
+                let id = self.egraph.add_uncanonical(node);
                 if usize::from(id) == next_id {
                     self.visit(node, id);
                 }
                 id
             }
             _ => {
-                self.found.egraph.analysis.seed = Some(facts);
-                self.found.egraph.add(ENode::new(Term::Leaf(value), facts.width(), &[]))
+                self.egraph.analysis.seed = Some(known);
+                self.egraph.add(ENode::new(Term::Leaf(value), dag.width(value), &[]))
             }
         };
-        self.found.ids[value] = Some(id);
+        self.ids[value] = Some(id);
     }
 
     /// Tries the rules on a node, then on the nodes that they add.
     fn visit(&mut self, node: ENode<O>, id: Class) {
-        let first_new = self.found.id_count();
+        let first_new = self.egraph.nodes().len();
         self.try_rules(node, id);
         self.follow_up(first_new);
     }
 
     fn follow_up(&mut self, first_new: usize) {
         for new in first_new..first_new + FOLLOW_UPS {
-            let Some(&node) = self.found.egraph.nodes().get(new) else { break };
+            let Some(&node) = self.egraph.nodes().get(new) else { break };
             self.try_rules(node, new.into());
         }
     }
 
     fn try_rules(&mut self, node: ENode<O>, id: Class) {
         let Term::Op(op) = node.term else { return };
-        if merge_with_constant(&mut self.found.egraph, id) || !WIDTHS.contains(&node.width()) {
+        if merge_with_constant(&mut self.egraph, id) || !WIDTHS.contains(&node.width()) {
             return;
         }
-        let local = &LocalFacts::default();
-        for rule in self.rules.rooted_at(op).filter(|rule| !rule.is_refinement) {
-            let egraph = &mut self.found.egraph;
-            let Some(bindings) = apply::find_match(egraph, local, rule, &node, egraph.find(id)) else {
-                continue;
-            };
-            let replacement = rule.replacement.build(&mut Adder { egraph, local, bindings }, node.width());
+        let mut next = 0;
+        while let Some((rule, bindings)) =
+            self.next_match(&LocalFacts::default(), (op, &node), id, &mut next, |rule| !rule.is_refinement)
+        {
+            let mut adder = Adder { egraph: &mut self.egraph, local: &LocalFacts::default(), bindings };
+            let replacement = rule.replacement.build(&mut adder, node.width());
             self.merge(id, Cause::of(rule, bindings, replacement));
-            let egraph = &mut self.found.egraph;
+            let egraph = &mut self.egraph;
             // A node that equals one of its own operands, or a constant, cannot be improved on.
             let class = egraph.find(id);
             if merge_with_constant(egraph, class) || node.operands().iter().any(|&c| egraph.find(c) == class)
@@ -168,32 +203,52 @@ impl<O: TargetOp> Rewriter<O> {
         }
     }
 
+    /// The first rule from position `next` on that is wanted, and matches a node with this id. `next` moves past it.
+    fn next_match(
+        &self,
+        local: &LocalFacts,
+        (op, node): (Op<O>, &ENode<O>),
+        id: Class,
+        next: &mut u32,
+        is_wanted: impl Fn(&Rule<O>) -> bool,
+    ) -> Option<(&'static Rule<O>, Bindings)> {
+        let (rules, class) = (self.rules.rooted_at(op), self.egraph.find(id));
+        let promising = apply::screen(&self.egraph, local, rules, node, class);
+        while let rest @ 1.. = promising.unbounded_shr(*next) {
+            *next += rest.trailing_zeros() + 1;
+            let rule = rules.get(*next - 1);
+            if is_wanted(rule)
+                && let Some(bindings) = apply::find_match(&self.egraph, local, rule, node, class)
+            {
+                return Some((rule, bindings));
+            }
+        }
+        None
+    }
+
     fn merge(&mut self, id: Class, cause: Cause<O>) {
-        if self.found.egraph.union(cause.equal, id) {
-            self.found.causes.entry(id).or_default().push(cause);
+        if self.egraph.union(cause.equal, id) {
+            self.causes.entry(id).or_default().push(cause);
         }
     }
 
     /// Passes on to a block parameter what the rules have learnt about its arguments.
     fn refine(&mut self, parameter: Value, arguments: &[Value]) {
-        let found = &mut self.found;
-        let class = found.class_of(parameter);
-        let incoming =
-            || arguments.iter().map(|&argument| found.class_of(argument)).filter(|&other| other != class);
+        let (class, table) = (self.class_of(parameter), &self.egraph.analysis.memo.table);
+        let incoming = || arguments.iter().map(|&it| self.class_of(it)).filter(|&other| other != class);
         let Some(first) = incoming().next() else { return };
-        let known = found.facts(class);
+        let known = |class| summary(&self.egraph, class).known;
         // What the ways in say about the argument does not hold for it elsewhere.
         if incoming().all(|other| other == first)
-            && known.meet(found.facts(first)) == Some(found.facts(first))
+            && table.meet(known(class), known(first)) == Some(known(first))
         {
-            found.egraph.union(first, class);
+            self.egraph.union(first, class);
             return;
         }
-        match known.meet(incoming().map(|other| found.facts(other)).fold(found.facts(first), Facts::join)) {
-            Some(better) if better != known => {
-                found.egraph.set_analysis_data(class, better);
-                found.egraph.clean = false;
-                merge_with_constant(&mut found.egraph, class);
+        match table.meet(known(class), incoming().map(known).fold(known(first), |a, b| table.join(a, b))) {
+            Some(better) if better != known(class) => {
+                set_facts(&mut self.egraph, class, better);
+                merge_with_constant(&mut self.egraph, class);
             }
             // With no value left, the block is never reached.
             _ => {}
@@ -201,21 +256,22 @@ impl<O: TargetOp> Rewriter<O> {
     }
 
     fn rebuild_if_needed(&mut self) {
-        if !self.found.egraph.clean {
-            self.found.egraph.rebuild();
+        if self.egraph.analysis.is_dirty {
+            // `egg` times each rebuild for its log, and its clock takes milliseconds to calibrate.
+            quanta::with_clock(&quanta::Clock::mock().0, || self.egraph.rebuild());
+            self.egraph.analysis.is_dirty = false;
         }
     }
 }
 
 /// Returns whether the class is a constant.
 fn merge_with_constant<O: TargetOp>(egraph: &mut EGraph<O>, class: Class) -> bool {
-    let facts = egraph[class].data;
-    let is_constant = facts.as_constant().is_some();
-    if is_constant {
-        let constant = add_constant(egraph, facts);
+    let summary = summary(egraph, class);
+    if summary.is_constant() {
+        let constant = add_constant(egraph, summary.known);
         if constant != egraph.find(class) {
             egraph.union(constant, class);
         }
     }
-    is_constant
+    summary.is_constant()
 }

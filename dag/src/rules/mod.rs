@@ -6,10 +6,13 @@ mod parse;
 mod template;
 
 use rustc_hash::{FxHashMap, FxHashSet};
+use symbolic_expressions::Sexp;
 
 use self::definitions::Definitions;
 pub use self::expression::{Expression, Operator, Question};
 pub use self::template::{Builder, Template};
+use crate::op::MAX_OPERANDS;
+use crate::rewrite::{kind_of, kinds};
 use crate::{Op, TargetOp};
 
 /// Each family with its text. The definitions in one serve all that follow.
@@ -53,6 +56,8 @@ pub struct Rule<O> {
     /// The left side is this operation on these operands.
     pub root: Op<O>,
     pub operands: Vec<Pattern<O>>,
+    /// The kind that each of those has to have in its class.
+    kinds: [u64; MAX_OPERANDS],
     pub replacement: Template<O>,
     pub condition: Option<Expression>,
     /// Where the rule is worth trying. It is right elsewhere too.
@@ -60,8 +65,38 @@ pub struct Rule<O> {
     /// Whether the sides may differ where the left is unspecified. They then never share a class.
     pub is_refinement: bool,
     pub family: &'static str,
+    text: Sexp,
+}
+
+impl<O: TargetOp> Pattern<O> {
+    fn kind(&self) -> u64 {
+        match self {
+            Self::Any(_) => kinds::ANY,
+            Self::Constant(_) | Self::Literal(_) => kinds::CONSTANT,
+            Self::Named(_, inner) => inner.kind(),
+            Self::Op(op, _) => kind_of(*op),
+        }
+    }
+}
+
+impl<O: TargetOp> Rule<O> {
     /// Its parts after the name, as they are written.
-    pub written: Vec<String>,
+    pub fn written(&self) -> Vec<String> {
+        self.text.list().expect("a rule is a list")[2..].iter().map(Sexp::to_string).collect()
+    }
+
+    /// Whether it looks no further than the facts of the operands, and which of them are the same.
+    pub(crate) fn is_flat(&self) -> bool {
+        self.kinds.iter().all(|&kind| matches!(kind, kinds::ANY | kinds::CONSTANT))
+    }
+
+    /// A quick test that nearly all rules fail, given the kinds in each operand.
+    #[inline]
+    pub(crate) fn may_match(&self, [a, b, c, d]: [u64; MAX_OPERANDS]) -> bool {
+        let fits =
+            |operands: [u64; MAX_OPERANDS]| (0..MAX_OPERANDS).all(|at| operands[at] & self.kinds[at] != 0);
+        fits([a, b, c, d]) || self.root.is_commutative() && fits([b, a, c, d])
+    }
 }
 
 /// Rules, indexed by the operation at the root of their left side.
@@ -87,6 +122,7 @@ impl<O: TargetOp> RuleSet<O> {
     fn of(rules: Vec<Rule<O>>) -> Self {
         let mut by_root = FxHashMap::<Op<O>, Vec<usize>>::default();
         rules.iter().enumerate().for_each(|(index, rule)| by_root.entry(rule.root).or_default().push(index));
+        assert!(by_root.values().all(|rules| rules.len() <= 64), "an operation's rules fit a mask");
         Self { rules, by_root }
     }
 
@@ -100,7 +136,30 @@ impl<O: TargetOp> RuleSet<O> {
         self.rules.iter()
     }
 
-    pub(crate) fn rooted_at(&self, op: Op<O>) -> impl Iterator<Item = &Rule<O>> {
-        self.by_root.get(&op).into_iter().flatten().map(|&index| &self.rules[index])
+    pub(crate) fn rooted_at(&self, op: Op<O>) -> Rooted<'_, O> {
+        Rooted { rules: &self.rules, indices: self.by_root.get(&op).map_or(&[], Vec::as_slice) }
+    }
+}
+
+/// The rules for one operation, at most 64.
+#[derive(Clone, Copy)]
+pub(crate) struct Rooted<'a, O> {
+    rules: &'a [Rule<O>],
+    indices: &'a [usize],
+}
+
+impl<'a, O> Rooted<'a, O> {
+    pub fn get(&self, position: u32) -> &'a Rule<O> {
+        &self.rules[self.indices[position as usize]]
+    }
+
+    /// One bit for each rule that passes the test.
+    pub fn mask(&self, test: impl Fn(&Rule<O>) -> bool) -> u64 {
+        self.indices.iter().rev().fold(0, |mask, &index| mask << 1 | u64::from(test(&self.rules[index])))
+    }
+
+    /// It differs from that of any other list of rules that is alive.
+    pub fn address(&self) -> usize {
+        self.indices.as_ptr().addr()
     }
 }

@@ -6,6 +6,7 @@ use symbolic_expressions::parser::parse_str;
 use super::definitions::Definitions;
 use super::expression::{Operator, Question};
 use super::{Expression, MAX_VARIABLES, Pattern, Rule, Template, Variable};
+use crate::rewrite::kinds;
 use crate::{Op, TargetOp};
 
 type Parsed<T> = Result<T, String>;
@@ -55,13 +56,14 @@ fn rule<O: TargetOp>(family: &'static str, written: &Sexp, definitions: &Definit
     Ok(Rule {
         name: name.clone(),
         root,
+        kinds: std::array::from_fn(|position| operands.get(position).map_or(kinds::ANY, Pattern::kind)),
         operands,
         replacement: names.template(right)?,
         condition,
         pays,
         is_refinement: kind == "refinement",
         family,
-        written: call(written)?.1.iter().skip(1).map(Sexp::to_string).collect(),
+        text: written.clone(),
     })
 }
 

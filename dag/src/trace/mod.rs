@@ -55,7 +55,10 @@ impl<'a, T: Target> Tracer<'a, T> {
     /// What is known about a value at a site.
     pub fn facts_at(&self, value: Value, site: Site) -> Facts {
         let everywhere = self.everywhere(value);
-        self.notes_at(value, site).next().and_then(|note| note.facts.meet(everywhere)).unwrap_or(everywhere)
+        self.notes_at(value, site)
+            .next()
+            .and_then(|note| self.noted(note).meet(everywhere))
+            .unwrap_or(everywhere)
     }
 
     /// The decided branches that lead around a site.
@@ -69,6 +72,10 @@ impl<'a, T: Target> Tracer<'a, T> {
         let kept = function.defs_of(site).flat_map(|def| function.carried(def)).copied();
         let mut defs = function.reads_of(site).map(|read| function.def_read(read)).chain(kept);
         defs.find(|&def| function.def(def).value == value)
+    }
+
+    fn noted(&self, note: &Note) -> Facts {
+        self.analysis.places.table.get(note.known)
     }
 
     /// The latest, and so the sharpest, first.

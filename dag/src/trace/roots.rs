@@ -89,7 +89,8 @@ impl<T: Target> Search<'_, '_, T> {
     fn follow(&mut self, step: Step) {
         let (tracer, Step { site, place, value, claim }) = (self.tracer, step);
         if !claim.follows_from(tracer.everywhere(value)) {
-            let first = tracer.notes_at(value, place).filter(|note| claim.follows_from(note.facts)).last();
+            let first =
+                tracer.notes_at(value, place).filter(|note| claim.follows_from(tracer.noted(note))).last();
             if let Some(teacher) = first.and_then(|note| note.teacher) {
                 return self.found(RootKind::Learnt, Step { site: teacher, ..step });
             }

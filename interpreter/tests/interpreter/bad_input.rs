@@ -25,7 +25,7 @@ fn faults_are_errors() {
 #[test]
 fn huge_declarations_cost_nothing() {
     let text = kernel(
-        ".reg .b32 %x<4000000000>; .shared .b64 s[0xffffffffffff][0xffffffffffff]; mov.b32 %x3999999999, 1;",
+        ".reg .b32 %x<90000000>; .shared .b64 s[0xffffffffffff][0xffffffffffff]; mov.b32 %x89999999, 1;",
     );
     assert!(coverage(&text, &text).conclusive_runs > 0);
 }

@@ -2,6 +2,7 @@
 
 mod exchanges;
 mod flow;
+mod meanings;
 mod mnemonic;
 mod model;
 mod modelled;
@@ -22,7 +23,7 @@ pub(crate) use self::model::{Carry, Comparison, Immediates, Model, Operation, Pa
 pub(crate) use self::roles::FloatRole;
 use self::roles::{Flow, Roles};
 pub(crate) use self::scopes::Globals;
-use self::scopes::{Entity, Resolved, Scopes};
+use self::scopes::{Entity, Home, Resolved, Scopes};
 use crate::error::{Error, Result, quoted};
 use crate::nodes::{Exchange, Input, NvOp, Op};
 use crate::report::{Failure, Unanalysed};
@@ -77,6 +78,8 @@ impl Meaning {
 pub(crate) struct NamedRegister<'a> {
     pub name: &'a str,
     pub ty: Type,
+    /// Where its declaration is.
+    home: Home,
 }
 
 /// Where a register is named as a source, and what else could stand there.
@@ -130,12 +133,11 @@ impl<'a> Decoded<'a> {
 
     /// Whether the register's name means that register at a site.
     pub fn can_name(&self, register: Register, site: Site) -> bool {
-        let meant = || {
-            let resolved =
-                self.scopes.resolve(self.registers[register]?.name, self.sites[site].statement?)?;
-            self.numbers.get(&register_key(resolved)?.0).copied()
+        let (Some(named), Some(statement)) = (self.registers[register], self.sites[site].statement) else {
+            return false;
         };
-        meant() == Some(register)
+        let meant = || self.numbers.get(&register_key(self.scopes.resolve(named.name, statement)?)?.0);
+        self.scopes.is_plainly_in_view(named.home, statement) || meant() == Some(&register)
     }
 }
 
@@ -160,7 +162,6 @@ pub(crate) fn decode<'a>(
     let scopes = Scopes::new(globals, function, body.statements)
         .map_err(|name| Unanalysed::DeclaredTwice(quoted(name)))?;
     let mut decoder = Decoder::new(module, function, body, scopes);
-    let mut meanings = FxHashMap::<&str, std::result::Result<Model, Roles>>::default();
     decoder.enter();
     for (index, statement) in body.statements.iter().enumerate() {
         decoder.statement = index;
@@ -171,11 +172,7 @@ pub(crate) fn decode<'a>(
                 return Err(Unanalysed::UnknownDirective(quoted(name)).into());
             }
             StatementKind::Instruction(instruction) => {
-                let mnemonic = &*instruction.mnemonic;
-                let meaning = meanings
-                    .entry(mnemonic)
-                    .or_insert_with(|| Model::of(mnemonic).ok_or_else(|| Roles::of(mnemonic)));
-                decoder.instruction(instruction, meaning.as_ref())?;
+                decoder.instruction(instruction, meanings::of(&instruction.mnemonic).as_ref().as_ref())?;
             }
             _ => {}
         }
@@ -222,18 +219,19 @@ enum Named<'a> {
 
 impl<'a> Decoder<'a> {
     fn new(module: &'a Module<'a>, function: &'a Function<'a>, body: Body<'a>, scopes: Scopes<'a>) -> Self {
-        let mut outline = Outline::default();
+        let mut outline = Outline::with_capacity(body.statements.len());
         let carry_and_borrow = [outline.add_register(1), outline.add_register(1)];
-        let decoded = Decoded {
+        let mut decoded = Decoded {
             is_kernel: function.is_kernel,
             sites: PrimaryMap::with_capacity(body.statements.len()),
             reads: PrimaryMap::with_capacity(2 * body.statements.len()),
-            registers: [None, None].into_iter().collect(),
+            registers: PrimaryMap::with_capacity(body.statements.len()),
             arguments: Vec::with_capacity(2 * body.statements.len()),
             outputs: Vec::with_capacity(body.statements.len()),
             scopes,
             numbers: FxHashMap::with_capacity_and_hasher(body.statements.len(), Default::default()),
         };
+        carry_and_borrow.iter().for_each(|_| _ = decoded.registers.push(None));
         let site = PendingSite {
             treatment: Treatment::Free,
             first_read: 0,
@@ -334,10 +332,10 @@ impl<'a> Decoder<'a> {
         };
         let Some((key, ty)) = register_key(resolved) else { return Named::Other(resolved) };
         let register = self.decoded.numbers.entry(key).or_insert_with(|| {
-            self.decoded.registers.push(Some(NamedRegister { name, ty }));
+            self.decoded.registers.push(Some(NamedRegister { name, ty, home: resolved.home }));
             let register = self.outline.add_register(ty.width);
             // Old versions allow registers at module scope, which any call may read or write.
-            if self.decoded.scopes.meanings(name, self.statement).next().is_none() {
+            if resolved.home.is_global() {
                 self.outline.pin(register);
             }
             register

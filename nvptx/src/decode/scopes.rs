@@ -19,26 +19,84 @@ pub(super) enum Entity<'a> {
 pub(super) struct Resolved<'a> {
     pub entity: Entity<'a>,
     pub number: u32,
+    pub home: Home,
+}
+
+/// A scope, and the first statement in it that sees a name.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Home {
+    scope: u32,
+    since: u32,
+}
+
+impl Home {
+    const GLOBAL_SCOPE: u32 = u32::MAX;
+
+    pub fn is_global(self) -> bool {
+        self.scope == Self::GLOBAL_SCOPE
+    }
+}
+
+/// A name, with the stem and the number that it has if it ends in digits.
+#[derive(Clone, Copy)]
+struct Query<'n> {
+    name: &'n str,
+    numbered: Option<(Stem<'n>, u32)>,
+}
+
+/// Nearly every stem fits one word, which is quick to hash and compare.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Stem<'n> {
+    Short(u64),
+    Long(&'n [u8]),
+}
+
+impl<'n> Stem<'n> {
+    #[inline]
+    fn new(text: &'n [u8]) -> Self {
+        match text.len() {
+            ..=8 => Self::Short(text.iter().fold(0, |word, &byte| word << 8 | u64::from(byte))),
+            _ => Self::Long(text),
+        }
+    }
+}
+
+impl<'n> Query<'n> {
+    /// As in `ptxas`, `%r01` is `%r1` and the number wraps at 32 bits.
+    #[inline]
+    fn new(name: &'n str) -> Self {
+        let (mut stem, mut number, mut place) = (name.len(), 0u32, 1u32);
+        while let [.., digit @ b'0'..=b'9'] = name.as_bytes()[..stem] {
+            number = number.wrapping_add(place.wrapping_mul((digit - b'0').into()));
+            (stem, place) = (stem - 1, place.wrapping_mul(10));
+        }
+        Self { name, numbered: (stem < name.len()).then(|| (Stem::new(&name.as_bytes()[..stem]), number)) }
+    }
 }
 
 /// Entities by name, each with the first statement that sees it.
-type Names<'a> = FxHashMap<&'a str, (usize, Entity<'a>)>;
+type Names<'a, Name> = FxHashMap<Name, (usize, Entity<'a>)>;
 
 /// The names that one scope declares.
 #[derive(Default)]
 struct Table<'a> {
     parent: Option<usize>,
-    plain: Names<'a>,
+    plain: Names<'a, &'a str>,
     /// By the stem of `stem<count>`.
-    numbered: Names<'a>,
+    numbered: Names<'a, Stem<'a>>,
+    /// Whether a name could be in both. The plain one then wins.
+    is_ambiguous: bool,
 }
 
 impl<'a> Table<'a> {
     /// Returns a name that the scope already had.
     fn declare(&mut self, statement: usize, declaration: &'a Declaration<'a>) -> Option<&'a str> {
         declaration.variables.iter().fold(None, |repeated, variable| {
-            let names = if variable.count.is_some() { &mut self.numbered } else { &mut self.plain };
-            let earlier = names.insert(variable.name, (statement, Entity::Variable(declaration, variable)));
+            let entry = (statement, Entity::Variable(declaration, variable));
+            let earlier = match variable.count {
+                Some(_) => self.numbered.insert(Stem::new(variable.name.as_bytes()), entry),
+                None => self.plain.insert(variable.name, entry),
+            };
             repeated.or(earlier.map(|_| variable.name))
         })
     }
@@ -48,22 +106,30 @@ impl<'a> Table<'a> {
         self.plain.insert(name, (0, entity)).map(|_| name)
     }
 
-    fn find(&self, statement: usize, name: &str) -> Option<Resolved<'a>> {
-        let visible = |names: &Names<'a>, name: &str| {
-            let &(from, entity) = names.get(name)?;
-            (from <= statement).then_some(entity)
+    /// To be called once all is declared.
+    fn finish(&mut self) {
+        let is_numbered =
+            |name| Query::new(name).numbered.is_some_and(|it| self.numbered.contains_key(&it.0));
+        self.is_ambiguous = !self.numbered.is_empty() && self.plain.keys().copied().any(is_numbered);
+    }
+
+    #[inline(always)]
+    fn find(&self, scope: u32, statement: usize, query: Query) -> Option<Resolved<'a>> {
+        let visible = |&(since, entity): &(usize, Entity<'a>), number| {
+            (since <= statement).then_some(Resolved {
+                entity,
+                number,
+                home: Home { scope, since: since as u32 },
+            })
         };
-        if let Some(entity) = visible(&self.plain, name) {
-            return Some(Resolved { entity, number: 0 });
-        }
-        // As in `ptxas`, `%r01` is `%r1` and the number wraps at 32 bits.
-        let digits = name.bytes().rev().take_while(u8::is_ascii_digit).count();
-        let (stem, digits) = Some(name.split_at(name.len() - digits)).filter(|_| digits > 0)?;
-        let number =
-            digits.bytes().fold(0u32, |sum, digit| sum.wrapping_mul(10).wrapping_add((digit - b'0').into()));
-        let entity = visible(&self.numbered, stem)?;
-        matches!(entity, Entity::Variable(_, variable) if variable.count > Some(number.into()))
-            .then_some(Resolved { entity, number })
+        let numbered_names: &Names<'a, Stem> = &self.numbered;
+        let plain = || visible(self.plain.get(query.name)?, 0);
+        let numbered = || {
+            let (stem, number) = query.numbered?;
+            let is_declared = |it: &Resolved| matches!(it.entity, Entity::Variable(_, it) if it.count > Some(number.into()));
+            visible(numbered_names.get(&stem)?, number).filter(is_declared)
+        };
+        if self.is_ambiguous { plain().or_else(numbered) } else { numbered().or_else(plain) }
     }
 }
 
@@ -77,6 +143,7 @@ impl<'a> Globals<'a> {
             // An `.extern` declaration may be followed by the definition.
             table.declare(0, declaration);
         }
+        table.finish();
         Self(table)
     }
 }
@@ -123,16 +190,33 @@ impl<'a> Scopes<'a> {
             };
             repeated.map_or(Ok(()), Err)?;
         }
+        tables.iter_mut().for_each(Table::finish);
         Ok(Self { globals, tables, scope_of_statement })
     }
 
+    #[inline]
     pub fn resolve(&self, name: &str, statement: usize) -> Option<Resolved<'a>> {
-        self.meanings(name, statement).next().or_else(|| self.globals.0.find(0, name))
+        let query = Query::new(name);
+        let mut scope = Some(self.scope_of_statement[statement]);
+        while let Some(inner) = scope {
+            match self.tables[inner].find(inner as u32, statement, query) {
+                None => scope = self.tables[inner].parent,
+                found => return found,
+            }
+        }
+        self.globals.0.find(Home::GLOBAL_SCOPE, 0, query)
+    }
+
+    /// A quick test that a statement sees a name as declared at `home`. It may do so even if this fails.
+    pub fn is_plainly_in_view(&self, home: Home, statement: usize) -> bool {
+        let scope = self.scope_of_statement[statement];
+        scope == home.scope as usize && home.since as usize <= statement && !self.tables[scope].is_ambiguous
     }
 
     /// The function's own meanings of a name, innermost first.
     pub fn meanings(&self, name: &str, statement: usize) -> impl Iterator<Item = Resolved<'a>> {
+        let query = Query::new(name);
         std::iter::successors(Some(self.scope_of_statement[statement]), |&scope| self.tables[scope].parent)
-            .filter_map(move |scope| self.tables[scope].find(statement, name))
+            .filter_map(move |scope| self.tables[scope].find(scope as u32, statement, query))
     }
 }

@@ -20,7 +20,7 @@ pub use self::story::{Change, Ground, Source};
 pub(crate) use self::study::Study;
 pub(crate) use self::witness::Witness;
 use crate::error::Result;
-use crate::report::{Failure, Unanalysed};
+use crate::report::{Failure, Unanalysed, contain};
 use crate::syntax::Body;
 use crate::{Optimizer, Strategy, Task};
 
@@ -40,7 +40,7 @@ pub struct Explained {
 impl Optimizer<'_> {
     /// Without a strategy, the function is only analysed.
     pub fn explain(&self, task: Task, strategy: Option<Strategy>) -> Result<Explained> {
-        match self.try_to_explain(task, strategy) {
+        match contain(|| self.try_to_explain(task, strategy)) {
             Ok(explained) => Ok(explained),
             Err(Failure::Invalid(error)) => Err(error),
             Err(Failure::Unanalysed(reason)) => {

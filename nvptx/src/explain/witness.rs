@@ -163,7 +163,7 @@ impl<'a> Witness<'a> {
     }
 
     pub fn divisor(&self, (division, divisor): (Site, Value)) -> Option<Ground> {
-        let facts = self.analysis.facts[divisor];
+        let facts = self.analysis.facts.of(divisor);
         let sources = self.sources(divisor, Claim::of(facts), division, division);
         Some(Ground { text: format!("the divisor is {}", phrases::number(facts.as_constant()?)), sources })
     }

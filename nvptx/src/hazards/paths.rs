@@ -54,7 +54,8 @@ impl Hazards<'_> {
     }
 
     /// The defs through which the bits of a source's result could reach a sink unchanged. A store to memory
-    /// that is `forwarded` counts as reaching every load from such memory.
+    /// that is `forwarded` counts as reaching every load from such memory, and a write of a pinned register every
+    /// read of one.
     pub(super) fn between(&self, sources: &[Site], sinks: &[Site], forwarded: fn(Access) -> bool) -> Paths {
         let passes = |site| self.passes_bits(site);
         let stores = self.sites_where(
@@ -62,16 +63,25 @@ impl Hazards<'_> {
         );
         let loads = self.sites_where(|meaning| matches!(meaning, Meaning::Modelled(Operation::Load(load, _)) if forwarded(load.access)));
 
+        let pinned =
+            self.function.defs().filter(|&def| self.function.is_pinned(self.function.def(def).register));
+        let (pinned_reads, pinned_writes): (Vec<Def>, _) =
+            pinned.partition(|&def| self.function.def(def).origin == Origin::Outside);
+        let (put_aside, taken_back) =
+            ([self.operands(&stores), pinned_writes].concat(), [self.results(&loads), pinned_reads].concat());
+
         let mut reached = self.forward(self.results(sources), passes);
-        let is_stored = self.operands(&stores).into_iter().any(|def| reached.contains(def));
-        if is_stored {
-            reached = self.forward(self.results(&[sources, &loads].concat()), passes);
+        let is_put_aside = put_aside.iter().any(|&def| reached.contains(def));
+        if is_put_aside {
+            reached = self.forward([&self.results(sources)[..], &taken_back].concat(), passes);
         }
-        let reaching =
-            |sinks: &[Site]| self.backward(self.operands(sinks), |def| reached.contains(def), passes);
-        let direct = reaching(sinks);
-        if is_stored && self.results(&loads).into_iter().any(|def| direct.contains(def)) {
-            Paths { defs: reaching(&[sinks, &stores].concat()), accesses: [loads, stores].concat() }
+        let reaching = |ends: Vec<Def>| self.backward(ends, |def| reached.contains(def), passes);
+        let direct = reaching(self.operands(sinks));
+        if is_put_aside && taken_back.iter().any(|&def| direct.contains(def)) {
+            Paths {
+                defs: reaching([self.operands(sinks), put_aside].concat()),
+                accesses: [loads, stores].concat(),
+            }
         } else {
             Paths { defs: direct, accesses: Vec::new() }
         }

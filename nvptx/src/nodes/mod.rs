@@ -9,7 +9,10 @@ mod op;
 mod parameters;
 mod transfer;
 
-use ptx_opt_dag::Target;
+use std::cell::RefCell;
+use std::rc::Rc;
+
+use ptx_opt_dag::{Memo, Target};
 use ptx_opt_known_bits::Facts;
 
 pub use self::bounds::Bounds;
@@ -46,12 +49,24 @@ impl Given {
 pub struct Nvptx {
     pub(crate) launch: Launch,
     pub(crate) parameters: Parameters,
+    memo: Rc<Memo<NvOp>>,
+}
+
+thread_local! {
+    /// The functions of a module are much alike, so those on one thread share it.
+    static MEMO: RefCell<Rc<Memo<NvOp>>> = RefCell::default();
 }
 
 impl Nvptx {
     /// Knows what the function's declaration says.
     pub(crate) fn of(function: &Function) -> Self {
-        Self { launch: Launch::of(function), parameters: Parameters::of(function) }
+        let memo = MEMO.with_borrow_mut(|memo| {
+            if memo.is_crowded() {
+                *memo = Rc::default();
+            }
+            Rc::clone(memo)
+        });
+        Self { launch: Launch::of(function), parameters: Parameters::of(function), memo }
     }
 
     /// Knows this too. `None` if no launch is left.
@@ -69,6 +84,10 @@ impl Target for Nvptx {
     type Input = Input;
     type Effect = Effect;
 
+    fn memo(&self) -> &Rc<Memo<NvOp>> {
+        &self.memo
+    }
+
     fn input_facts(&self, input: Input, width: u32) -> Facts {
         match input {
             Input::Special(register) => register.facts(&self.launch),
@@ -79,6 +98,10 @@ impl Target for Nvptx {
 
     fn is_below(&self, first: Input, second: Input) -> bool {
         matches!((first, second), (Input::Special(first), Input::Special(second)) if first.is_below(second))
+    }
+
+    fn follows_operand(effect: &Effect) -> bool {
+        matches!(effect, Effect::Exchange(_))
     }
 
     fn effect_facts(&self, effect: &Effect, result: u32, width: u32, operand: Option<Facts>) -> Facts {

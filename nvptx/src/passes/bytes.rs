@@ -93,7 +93,7 @@ struct Tracer<'a> {
 
 impl Tracer<'_> {
     fn bytes(&self, value: Value) -> Option<Bytes> {
-        let facts = self.facts[value];
+        let facts = self.facts.of(value);
         let byte = |index: u32| match facts.may_set() >> (8 * index) & 0xff {
             0 => Byte::Zero,
             _ => self
@@ -106,7 +106,7 @@ impl Tracer<'_> {
 
     fn trace(&self, op: Op, operands: &[Value], width: u32) -> Option<Bytes> {
         let count = Some(width as usize / 8).filter(|_| matches!(width, 8 | 16 | 32 | 64))?;
-        let constant = |position: usize| self.facts[operands[position]].as_constant();
+        let constant = |position: usize| self.facts.of(operands[position]).as_constant();
         let whole_bytes =
             |position| Some(constant(position).filter(|bits| bits % 8 == 0 && *bits <= 64)? as usize / 8);
         let window = |from: usize, length: usize, signed: bool| {
@@ -136,7 +136,7 @@ impl Tracer<'_> {
             }
             Op::And => {
                 let (mask, masked) = with_constant()?;
-                let may_set = self.facts[masked].may_set();
+                let may_set = self.facts.of(masked).may_set();
                 let byte = |(index, byte): (usize, Byte)| match [mask & may_set, !mask & may_set]
                     .map(|it| it >> (8 * index) & 0xff)
                 {
@@ -147,7 +147,7 @@ impl Tracer<'_> {
                 self.bytes(masked)?.into_iter().enumerate().map(byte).collect()
             }
             Op::Or | Op::Xor | Op::Add
-                if self.facts[operands[0]].may_set() & self.facts[operands[1]].may_set() == 0 =>
+                if self.facts.of(operands[0]).may_set() & self.facts.of(operands[1]).may_set() == 0 =>
             {
                 let either = |pair| match pair {
                     (Byte::Zero, byte) | (byte, Byte::Zero) => Some(byte),

@@ -46,6 +46,7 @@ impl<'a> Demands<'a> {
 
     pub fn find(lifted: &'a Lifted<'a>, analysis: &'a Analysis, is_dropping: bool) -> Self {
         let mut demands = Self::none(lifted, analysis, is_dropping);
+        demands.of.resize(lifted.function.defs().len());
         let function = &lifted.function;
         // A load can fault, whatever becomes of its result.
         let is_root = |&&site: &&Site| {
@@ -92,11 +93,12 @@ impl<'a> Demands<'a> {
         let of_sources = self.of_sources(site, &of_result);
         for (position, argument) in decoded.arguments(site).iter().enumerate() {
             if let (Base::Read(read), 0) = (argument.base, argument.offset) {
-                wanted[read].1 = match passed.zip(self.replaceable_result(site)) {
-                    Some((passed, result)) if passed == read => of_result(result),
-                    Some(_) => 0,
-                    None => of_sources.get(position).map_or(ALL, |bits| bits & mask(argument.width)),
-                };
+                wanted[read].1 =
+                    match passed.and_then(|passed| Some((passed, self.replaceable_result(site)?))) {
+                        Some((passed, result)) if passed == read => of_result(result),
+                        Some(_) => 0,
+                        None => of_sources.get(position).map_or(ALL, |bits| bits & mask(argument.width)),
+                    };
             }
         }
         wanted.into_iter()
@@ -189,6 +191,10 @@ impl<'a> Demands<'a> {
         let Lifted { function, decoded, .. } = self.lifted;
         let (def, arguments) = (self.replaceable_result(site)?, decoded.arguments(site));
         let Meaning::Modelled(operation) = decoded.sites[site].meaning else { return None };
+        let width = function.register_width(function.def(def).register);
+        if self.of[def].0 == 0 || self.of[def].0 == mask(width) {
+            return None;
+        }
         let facts = |position: usize| self.source(site, arguments[position]);
         let unchanged = |own: usize| match (operation, own) {
             (Operation::Node(Op::And), _) => facts(own).zeros() | facts(1 - own).ones(),
@@ -207,12 +213,13 @@ impl<'a> Demands<'a> {
             }
             _ => 0,
         };
-        let width = function.register_width(function.def(def).register);
         arguments.iter().take(2).enumerate().find_map(|(own, argument)| {
             let Base::Read(read) = argument.base else { return None };
             let register = decoded.reads[function.read_at(site, read)].register;
             let fits = function.register_width(register) == width && !function.is_pinned(register);
-            (fits && self.of[def].0 != 0 && self.of[def].0 & !unchanged(own) == 0).then_some(read)
+            // One that changes no bit at all is left to the rules, which can say why.
+            let changed = mask(width) & !fits.then(|| unchanged(own))?;
+            (self.of[def].0 & changed == 0 && changed != 0).then_some(read)
         })
     }
 
@@ -231,8 +238,10 @@ impl<'a> Demands<'a> {
         let function = &self.lifted.function;
         match base {
             Base::Constant(bits) if offset == 0 => Facts::constant(width, bits.into()),
-            Base::Read(read) if offset == 0 => self.analysis.facts
-                [function.def(function.def_read(function.read_at(site, read))).value]
+            Base::Read(read) if offset == 0 => self
+                .analysis
+                .facts
+                .of(function.def(function.def_read(function.read_at(site, read))).value)
                 .extract(0, width),
             _ => Facts::unknown(width),
         }
@@ -248,6 +257,6 @@ impl<'a> Demands<'a> {
     }
 
     pub fn is_constant(&self, def: Def) -> bool {
-        self.analysis.facts[self.lifted.function.def(def).value].as_constant().is_some()
+        self.analysis.facts.of(self.lifted.function.def(def).value).as_constant().is_some()
     }
 }

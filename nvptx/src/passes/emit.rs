@@ -10,7 +10,7 @@ use crate::features::Features;
 use crate::lift::Lifted;
 use crate::nodes::Nvptx;
 use crate::reasons;
-use crate::select::Selected;
+use crate::select::{Opcode, Selected};
 use crate::syntax::{Kind, Type};
 
 pub(super) fn emit(lifted: &Lifted, plan: &Plan<Nvptx, Selected>, features: Features, editor: &mut Editor) {
@@ -100,7 +100,7 @@ impl Writer<'_, '_, '_> {
             Form::Source(Source::Constant(bits)) => immediate(*bits, ty),
             Form::Source(source) => self.register(*source).name,
             Form::Instruction { instruction, operands, .. }
-                if destination.ty.fits(instruction.model.slots[0].ty) =>
+                if destination.ty.fits(instruction.opcode.model.slots[0].ty) =>
             {
                 return self.instruction(guarded, &destination.name, instruction, operands);
             }
@@ -118,14 +118,16 @@ impl Writer<'_, '_, '_> {
         selected: &Selected,
         operands: &[Form<Selected>],
     ) {
-        let Selected { mnemonic, model, literals, lane, .. } = selected;
+        let (Selected { literals, lane, .. }, Opcode { mnemonic, model }) = (selected, &*selected.opcode);
         let mut types =
             model.slots[1..].iter().flat_map(|slot| std::iter::repeat_n(slot, slot.lanes as usize));
         let mut sources = Vec::new();
         for (form, slot) in operands.iter().zip(types.by_ref()) {
             sources.push(self.operand(form, slot.ty));
         }
-        sources.extend(literals.iter().zip(types).map(|(&bits, slot)| immediate(bits.into(), slot.ty)));
+        sources.extend(
+            literals.iter().flatten().zip(types).map(|(&bits, slot)| immediate(bits.into(), slot.ty)),
+        );
         let sources = sources.join(", ");
 
         let operands = match (model.operation, model.slots[0]) {
@@ -175,7 +177,7 @@ impl Writer<'_, '_, '_> {
         let Lifted { function, decoded, .. } = self.lifted;
         match source {
             Source::Home(def) | Source::Displaced(def, _) => {
-                let NamedRegister { name, ty } =
+                let NamedRegister { name, ty, .. } =
                     decoded.registers[function.def(def).register].expect("only named registers are chosen");
                 Named { name: name.to_owned(), ty }
             }

@@ -24,8 +24,8 @@ use crate::hazards::{Hazards, Precautions};
 use crate::lift::Lifted;
 use crate::strategy::Strategy;
 
-/// Narrows joins, merges accesses and drops work on unused bits. They can share one analysis, because only the
-/// last changes what a register holds, and every bit of an address or a guard is used.
+/// Merges accesses and drops work on unused bits. They can share one analysis, because only the
+/// second changes what a register holds, and every bit of an address or a guard is used.
 pub(crate) fn reshape(
     lifted: &mut Lifted,
     analysis: &Analysis,
@@ -36,9 +36,6 @@ pub(crate) fn reshape(
     let precautions = precautions(lifted, analysis);
     precautions.frozen.iter().for_each(|&site| lifted.function.freeze(site));
 
-    if strategy.changes_widths() {
-        joins::narrow_joins(lifted, analysis, editor);
-    }
     let permits = Permits {
         vectors: features.vectors,
         local: precautions.watched.is_empty(),
@@ -52,6 +49,6 @@ pub(crate) fn reshape(
 }
 
 pub(crate) fn precautions(Lifted { function, decoded, .. }: &Lifted, analysis: &Analysis) -> Precautions {
-    let facts = |def: Def| analysis.places.content(def).unwrap_or(analysis.facts[function.def(def).value]);
+    let facts = |def: Def| analysis.places.content(def).unwrap_or(analysis.facts.of(function.def(def).value));
     Hazards::new(function, decoded, &facts).assess()
 }

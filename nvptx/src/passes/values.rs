@@ -2,7 +2,7 @@
 
 use std::sync::LazyLock;
 
-use ptx_opt_dag::{self as dag, Analysis, Def, Equalities, Places, Plan, RuleSet, Sums};
+use ptx_opt_dag::{self as dag, Analysis, Def, Equalities, Places, Plan, RuleSet};
 
 use super::emit::emit;
 use super::grounds::record_change;
@@ -34,12 +34,13 @@ pub fn equalities(
     strategy: Strategy,
 ) -> Result<Equalities<NvOp>, Unanalysed> {
     let function = &mut lifted.function;
-    let mut findings = Sums::new(&function.dag, &analysis.facts).findings(function);
+    let mut findings = analysis.sums.findings(function);
     analysis.facts.extend(&function.dag, &lifted.target);
     findings.extend(super::bytes::findings(function, &analysis.facts));
     analysis.facts.extend(&function.dag, &lifted.target);
     let rules = if strategy.changes_widths() { &RULES } else { &SAME_WIDTH_RULES };
-    dag::rewrite(function, analysis, &findings, rules).map_err(|dag::Contradiction| Unanalysed::Contradiction)
+    dag::rewrite(function, &lifted.target, analysis, &findings, rules)
+        .map_err(|dag::Contradiction| Unanalysed::Bug("two of its facts contradict each other".into()))
 }
 
 pub(crate) fn simplify_values(
@@ -51,6 +52,9 @@ pub(crate) fn simplify_values(
 ) -> Result<(), Unanalysed> {
     let equalities = equalities(lifted, analysis, strategy)?;
     let places = &analysis.places;
+    if equalities.is_over_budget {
+        editor.note_exhausted("rewriting");
+    }
 
     let Precautions { frozen, watched, keeps_shape } =
         with_hazards(lifted, &equalities, analysis, |hazards| hazards.assess());
@@ -71,6 +75,9 @@ pub(crate) fn simplify_values(
         }
         if !lost.is_empty() {
             plan = Plan::unedited(&lifted.function);
+        }
+        if strategy.changes_widths() && strategy.reshapes() {
+            super::joins::narrow_joins(lifted, analysis, &plan, editor);
         }
         emit(lifted, &plan, features, editor);
         for &site in lifted.function.sites().iter().filter(|&&site| !plan.keeps(site)) {

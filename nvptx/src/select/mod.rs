@@ -1,12 +1,14 @@
 //! What the extractor may write: new instructions, and new operands for existing ones.
 
 mod cost;
+mod opcodes;
 mod tiles;
 
 use ptx_opt_dag::{Def, ENode, Equalities, Read, Register, Selector, Site, Tile};
 
 use self::cost::Costs;
 pub(crate) use self::cost::estimate;
+pub(crate) use self::opcodes::Opcode;
 pub(crate) use self::tiles::Selected;
 use self::tiles::Tiler;
 use crate::decode::{Decoded, Immediates, Slot};

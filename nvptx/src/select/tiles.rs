@@ -1,23 +1,26 @@
 //! The PTX instructions that can compute a node.
 
+use std::rc::Rc;
+
 use ptx_opt_dag::{Class, ENode, Equalities, Tile, TileOperand};
 use ptx_opt_known_bits::Facts;
+use ptx_opt_known_bits::word::mask;
 use smallvec::SmallVec;
 
 use super::cost::{Part, Shape, Sight};
 use super::is_native;
-use crate::decode::Model;
+use super::opcodes::Opcode;
+use super::opcodes::Spelling::{self, Conversion, Packing, Typed};
 use crate::features::Features;
 use crate::nodes::{NvOp, Op, PermuteMode, Rounding};
-use crate::syntax::Type;
+use crate::syntax::{Kind, Type};
 
 /// A new instruction, without its registers.
 #[derive(Clone, Debug)]
 pub(crate) struct Selected {
-    pub mnemonic: String,
-    pub model: Model,
+    pub opcode: Rc<Opcode>,
     /// Constants that follow the tile's operands.
-    pub literals: SmallVec<[u64; 2]>,
+    pub literals: [Option<u64>; 2],
     /// Which result of an unpacking `mov` is the wanted one.
     pub lane: u32,
     /// The operation of the node that it computes.
@@ -50,8 +53,8 @@ fn word_signedness(facts: Facts) -> Option<bool> {
     }
 }
 
-fn letter(signed: bool) -> char {
-    if signed { 's' } else { 'u' }
+fn resizing(signed: bool, to: u32, from: u32) -> Spelling {
+    Conversion("cvt", Type::integer(signed, to), Type::integer(signed, from))
 }
 
 impl Tiler<'_> {
@@ -71,7 +74,7 @@ impl Tiler<'_> {
 impl<'a> Node<'a> {
     fn tile(&mut self, operands: &[Class]) {
         let (op, width) = (self.op, self.width);
-        let (name, letter) = match op {
+        let (name, kind) = match op {
             Op::And | Op::Or | Op::Xor | Op::Not => return self.logic(operands),
             Op::Eq | Op::Ult | Op::Slt => return self.comparison(op, false, operands),
             _ if !is_native(width) => return,
@@ -80,29 +83,35 @@ impl<'a> Node<'a> {
             Op::Concat => return self.concat(operands),
             Op::Mul => return self.product(operands),
             Op::Select => {
-                return self.add(format!("selp.b{width}"), &[operands[1], operands[2], operands[0]], &[]);
+                return self.add(
+                    Typed("selp", Type::untyped(width)),
+                    &[operands[1], operands[2], operands[0]],
+                    &[],
+                );
             }
             Op::Target(NvOp::IntegerToFloat { signed, brain: false, saturate: false, rounding }) => {
                 return self.integer_to_float(signed, rounding, operands[0]);
             }
-            Op::Target(NvOp::Permute(PermuteMode::Nibbles)) if self.features.byte_and_field => ("prmt", 'b'),
-            Op::Add => ("add", 's'),
-            Op::Sub => ("sub", 's'),
-            Op::Neg => ("neg", 's'),
-            Op::Shl => ("shl", 'b'),
-            Op::LShr => ("shr", 'u'),
-            Op::AShr => ("shr", 's'),
-            Op::UDiv => ("div", 'u'),
-            Op::SDiv => ("div", 's'),
-            Op::URem => ("rem", 'u'),
-            Op::SRem => ("rem", 's'),
-            Op::UMin => ("min", 'u'),
-            Op::SMin => ("min", 's'),
-            Op::UMax => ("max", 'u'),
-            Op::SMax => ("max", 's'),
+            Op::Target(NvOp::Permute(PermuteMode::Nibbles)) if self.features.byte_and_field => {
+                ("prmt", Kind::Bits)
+            }
+            Op::Add => ("add", Kind::Signed),
+            Op::Sub => ("sub", Kind::Signed),
+            Op::Neg => ("neg", Kind::Signed),
+            Op::Shl => ("shl", Kind::Bits),
+            Op::LShr => ("shr", Kind::Unsigned),
+            Op::AShr => ("shr", Kind::Signed),
+            Op::UDiv => ("div", Kind::Unsigned),
+            Op::SDiv => ("div", Kind::Signed),
+            Op::URem => ("rem", Kind::Unsigned),
+            Op::SRem => ("rem", Kind::Signed),
+            Op::UMin => ("min", Kind::Unsigned),
+            Op::SMin => ("min", Kind::Signed),
+            Op::UMax => ("max", Kind::Unsigned),
+            Op::SMax => ("max", Kind::Signed),
             _ => return,
         };
-        self.add(format!("{name}.{letter}{width}"), &self.constant_last(op, operands), &[]);
+        self.add(Typed(name, Type::new(kind, width)), &self.constant_last(op, operands), &[]);
     }
 
     fn logic(&mut self, operands: &[Class]) {
@@ -113,7 +122,7 @@ impl<'a> Node<'a> {
             _ => "not",
         };
         let ty = Type::untyped(self.width);
-        self.add(format!("{name}.{ty}"), &self.constant_last(self.op, operands), &[]);
+        self.add(Typed(name, ty), &self.constant_last(self.op, operands), &[]);
         if self.op == Op::Not {
             for (inner, node) in self.equalities.definitions(operands[0]) {
                 self.comparison(inner, true, node.operands());
@@ -124,31 +133,37 @@ impl<'a> Node<'a> {
     fn comparison(&mut self, op: Op, negated: bool, operands: &[Class]) {
         let is_mirrored = self.facts(operands[0]).as_constant().is_some();
         let (names, signed) = match op {
-            Op::Eq => (["eq", "ne"], true),
-            Op::Ult | Op::Slt => (if is_mirrored { ["gt", "le"] } else { ["lt", "ge"] }, op == Op::Slt),
+            Op::Eq => (["setp.eq", "setp.ne"], true),
+            Op::Ult | Op::Slt => {
+                (if is_mirrored { ["setp.gt", "setp.le"] } else { ["setp.lt", "setp.ge"] }, op == Op::Slt)
+            }
             _ => return,
         };
         let (name, width) = (names[usize::from(negated)], self.facts(operands[0]).width());
         let operands = if is_mirrored { [operands[1], operands[0]] } else { [operands[0], operands[1]] };
-        self.add(format!("setp.{name}.{}{width}", letter(signed)), &operands, &[]);
+        self.add(Typed(name, Type::integer(signed, width)), &operands, &[]);
     }
 
     fn product(&mut self, operands: &[Class]) {
         let (width, factors) = (self.width, self.constant_last(Op::Mul, operands));
-        self.add(format!("mul.lo.s{width}"), &factors, &[]);
-        self.products_of_halves("wide", &factors);
+        self.add(Typed("mul.lo", Type::integer(true, width)), &factors, &[]);
+        self.products_of_halves("mul.wide", &factors);
         // `ptxas` skips the high word of a factor only if it sees the extension.
         for (narrow, other) in [(factors[0], factors[1]), (factors[1], factors[0])] {
             let facts = self.facts(narrow);
             if word_signedness(facts) == Some(false) && facts.as_constant().is_none() {
-                let extended = self.nested("cvt.u64.u32".into(), self.low_word(narrow));
-                self.push(format!("mul.lo.s{width}"), [extended, Operand::Class(other)], &[]);
+                let extended = self.nested(resizing(false, 64, 32), self.low_word(narrow));
+                self.push(
+                    Typed("mul.lo", Type::integer(true, width)),
+                    [extended, Operand::Class(other)],
+                    &[],
+                );
             }
         }
     }
 
     /// `mul.wide` or `mul.hi`, if both factors are extended in the same way from half their width.
-    fn products_of_halves(&mut self, part: &str, factors: &[Class]) {
+    fn products_of_halves(&mut self, name: &'static str, factors: &[Class]) {
         let half = self.facts(factors[0]).width() / 2;
         for (extension, signed) in [(Op::ZExt, false), (Op::SExt, true)] {
             let [first, second] = [factors[0], factors[1]].map(|factor| {
@@ -157,13 +172,13 @@ impl<'a> Node<'a> {
                     Some(node.operands()[0]).filter(|&it| self.facts(it).width() == half)
                 })
             });
+            let Some(first) = first else { continue };
             let facts = self.facts(factors[1]);
-            let low = facts.extract(0, half);
-            let fits = facts == if signed { low.sext(2 * half) } else { low.zext(2 * half) };
-            let mnemonic = || format!("mul.{part}.{}{half}", letter(signed));
-            match (first, second, low.as_constant().filter(|_| fits)) {
-                (Some(first), _, Some(bits)) => self.add(mnemonic(), &[first], &[bits as u64]),
-                (Some(first), Some(second), _) => self.add(mnemonic(), &[first, second], &[]),
+            let fits = if signed { facts.sign_bits() > half } else { facts.unsigned_max() >> half == 0 };
+            let mnemonic = Typed(name, Type::integer(signed, half));
+            match (second, facts.as_constant().filter(|_| fits)) {
+                (_, Some(bits)) => self.add(mnemonic, &[first], &[(bits & mask(half)) as u64]),
+                (Some(second), _) => self.add(mnemonic, &[first, second], &[]),
                 _ => {}
             }
         }
@@ -175,12 +190,13 @@ impl<'a> Node<'a> {
             return;
         };
         let rounding = match rounding {
-            Rounding::Nearest => "rn",
-            Rounding::TowardsZero => "rz",
-            Rounding::Down => "rm",
-            Rounding::Up => "rp",
+            Rounding::Nearest => "cvt.rn",
+            Rounding::TowardsZero => "cvt.rz",
+            Rounding::Down => "cvt.rm",
+            Rounding::Up => "cvt.rp",
         };
-        let mnemonic = format!("cvt.{rounding}.f{}.{}32", self.width, letter(word_is_signed));
+        let mnemonic =
+            Conversion(rounding, Type::new(Kind::Float, self.width), Type::integer(word_is_signed, 32));
         self.push(mnemonic, [self.low_word(number)], &[]);
     }
 
@@ -189,20 +205,20 @@ impl<'a> Node<'a> {
             self.equalities.definitions(wide).filter(|(op, _)| matches!(op, Op::ZExt | Op::SExt));
         match extensions.map(|(_, node)| node.operands()[0]).find(|&word| self.facts(word).width() == 32) {
             Some(word) => Operand::Class(word),
-            None => self.nested("cvt.u32.u64".into(), Operand::Class(wide)),
+            None => self.nested(resizing(false, 32, 64), Operand::Class(wide)),
         }
     }
 
     fn extension(&mut self, narrow: Class) {
-        let (width, letter, from) = (self.width, letter(self.op == Op::SExt), self.facts(narrow).width());
-        let convert = || format!("cvt.{letter}{width}.{letter}{from}");
-        self.add(convert(), &[narrow], &[]);
+        let (width, signed, from) = (self.width, self.op == Op::SExt, self.facts(narrow).width());
+        let convert = resizing(signed, width, from);
+        self.add(convert, &[narrow], &[]);
         for (source, offset) in self.fields(narrow) {
             let whole = self.facts(source).width();
             if offset == 0 && is_native(whole) {
-                self.add(convert(), &[source], &[]);
+                self.add(convert, &[source], &[]);
             } else if self.features.byte_and_field && (width, whole) == (32, 32) {
-                self.add(format!("bfe.{letter}32"), &[source], &[offset.into(), from.into()]);
+                self.add(Typed("bfe", Type::integer(signed, 32)), &[source], &[offset.into(), from.into()]);
             }
         }
     }
@@ -212,7 +228,7 @@ impl<'a> Node<'a> {
         for (op, node) in self.equalities.definitions(source).filter(|_| offset > 0 && whole == 2 * width) {
             match op {
                 Op::Mul if offset == width => {
-                    self.products_of_halves("hi", &self.constant_last(op, node.operands()))
+                    self.products_of_halves("mul.hi", &self.constant_last(op, node.operands()))
                 }
                 Op::Concat
                     if self.features.funnel_shift
@@ -220,13 +236,13 @@ impl<'a> Node<'a> {
                         && self.facts(node.operands()[0]).width() == 32
                         && width == 32 =>
                 {
-                    self.add("shf.r.clamp.b32".into(), node.operands(), &[offset.into()]);
+                    self.add(Typed("shf.r.clamp", Type::untyped(32)), node.operands(), &[offset.into()]);
                 }
                 _ => {}
             }
         }
         if is_native(whole) && offset == 0 {
-            self.add(format!("cvt.u{width}.u{whole}"), &[source], &[]);
+            self.add(resizing(false, width, whole), &[source], &[]);
         } else if is_native(whole) && offset.is_multiple_of(width) {
             self.add_packing(whole, whole / width, Some(offset / width), &[source]);
         }
@@ -246,7 +262,7 @@ impl<'a> Node<'a> {
             if let (Some((low, low_offset)), Some((high, high_offset))) = (low, high) {
                 let two_bytes_from = |first: u32| first | (first + 1) << 4;
                 let selector = two_bytes_from(low_offset / 8) | two_bytes_from(4 + high_offset / 8) << 8;
-                self.add("prmt.b32".into(), &[low, high], &[selector.into()]);
+                self.add(Typed("prmt", Type::untyped(32)), &[low, high], &[selector.into()]);
             }
         }
     }
@@ -270,35 +286,34 @@ impl<'a> Node<'a> {
         operands
     }
 
-    fn add(&mut self, mnemonic: String, operands: &[Class], literals: &[u64]) {
+    fn add(&mut self, mnemonic: Spelling, operands: &[Class], literals: &[u64]) {
         self.push(mnemonic, operands.iter().copied().map(Operand::Class), literals);
     }
 
-    /// Adds a tile if PTX has such an instruction. The decoder is the one authority on that.
-    fn push(&mut self, mnemonic: String, operands: impl IntoIterator<Item = Operand>, literals: &[u64]) {
-        if let Some(model) = Model::of(&mnemonic) {
-            self.tiles.push(self.build(mnemonic, model, operands, literals));
+    /// Adds a tile if PTX has such an instruction.
+    fn push(&mut self, mnemonic: Spelling, operands: impl IntoIterator<Item = Operand>, literals: &[u64]) {
+        if let Some(opcode) = mnemonic.opcode() {
+            self.tiles.push(self.build(opcode, operands, literals));
         }
     }
 
-    fn nested(&self, conversion: String, operand: Operand) -> Operand {
-        let model = Model::of(&conversion).expect("PTX has this conversion");
-        Operand::Tile(Box::new(self.build(conversion, model, [operand], &[])))
+    fn nested(&self, conversion: Spelling, operand: Operand) -> Operand {
+        let opcode = conversion.opcode().expect("PTX has this conversion");
+        Operand::Tile(Box::new(self.build(opcode, [operand], &[])))
     }
 
     fn add_packing(&mut self, width: u32, lanes: u32, unpacked_lane: Option<u32>, operands: &[Class]) {
-        let whole = Type::untyped(width);
-        let model = Model::packing(whole, lanes, unpacked_lane.is_none());
-        let mut tile =
-            self.build(format!("mov.{whole}"), model, operands.iter().copied().map(Operand::Class), &[]);
-        tile.instruction.lane = unpacked_lane.unwrap_or(0);
-        self.tiles.push(tile);
+        self.add(
+            Packing { whole: Type::untyped(width), lanes, packs: unpacked_lane.is_none() },
+            operands,
+            &[],
+        );
+        self.tiles.last_mut().expect("it was just added").instruction.lane = unpacked_lane.unwrap_or(0);
     }
 
     fn build(
         &self,
-        mnemonic: String,
-        model: Model,
+        opcode: Rc<Opcode>,
         operands: impl IntoIterator<Item = Operand>,
         literals: &[u64],
     ) -> Tile<Selected> {
@@ -310,16 +325,16 @@ impl<'a> Node<'a> {
             Some(Operand::Tile(_)) => Sight::OneWord,
             None => literals.first().map_or(Sight::Other, |&bits| Sight::Constant(bits.into())),
         };
-        let (result, source) = (model.slots[0], model.slots[1]);
+        let (result, source) = (opcode.model.slots[0], opcode.model.slots[1]);
         let shape = Shape {
-            operation: model.operation,
+            operation: opcode.model.operation,
             result_width: result.ty.width,
             source_width: source.ty.width,
             lanes: result.lanes.max((operands.len() + literals.len()) as u32),
             sources: [sight(0), sight(1)],
         };
-        let instruction =
-            Selected { mnemonic, model, literals: literals.into(), lane: 0, op: self.op, part: shape.part() };
+        let literals = [0, 1].map(|position| literals.get(position).copied());
+        let instruction = Selected { opcode, literals, lane: 0, op: self.op, part: shape.part() };
         Tile { instruction, width: result.ty.width, operands, cost: shape.cost() }
     }
 }

@@ -2,9 +2,12 @@
 
 use std::borrow::Cow;
 
-use super::cursor::{Cursor, MAX_NESTING};
+use super::cursor::Cursor;
+use super::limits::MAX_DECLARED;
 use super::{Declaration, Module, Name, Operand, Space, Span};
-use crate::error::Result;
+use crate::error::{Error, Result};
+
+const TYPICAL_STATEMENT_BYTES: usize = 28;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Statement<'a> {
@@ -49,7 +52,21 @@ pub struct Guard<'a> {
 impl<'a> Module<'a> {
     /// Parses the body of one of this module's functions.
     pub fn statements(&self, body: Span) -> Result<Vec<Statement<'a>>> {
-        statements(self.source, body)
+        let (statements, mut declared) = (statements(self.source, body)?, 0u64);
+        for Statement { span, kind } in &statements {
+            let StatementKind::Declaration(declaration) = kind else { continue };
+            declared = declaration
+                .variables
+                .iter()
+                .map(|it| it.count.unwrap_or(1))
+                .fold(declared, u64::saturating_add);
+            if declared > MAX_DECLARED {
+                let message =
+                    format!("this function declares more than the limit of {MAX_DECLARED} registers");
+                return Err(Error::new(*span, message));
+            }
+        }
+        Ok(statements)
     }
 
     /// The number of the `.file` and the line in it, if the statement is a `.loc`.
@@ -88,11 +105,11 @@ impl<'a> Body<'a> {
 
 pub(crate) fn statements(source: &[u8], body: Span) -> Result<Vec<Statement<'_>>> {
     let mut cursor = Cursor::new(source, body);
-    let (mut statements, mut depth) = (Vec::new(), 0);
+    let likely_count = (body.range().len() / TYPICAL_STATEMENT_BYTES).min(1 << 16);
+    let (mut statements, mut depth) = (Vec::with_capacity(likely_count), 0);
     while let Some(first) = cursor.peek() {
         let start = cursor.position();
         let kind = match first {
-            b'{' if depth == MAX_NESTING => return Err(cursor.too_deep()),
             b'{' => {
                 cursor.skip(1);
                 depth += 1;
@@ -127,7 +144,8 @@ impl<'a> Cursor<'a> {
         }
 
         let mut mnemonic = Cow::Borrowed(word);
-        while self.clone().number().is_none()
+        while self.peek() == Some(b'.')
+            && self.clone().number().is_none()
             && let Some(detached) = self.dotted()
         {
             mnemonic.to_mut().extend([".", detached]);

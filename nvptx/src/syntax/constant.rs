@@ -1,7 +1,8 @@
 //! Literals and constant expressions.
 
 use super::OperandKind;
-use super::cursor::{Cursor, MAX_NESTING};
+use super::cursor::Cursor;
+use super::limits::MAX_NESTING;
 use crate::error::Result;
 
 pub(super) const WARP_SIZE_NAME: &str = "WARP_SZ";
@@ -115,7 +116,7 @@ impl<'a> Cursor<'a> {
         if !self.eat(b'?') {
             return Some(condition);
         }
-        let if_true = self.conditional(depth + 1)?;
+        let if_true = (depth < MAX_NESTING).then(|| self.conditional(depth + 1))??;
         let if_false = self.eat(b':').then(|| self.conditional(depth + 1))??;
         Some(if condition != 0 { if_true } else { if_false })
     }

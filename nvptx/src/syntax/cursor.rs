@@ -1,29 +1,40 @@
 //! Reads tokens from bytes. Tokens are ASCII; comments and strings may hold anything.
 
-use memchr::{memchr, memmem};
+use memchr::{memchr, memchr2, memchr3, memmem};
 
 use super::Span;
+use super::limits::MAX_NESTING;
 use crate::error::{Error, Result, quoted};
-
-/// How deep scopes, braces and parentheses may nest. Real code stays below ten.
-pub(super) const MAX_NESTING: usize = 200;
 
 /// A position that is always at the start of a token, or at the end.
 #[derive(Clone)]
 pub(super) struct Cursor<'a> {
     /// The source up to the end of what is being parsed.
     source: &'a [u8],
+    /// A stretch of it that is valid UTF-8, so that no token in there needs checking again.
+    text: &'a str,
     position: usize,
     previous_end: usize,
 }
 
+/// A load is faster than the comparisons.
+static WORD_BYTES: [bool; 256] = {
+    let (mut table, mut byte) = ([false; 256], 0u8);
+    while byte.is_ascii() {
+        table[byte as usize] = byte.is_ascii_alphanumeric() || byte == b'_' || byte == b'$';
+        byte += 1;
+    }
+    table
+};
+
 fn is_word_byte(byte: u8) -> bool {
-    byte.is_ascii_alphanumeric() || byte == b'_' || byte == b'$'
+    WORD_BYTES[usize::from(byte)]
 }
 
 impl<'a> Cursor<'a> {
     pub fn new(source: &'a [u8], span: Span) -> Self {
-        let mut cursor = Self { source: &source[..span.end as usize], position: 0, previous_end: 0 };
+        let mut cursor =
+            Self { source: &source[..span.end as usize], text: "", position: 0, previous_end: 0 };
         cursor.advance_to(span.start as usize);
         cursor
     }
@@ -37,6 +48,7 @@ impl<'a> Cursor<'a> {
         Span::new(start, self.previous_end)
     }
 
+    #[inline]
     pub fn peek(&self) -> Option<u8> {
         self.source.get(self.position).copied()
     }
@@ -50,6 +62,7 @@ impl<'a> Cursor<'a> {
         self.source[self.previous_end..self.position].contains(&b'\n')
     }
 
+    #[inline]
     pub fn eat(&mut self, byte: u8) -> bool {
         let found = self.peek() == Some(byte);
         if found {
@@ -70,9 +83,17 @@ impl<'a> Cursor<'a> {
         self.advance_to(self.line_end(self.position));
     }
 
+    #[inline]
     pub fn identifier(&mut self) -> Option<&'a str> {
         let end = self.identifier_end()?;
         Some(self.take(end))
+    }
+
+    /// A name that starts with `%`, if a `,` or `;` touches it. Most operands are one.
+    #[inline]
+    pub fn lone_register(&mut self) -> Option<&'a str> {
+        let end = self.identifier_end().filter(|_| self.peek() == Some(b'%'))?;
+        matches!(self.source.get(end), Some(b',' | b';')).then(|| self.take(end))
     }
 
     pub fn expect_identifier(&mut self, what: &str) -> Result<&'a str> {
@@ -80,12 +101,14 @@ impl<'a> Cursor<'a> {
     }
 
     /// A word after a dot, such as a directive or a modifier, without the dot.
+    #[inline]
     pub fn dotted(&mut self) -> Option<&'a str> {
         let end = self.dotted_end(self.position)?;
         Some(&self.take(end)[1..])
     }
 
     /// An identifier with the dotted words that touch it.
+    #[inline]
     pub fn dotted_identifier(&mut self) -> Option<&'a str> {
         let mut end = self.identifier_end()?;
         while let Some(further) = self.dotted_end(end) {
@@ -123,16 +146,27 @@ impl<'a> Cursor<'a> {
         let start = self.position;
         self.expect(open)?;
         let (mut at, mut depth) = (self.position, 1usize);
+        // Where the next bracket or slash is. Quotes and line markers are rare, and are sought only up to there.
+        let mut common = 0;
         while depth > 0 {
-            let matters = |&byte: &u8| byte == open || byte == close || matches!(byte, b'/' | b'"' | b'#');
-            let Some(offset) = self.source[at..].iter().position(matters) else {
+            if common < at {
+                common =
+                    memchr3(open, close, b'/', &self.source[at..]).map_or(self.source.len(), |it| at + it);
+            }
+            at = memchr2(b'"', b'#', &self.source[at..common]).map_or(common, |offset| at + offset);
+            if at == self.source.len() {
                 return Err(Error::new(
                     Span::new(start, start + 1),
-                    format!("this `{}` is never closed", open as char),
+                    format!("this `{}` is never closed; the file may be cut off", open as char),
                 ));
-            };
-            at += offset;
+            }
             depth = depth + usize::from(self.source[at] == open) - usize::from(self.source[at] == close);
+            if depth > MAX_NESTING {
+                return Err(Error::new(
+                    Span::new(at, at + 1),
+                    format!("nested more than {MAX_NESTING} deep"),
+                ));
+            }
             at = match &self.source[at..] {
                 [b'"', ..] => self.string_end(at)?,
                 [b'/', b'*', ..] => self.comment_end(at).ok_or_else(|| unclosed_comment(at))?,
@@ -181,33 +215,43 @@ impl<'a> Cursor<'a> {
         Error::new(span, format!("expected {what}, found {found}"))
     }
 
-    pub fn too_deep(&self) -> Error {
-        Error::new(
-            Span::new(self.position, self.position + 1),
-            format!("nested more than {MAX_NESTING} deep"),
-        )
-    }
-
+    #[inline]
     fn take(&mut self, end: usize) -> &'a str {
-        let token = str::from_utf8(&self.source[self.position..end]).expect("tokens are ASCII");
+        let start = self.rest().as_ptr().addr().wrapping_sub(self.text.as_ptr().addr());
+        let token = self.text.get(start..start.wrapping_add(end - self.position));
+        let token = token.unwrap_or_else(|| self.check_text(end - self.position));
         self.advance_to(end);
         token
     }
 
+    /// Starts a new stretch of text with the next token, which it returns.
+    #[cold]
+    fn check_text(&mut self, token_length: usize) -> &'a str {
+        // Copies of the cursor may each come here, and so must not go far.
+        const STRETCH: usize = 2048;
+        let bytes = &self.rest()[..self.rest().len().min(token_length + STRETCH)];
+        let valid = str::from_utf8(bytes).or_else(|fault| str::from_utf8(&bytes[..fault.valid_up_to()]));
+        self.text = valid.expect("it ends before its first fault");
+        &self.text[..token_length]
+    }
+
+    #[inline]
     fn advance_to(&mut self, token_end: usize) {
-        self.previous_end = token_end;
-        let mut at = token_end;
-        while let Some(&byte) = self.source.get(at) {
-            at = match byte {
-                b' ' | b'\t'..=b'\r' => at + 1,
-                b'/' | b'#' => match self.comment_end(at) {
-                    Some(end) => end,
-                    None => break,
-                },
-                _ => break,
-            };
+        (self.previous_end, self.position) = (token_end, token_end);
+        loop {
+            match self.peek() {
+                Some(b' ' | b'\t'..=b'\r') => self.position += 1,
+                Some(b'/' | b'#') => return self.skip_comments(),
+                _ => return,
+            }
         }
-        self.position = at;
+    }
+
+    fn skip_comments(&mut self) {
+        while let Some(end) = self.comment_end(self.position) {
+            let is_space = |byte: &&u8| matches!(byte, b' ' | b'\t'..=b'\r');
+            self.position = end + self.source[end..].iter().take_while(is_space).count();
+        }
     }
 
     /// The end of the comment or line marker (`#line 4`, `# 4`) at `at`, if there is one and it is closed.
@@ -232,10 +276,12 @@ impl<'a> Cursor<'a> {
         Ok(at + length.ok_or_else(|| Error::new(Span::new(at, at + 1), "this string is never closed"))? + 2)
     }
 
+    #[inline]
     fn word_end(&self, at: usize) -> usize {
         at + self.source[at..].iter().take_while(|&&byte| is_word_byte(byte)).count()
     }
 
+    #[inline]
     fn identifier_end(&self) -> Option<usize> {
         match self.rest() {
             [b'%', second, ..] if is_word_byte(*second) => Some(self.word_end(self.position + 1)),
@@ -246,6 +292,7 @@ impl<'a> Cursor<'a> {
         }
     }
 
+    #[inline]
     fn dotted_end(&self, at: usize) -> Option<usize> {
         matches!(self.source[at..], [b'.', first, ..] if is_word_byte(first)).then(|| {
             let mut end = self.word_end(at + 1);

@@ -1,7 +1,7 @@
 //! The top level of a file. Function bodies are only delimited here, so that they can be parsed in parallel.
 
 use super::cursor::Cursor;
-use super::{Declaration, Space, Span};
+use super::{Declaration, MAX_FILE_BYTES, Space, Span, foreign};
 use crate::error::{Error, Result};
 
 const BYTE_ORDER_MARK: &[u8] = b"\xef\xbb\xbf";
@@ -43,12 +43,14 @@ pub struct Directive<'a> {
 
 impl<'a> Module<'a> {
     pub fn parse(source: &'a [u8]) -> Result<Self> {
-        if u32::try_from(source.len() + 1).is_err() {
-            return Err(Error::new(Span::default(), "the file is 4 GiB or larger"));
+        if source.len() > MAX_FILE_BYTES {
+            return Err(Error::new(Span::default(), "the file is larger than the limit of 1 GiB"));
         }
         let text = text_of(source);
         let mut cursor = Cursor::new(source, text);
-        let version = cursor.version()?;
+        let explain =
+            |error| foreign::diagnose(source).map_or(error, |what| Error::new(Span::default(), what));
+        let version = cursor.version().map_err(explain)?;
         let mut module = Self {
             source,
             text,
@@ -105,6 +107,8 @@ impl<'a> Module<'a> {
         match word {
             "target" => self.targets.extend(cursor.targets()?),
             "address_size" => self.address_size = if cursor.expect_integer()? == 32 { 32 } else { 64 },
+            // Linkage, or the start of a longer word.
+            _ if cursor.peek().is_none() => return Err(cursor.expected("the rest of this directive")),
             "visible" | "extern" | "weak" | "common" => {}
             "entry" | "func" => self.functions.push(cursor.function(word == "entry")?),
             "file" => self.files.push(cursor.file()?),

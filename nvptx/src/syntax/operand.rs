@@ -69,7 +69,19 @@ impl<'a> Operand<'a> {
 
 impl<'a> Cursor<'a> {
     /// One operand, up to the `,` or `;` after it. Only in a call do parentheses make a list.
+    #[inline]
     pub fn operand(&mut self, in_call: bool) -> Result<Operand<'a>> {
+        let start = self.position();
+        match self.lone_register() {
+            Some(text) => Ok(Operand {
+                span: self.span_from(start),
+                kind: OperandKind::Name(Name { text, selector: None }),
+            }),
+            None => self.any_operand(in_call),
+        }
+    }
+
+    fn any_operand(&mut self, in_call: bool) -> Result<Operand<'a>> {
         let before = self.clone();
         if let Some(operand) = self.pair(in_call).filter(|_| matches!(self.peek(), Some(b',' | b';'))) {
             return Ok(operand);

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Kind {
     Predicate,
     /// Untyped, and so accepted wherever its width is.
@@ -14,7 +14,7 @@ pub enum Kind {
     SmallFloat,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Type {
     pub kind: Kind,
     pub width: u32,
@@ -25,6 +25,10 @@ impl Type {
 
     pub const fn new(kind: Kind, width: u32) -> Self {
         Self { kind, width }
+    }
+
+    pub fn integer(signed: bool, width: u32) -> Self {
+        Self::new(if signed { Kind::Signed } else { Kind::Unsigned }, width)
     }
 
     /// The type that any register of this width fits.
@@ -42,10 +46,21 @@ impl Type {
             "f32" => (Kind::Float, 32),
             "f64" => (Kind::Float, 64),
             _ => {
-                let (letter, digits) = name.split_at_checked(1)?;
-                let kind = [("b", Kind::Bits), ("u", Kind::Unsigned), ("s", Kind::Signed)];
-                let width = [("8", 8), ("16", 16), ("32", 32), ("64", 64)];
-                (kind.iter().find(|row| row.0 == letter)?.1, width.iter().find(|row| row.0 == digits)?.1)
+                let (letter, digits) = name.as_bytes().split_first()?;
+                let kind = match letter {
+                    b'b' => Kind::Bits,
+                    b'u' => Kind::Unsigned,
+                    b's' => Kind::Signed,
+                    _ => return None,
+                };
+                let width = match digits {
+                    b"8" => 8,
+                    b"16" => 16,
+                    b"32" => 32,
+                    b"64" => 64,
+                    _ => return None,
+                };
+                (kind, width)
             }
         };
         Some(Self::new(kind, width))

@@ -49,13 +49,18 @@ impl Arguments {
     fn conflict(&self) -> Option<&'static str> {
         let Self { optimize, assume, .. } = self;
         let inputs = match &self.command {
-            None => vec![&optimize.input],
+            None => optimize.inputs.iter().collect(),
             Some(Command::Explain(explain)) => vec![&explain.input],
             Some(Command::Verify { original, new }) => vec![original, new],
         };
         let streams = inputs.into_iter().chain(&assume.assume_file).filter(|path| is_stream(path)).count();
         let has_facts = !(assume.assume.is_empty() && assume.assume_file.is_empty());
         let conflicts = [
+            (optimize.inputs.len() > 1 && optimize.out_dir.is_none(), "several files need '--out-dir'"),
+            (
+                optimize.out_dir.is_some() && optimize.inputs.iter().any(|path| is_stream(path)),
+                "'--out-dir' needs files with names, not standard input",
+            ),
             (streams > 1, "only one file can be standard input"),
             (optimize.measure && optimize.level == 0, "'--measure' cannot be used with '-O0'"),
             (
@@ -135,13 +140,17 @@ pub struct Assume {
 
 #[derive(Args)]
 pub struct Optimize {
-    /// The PTX to optimize; - is standard input
+    /// The PTX to optimize; - is standard input. Several files need --out-dir
     #[arg(value_name = "FILE", default_value = STANDARD_STREAM)]
-    pub input: PathBuf,
+    pub inputs: Vec<PathBuf>,
 
     /// Where to write the result; - is standard output
     #[arg(short, long, value_name = "OUT", default_value = STANDARD_STREAM)]
     pub output: PathBuf,
+
+    /// Write each result into this folder, under its input's name; the folder is made if it is missing
+    #[arg(long, value_name = "DIR", conflicts_with = "output")]
+    pub out_dir: Option<PathBuf>,
 
     /// -O0 only checks the syntax and gives back the same bytes; 1 to 3 all optimize alike
     #[arg(short = 'O', value_name = "LEVEL", default_value_t = 1, value_parser = clap::value_parser!(u8).range(0..=3))]

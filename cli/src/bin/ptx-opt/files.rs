@@ -4,6 +4,9 @@ use std::fs;
 use std::io::{self, Read, Write};
 use std::path::Path;
 
+use ptx_opt_nvptx::syntax::MAX_FILE_BYTES;
+use ptx_opt_nvptx::text::printable;
+
 /// The path that stands for standard input or output.
 pub const STANDARD_STREAM: &str = "-";
 
@@ -13,22 +16,38 @@ pub fn is_stream(path: &Path) -> bool {
 
 /// What to call a path in a message.
 pub fn describe(path: &Path, stream: &str) -> String {
-    if is_stream(path) { stream.to_owned() } else { path.display().to_string() }
+    if is_stream(path) {
+        stream.to_owned()
+    } else {
+        path.display().to_string().chars().map(printable).collect()
+    }
 }
 
+/// A file is refused unread if it is too large, and a stream as soon as it is.
 pub fn read(path: &Path) -> io::Result<Vec<u8>> {
-    if !is_stream(path) {
-        return fs::read(path);
+    let (source, size): (Box<dyn Read>, u64) = match is_stream(path) {
+        true => (Box::new(io::stdin()), 0),
+        false => (Box::new(fs::File::open(path)?), fs::metadata(path)?.len()),
+    };
+    let (limit, mut bytes) = (MAX_FILE_BYTES as u64, Vec::new());
+    if size <= limit {
+        bytes.try_reserve_exact(size as usize)?;
+        source.take(limit + 1).read_to_end(&mut bytes)?;
     }
-    let mut bytes = Vec::new();
-    io::stdin().read_to_end(&mut bytes)?;
-    Ok(bytes)
+    match size.max(bytes.len() as u64) <= limit {
+        true => Ok(bytes),
+        false => Err(io::Error::other("it is larger than the limit of 1 GiB")),
+    }
 }
 
 /// Replaces a regular file whole or not at all. Anything else, such as a device or a pipe, is just written to.
 pub fn write(path: &Path, bytes: &[u8]) -> io::Result<()> {
     let written = match fs::metadata(path) {
         _ if is_stream(path) => io::stdout().write_all(bytes).and_then(|()| io::stdout().flush()),
+        // It stands for a file that is already open, and that may be being appended to.
+        Ok(_) if ["/dev/stdout", "/dev/stderr", "/dev/fd", "/proc"].iter().any(|it| path.starts_with(it)) => {
+            fs::File::options().append(true).open(path).and_then(|mut file| file.write_all(bytes))
+        }
         Ok(existing) if existing.is_file() => {
             replace(&fs::canonicalize(path)?, bytes, Some(existing.permissions()))
         }

@@ -53,10 +53,8 @@ impl Facts {
         let Error { line, column, message, excerpt, .. } = error;
         let place = match error.culprit {
             Culprit::Ptx => {
-                return (
-                    Status::BadFile,
-                    format!("{}:{line}:{column}: error: {message}\n{excerpt}", ptx.name),
-                );
+                let text = format!("{}:{line}:{column}: error: {message}\n{excerpt}", ptx.name);
+                return (Status::BadFile, text.trim_end().to_owned());
             }
             Culprit::Assumption(position) => self.places[position].as_ref(),
             _ => None,

@@ -13,8 +13,12 @@ pub fn table(functions: &[FunctionReport]) -> String {
             function;
         if let Some(reason) = &function.unanalysed {
             lines.push(format!("{name}: not analysed, because {reason}"));
-        } else if !changes.is_empty() {
-            lines.push(format!("{name}: {before} -> {after} PTX instructions"));
+        } else if !changes.is_empty() || !function.exhausted_budgets.is_empty() {
+            let limits = function
+                .exhausted_budgets
+                .iter()
+                .map(|it| format!("; less optimized: it exhausted the work budget for {it}"));
+            lines.push(format!("{name}: {before} -> {after} PTX instructions{}", String::from_iter(limits)));
             lines.extend(rows(changes));
         }
         for (rule, count) in changes {

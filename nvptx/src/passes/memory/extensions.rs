@@ -1,5 +1,7 @@
 //! Lets loads do extensions themselves.
 
+use std::cell::LazyCell;
+
 use ptx_opt_dag::{Def, Site, Treatment};
 use ptx_opt_known_bits::Facts;
 use rustc_hash::FxHashSet;
@@ -15,10 +17,11 @@ impl Merger<'_, '_, '_> {
     /// instruction, but only one half.
     pub(super) fn widen_masked_loads(&mut self, loads: &[Transfer]) {
         let function = &self.lifted.function;
-        for load in loads.iter().filter(|load| load.lanes == 1 && !load.is_signed()) {
+        for load in loads.iter().filter(|load| !load.is_signed()) {
             let kept = function.defs_of(load.site).flat_map(|def| function.carried(def)).next();
-            let is_cleared = kept
-                .is_some_and(|&kept| self.analysis.facts[function.def(kept).value] == Facts::constant(16, 0));
+            let is_cleared = kept.is_some_and(|&kept| {
+                self.analysis.facts.of(function.def(kept).value) == Facts::constant(16, 0)
+            });
             let Some(half) = self.destinations(load.site).next().filter(|it| is_cleared && !it.ty.is_float())
             else {
                 continue;
@@ -44,10 +47,11 @@ impl Merger<'_, '_, '_> {
     /// A load whose result is only ever extended, and not in the load's own way, takes on that extension.
     pub(super) fn fold_extensions(&mut self, loads: &[Transfer]) {
         let function = &self.lifted.function;
-        let carried: FxHashSet<Def> =
-            function.defs().flat_map(|def| function.carried(def)).copied().collect();
-        for load in loads.iter().filter(|load| load.lanes == 1 && load.style.guard.is_none()) {
-            let Some(def) = function.defs_of(load.site).next().filter(|def| !carried.contains(def)) else {
+        let carried = LazyCell::new(|| {
+            FxHashSet::<Def>::from_iter(function.defs().flat_map(|it| function.carried(it)).copied())
+        });
+        for load in loads.iter().filter(|load| load.style.guard.is_none()) {
+            let Some(def) = function.defs_of(load.site).next() else {
                 continue;
             };
             let mut extensions =
@@ -58,7 +62,7 @@ impl Merger<'_, '_, '_> {
                 continue;
             };
             // `ptxas` itself folds an extension of the kind that the load has.
-            if from.is_signed() == load.is_signed() {
+            if from.is_signed() == load.is_signed() || carried.contains(&def) {
                 continue;
             }
             let extended = self.editor.fresh_register(width);

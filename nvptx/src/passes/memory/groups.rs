@@ -2,6 +2,7 @@
 
 use ptx_opt_dag::Site;
 use rustc_hash::FxHashMap;
+use smallvec::{SmallVec, smallvec};
 
 use super::WINDOW;
 use super::transfer::{Style, Transfer};
@@ -9,9 +10,11 @@ use super::transfer::{Style, Transfer};
 /// The sizes of one access in bytes, the best first.
 const SIZES: [i64; 4] = [16, 8, 4, 2];
 
+type Members = SmallVec<[usize; 4]>;
+
 /// Accesses by their index, in the order of their addresses.
 pub(super) struct Group {
-    pub members: Vec<usize>,
+    pub members: Members,
     /// Where they all take place instead: at the first load, or the last store.
     pub anchor: usize,
     pub offset: i64,
@@ -23,20 +26,30 @@ pub(super) fn groups(transfers: &[Transfer], loads: bool, pays: impl Fn(&Group) 
     let candidates: Vec<usize> = (0..transfers.len())
         .filter(|&it| transfers[it].is_movable && transfers[it].load.is_some() == loads)
         .collect();
-    let mut by_address = FxHashMap::<(&Style, u32, i64), Vec<usize>>::default();
+    // Most accesses are not known to be aligned to more than their own size.
+    let may_show_alignment = |bytes: i64| {
+        let is_known = |it: &Transfer| it.bytes() < bytes && it.has_known_bits(bytes as u128 - 1);
+        candidates.iter().any(|&index| is_known(&transfers[index]))
+    };
+    let sizes = SmallVec::<[i64; 4]>::from_iter(SIZES.into_iter().filter(|&bytes| may_show_alignment(bytes)));
+    if candidates.len() < 2 || sizes.is_empty() {
+        return Vec::new();
+    }
+    let mut by_address = FxHashMap::<(&Style, u32, i64), SmallVec<[usize; 2]>>::default();
+    by_address.reserve(candidates.len());
     for &index in &candidates {
         let Transfer { style, width, offset, .. } = &transfers[index];
         by_address.entry((style, *width, *offset)).or_default().push(index);
     }
 
     let (mut found, mut taken) = (Vec::new(), vec![false; transfers.len()]);
-    for bytes in SIZES {
+    for bytes in sizes {
         for &lowest in &candidates {
             let Transfer { style, width, offset, .. } = &transfers[lowest];
             if taken[lowest] || transfers[lowest].bytes() >= bytes {
                 continue;
             }
-            let (mut members, mut filled) = (vec![lowest], transfers[lowest].bytes());
+            let (mut members, mut filled): (Members, _) = (smallvec![lowest], transfers[lowest].bytes());
             while filled < bytes
                 && let Some(there) = by_address.get(&(style, *width, offset + filled))
                 && let near = &there[there.partition_point(|&it| it + WINDOW < lowest)..]
@@ -68,12 +81,10 @@ impl Group {
     /// All the members run or none does, so what is known at any one holds for the group.
     pub fn aligned_member(&self, transfers: &[Transfer]) -> Option<Site> {
         let low_bits = self.bytes as u128 - 1;
-        let aligned = self.members.iter().map(|&member| &transfers[member]).find(
-            |Transfer { address, offset, .. }| {
-                (address.zeros() | address.ones()) & low_bits == low_bits
-                    && address.ones() & low_bits == (offset - self.offset) as u128
-            },
-        );
+        let aligned = self.members.iter().map(|&member| &transfers[member]).find(|member| {
+            member.has_known_bits(low_bits)
+                && member.address.ones() & low_bits == (member.offset - self.offset) as u128
+        });
         aligned.map(|member| member.site)
     }
 

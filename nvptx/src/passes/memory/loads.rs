@@ -85,7 +85,7 @@ impl Merger<'_, '_, '_> {
         let (function, width) = (&self.lifted.function, transfers[group.anchor].width);
         let defs = group.members.iter().flat_map(|&member| function.defs_of(transfers[member].site));
         defs.map(|def| {
-            let kept = self.analysis.facts[function.def(*function.carried(def).first()?).value];
+            let kept = self.analysis.facts.of(function.def(*function.carried(def).first()?).value);
             kept.as_constant().filter(|_| kept.width() == width && width >= 32)
         })
         .collect()

@@ -9,9 +9,9 @@ mod repeats;
 mod stores;
 mod transfer;
 
-use ptx_opt_dag::{Analysis, Site, Sums};
+use ptx_opt_dag::{Analysis, Site};
 
-use self::transfer::{Step, Transfer};
+use self::transfer::{Mnemonics, Step, Transfer};
 use crate::editor::Editor;
 use crate::lift::Lifted;
 
@@ -24,6 +24,7 @@ struct Merger<'a, 'e, 'j> {
     permits: Permits,
     editor: &'a mut Editor<'e, 'j>,
     edited: Vec<Site>,
+    mnemonics: Mnemonics<'e>,
 }
 
 #[derive(Clone, Copy)]
@@ -42,22 +43,36 @@ pub(super) fn merge_accesses(
     permits: Permits,
     editor: &mut Editor,
 ) -> Vec<Site> {
-    let sums = Sums::new(&lifted.function.dag, &analysis.facts);
-    let mut merger = Merger { lifted, analysis, permits, editor, edited: Vec::new() };
-    let mut unmerged = Vec::new();
+    let mut merger =
+        Merger { lifted, analysis, permits, editor, edited: Vec::new(), mnemonics: Mnemonics::default() };
+    let (mut run, mut unmerged) = (Vec::new(), Vec::new());
     for stretch in lifted.function.stretches() {
-        let steps: Vec<Step> = stretch.into_iter().filter_map(|site| merger.step(site, &sums)).collect();
-        for run in steps.split(|step| matches!(step, Step::Fence)) {
-            let mut transfers: Vec<Transfer> = run.iter().filter_map(Step::transfer).cloned().collect();
-            merger.merge_repeats(&mut transfers);
-            if permits.vectors {
-                merger.merge_loads(&mut transfers);
-                merger.merge_stores(&mut transfers);
+        for site in stretch {
+            match merger.step(site) {
+                Some(Step::Transfer(transfer)) => run.push(transfer),
+                Some(Step::Fence) => merger.merge_run(&mut run, &mut unmerged),
+                None => {}
             }
-            unmerged.extend(transfers.into_iter().filter(|it| it.is_movable && it.load.is_some()));
         }
+        merger.merge_run(&mut run, &mut unmerged);
     }
     merger.fold_extensions(&unmerged);
     merger.widen_masked_loads(&unmerged);
     merger.edited
+}
+
+impl Merger<'_, '_, '_> {
+    /// Empties a run of accesses with no fence among them, and passes on the narrow loads that stay as they are.
+    fn merge_run(&mut self, run: &mut Vec<Transfer>, unmerged: &mut Vec<Transfer>) {
+        if run.len() > 1 {
+            self.merge_repeats(run);
+            if self.permits.vectors {
+                self.merge_loads(run);
+                self.merge_stores(run);
+            }
+        }
+        unmerged.extend(
+            run.drain(..).filter(|it| it.is_movable && it.load.is_some() && it.width < 64 && it.lanes == 1),
+        );
+    }
 }

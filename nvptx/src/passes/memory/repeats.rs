@@ -73,8 +73,7 @@ impl Merger<'_, '_, '_> {
                 .filter(|it| it.is_movable && !repeated[index] && it.width == wanted.width)?;
             let distance = wanted.offset + lane as i64 * size - found.offset;
             let source = usize::try_from(distance / size).ok().filter(|_| distance % size == 0)?;
-            let has_run =
-                found.style == wanted.style || found.style == Style { guard: None, ..wanted.style.clone() };
+            let has_run = found.style == wanted.style || found.style == Style { guard: None, ..wanted.style };
             // `ptxas` miscompiles some readers of a vector of signed bytes, so such a vector gets no new ones.
             let is_hazard = is_signed && found.width == 8 && found.lanes > 1;
             (has_run

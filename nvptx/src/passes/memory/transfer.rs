@@ -1,7 +1,8 @@
 //! A load or store as the merging sees it.
 
-use ptx_opt_dag::{Site, Sum, Sums, Treatment, Value};
+use ptx_opt_dag::{Site, Sum, Treatment, Value};
 use ptx_opt_known_bits::Facts;
+use rustc_hash::FxHashMap;
 
 use super::Merger;
 use crate::decode::{Base, Meaning, NamedRegister, Operation};
@@ -11,7 +12,7 @@ use crate::passes::emit::address;
 use crate::syntax::{OperandKind, Space, Type};
 
 pub(super) enum Step {
-    Transfer(Box<Transfer>),
+    Transfer(Transfer),
     /// No access may move across it.
     Fence,
 }
@@ -35,28 +36,43 @@ pub(super) struct Transfer {
 }
 
 /// What accesses must share to become one.
-#[derive(Clone, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(super) struct Style {
-    /// Without the vector length and the type.
-    pub mnemonic: String,
+    /// Its number among the [`Mnemonics`].
+    pub mnemonic: usize,
     pub space: Option<Space>,
     pub base: u32,
     pub policy: Option<Value>,
     pub guard: Option<Value>,
 }
 
-impl Step {
-    pub fn transfer(&self) -> Option<&Transfer> {
-        match self {
-            Self::Transfer(transfer) => Some(transfer),
-            Self::Fence => None,
-        }
+/// The mnemonics of accesses without their vector length and type, by number.
+#[derive(Default)]
+pub(super) struct Mnemonics<'a> {
+    numbers: FxHashMap<&'a str, usize>,
+    stems: Vec<String>,
+}
+
+impl<'a> Mnemonics<'a> {
+    fn number(&mut self, mnemonic: &'a str) -> usize {
+        *self.numbers.entry(mnemonic).or_insert_with(|| {
+            let is_size = |word: &&str| Type::named(word).is_some() || matches!(*word, "v2" | "v4" | "v8");
+            let stem = Vec::from_iter(mnemonic.split('.').filter(|word| !is_size(word))).join(".");
+            self.stems.iter().position(|known| *known == stem).unwrap_or_else(|| {
+                self.stems.push(stem);
+                self.stems.len() - 1
+            })
+        })
     }
 }
 
 impl Transfer {
     pub fn bytes(&self) -> i64 {
         (self.lanes * self.width / 8).into()
+    }
+
+    pub fn has_known_bits(&self, bits: u128) -> bool {
+        (self.address.zeros() | self.address.ones()) & bits == bits
     }
 
     pub fn is_signed(&self) -> bool {
@@ -97,7 +113,7 @@ impl Transfer {
 
 impl<'a> Merger<'a, '_, '_> {
     /// `None` for an instruction that has nothing to do with memory, or with other threads.
-    pub(super) fn step(&self, site: Site, sums: &Sums) -> Option<Step> {
+    pub(super) fn step(&mut self, site: Site) -> Option<Step> {
         let (function, decoded) = (&self.lifted.function, &self.lifted.decoded);
         let has_unknown_source =
             decoded.arguments(site).iter().any(|argument| matches!(argument.base, Base::Unknown));
@@ -115,16 +131,17 @@ impl<'a> Merger<'a, '_, '_> {
         }
         let (statement, operands) =
             (decoded.sites[site].statement?, function.dag.own_operands(function.effect(site)?));
-        let Some(Sum { base, offset }) =
-            sums.of(operands[0]).filter(|_| !access.ordered && access.space != Some(Space::Param))
+        let Some(Sum { base, offset }) = self
+            .analysis
+            .sums
+            .of(operands[0])
+            .filter(|_| !access.ordered && access.space != Some(Space::Param))
         else {
             return Some(Step::Fence);
         };
 
-        let is_size = |word: &&str| Type::named(word).is_some() || matches!(*word, "v2" | "v4" | "v8");
-        let words = self.editor.instruction(statement).mnemonic.split('.');
         let style = Style {
-            mnemonic: words.filter(|word| !is_size(word)).collect::<Vec<_>>().join("."),
+            mnemonic: self.mnemonics.number(&self.editor.instruction(statement).mnemonic),
             space: access.space,
             base,
             policy: operands.get(if load.is_some() { 1 } else { 1 + lanes as usize }).copied(),
@@ -152,8 +169,8 @@ impl<'a> Merger<'a, '_, '_> {
                     && load.path != Path::Uniform
                     && function.defs_of(site).len() == lanes as usize
             });
-        let address = address.unwrap_or(self.analysis.facts[operands[0]]);
-        Some(Step::Transfer(Box::new(Transfer {
+        let address = address.unwrap_or(self.analysis.facts.of(operands[0]));
+        Some(Step::Transfer(Transfer {
             site,
             statement,
             load,
@@ -164,15 +181,15 @@ impl<'a> Merger<'a, '_, '_> {
             width,
             address,
             moved_to: None,
-        })))
+        }))
     }
 
-    fn address_operand(&self, statement: usize, is_load: bool) -> Option<(String, i64)> {
+    fn address_operand(&self, statement: usize, is_load: bool) -> Option<(&str, i64)> {
         match self.editor.instruction(statement).operands[usize::from(is_load)].kind {
             OperandKind::Address(Some(base), offset)
                 if base.selector.is_none() && offset.unsigned_abs() < 1 << 30 =>
             {
-                Some((base.text.to_owned(), offset))
+                Some((base.text, offset))
             }
             _ => None,
         }
@@ -192,13 +209,13 @@ impl<'a> Merger<'a, '_, '_> {
             [only] => (String::new(), only.clone()),
             _ => (format!(".v{}", registers.len()), format!("{{{}}}", registers.join(", "))),
         };
-        let mut operands = vec![address(&base, own + offset - anchor.offset), values];
+        let mut operands = vec![address(base, own + offset - anchor.offset), values];
         if anchor.load.is_some() {
             operands.reverse();
         }
         let policy = self.editor.instruction(anchor.statement).operands.get(2);
         operands.extend(policy.map(|policy| self.editor.text(policy.span)));
-        let mnemonic = format!("{}{vector}.{ty}", anchor.style.mnemonic);
+        let mnemonic = format!("{}{vector}.{ty}", self.mnemonics.stems[anchor.style.mnemonic]);
         self.editor.line(anchor.statement, true, &mnemonic, &operands.join(", "))
     }
 

@@ -3,13 +3,14 @@
 use std::collections::HashMap;
 use std::time::Duration;
 
-use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+use indicatif::ProgressBar;
 use ptx_opt::internal::{Versions, map_in_parallel};
 
 use super::Settings;
 use super::choice::{Mixture, ORIGINAL};
 use super::cost::Costs;
 use super::ptxas::{Ptxas, Target};
+use crate::progress;
 
 pub struct Trials<'a> {
     versions: &'a Versions<'a>,
@@ -17,16 +18,12 @@ pub struct Trials<'a> {
     target: Target,
     settings: &'a Settings<'a>,
     by_text: HashMap<Vec<u8>, Result<Costs, String>>,
-    /// It draws only on a terminal.
     progress: ProgressBar,
 }
 
 impl<'a> Trials<'a> {
     pub fn new(versions: &'a Versions, ptxas: &'a Ptxas, target: Target, settings: &'a Settings) -> Self {
-        let style = ProgressStyle::with_template("assembling {wide_bar} {pos}/{len} {elapsed}");
-        let progress = ProgressBar::new(0)
-            .with_style(style.expect("the template is well formed"))
-            .with_finish(ProgressFinish::AndClear);
+        let progress = progress::bar("assembling", 0);
         Self { versions, ptxas, target, settings, by_text: HashMap::new(), progress }
     }
 
