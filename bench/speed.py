@@ -29,7 +29,9 @@ def beside_ptxas(optimizer: Path, ptxas: Path, files: Sequence[Path], runs: int)
             [optimizer, "-j1", file],
             [optimizer, "-j1", "-O0", file],
         ]
-        totals = [total + it.cpu_seconds for total, it in zip(totals, side_by_side(commands, runs), strict=True)]
+        totals = [
+            total + it.cpu_seconds for total, it in zip(totals, side_by_side(commands, runs), strict=True)
+        ]
     assembling, optimizing, parsing = totals
     size = sum(file.stat().st_size for file in files) / MEGABYTE
     print(f"ptxas                 {assembling:6.2f} CPU s for {len(files)} files, {size:.1f} MB")
@@ -70,7 +72,9 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     add_corpus_options(parser)
     parser.add_argument("--ptx-opt", type=Path, metavar="PATH", help="the optimizer (default: build it)")
-    parser.add_argument("--runs", type=int, default=3, metavar="N", help="take the best of N runs (default: 3)")
+    parser.add_argument(
+        "--runs", type=int, default=3, metavar="N", help="take the best of N runs (default: 3)"
+    )
     parser.add_argument("--part", choices=["corpus", "growth"], help="measure only this")
     arguments = parser.parse_args()
     optimizer, runs = arguments.ptx_opt or build_optimizer(ROOT), max(arguments.runs, 1)

@@ -63,7 +63,9 @@ def accesses(count: int) -> Iterator[str]:
 
 def jump_table(size: int) -> Iterator[str]:
     table = f"TABLE: .branchtargets {', '.join(f'CASE{i}' for i in range(size))};\nbrx.idx n, TABLE;"
-    cases = (f"CASE{i}:\nand.b32 %r{i + 1}, %r0, 255;\nadd.s32 x, %r{i + 1}, {i};\nbra END;" for i in range(size))
+    cases = (
+        f"CASE{i}:\nand.b32 %r{i + 1}, %r0, 255;\nadd.s32 x, %r{i + 1}, {i};\nbra END;" for i in range(size)
+    )
     return kernel("jump_table", size, [table, *cases, "END:"])
 
 

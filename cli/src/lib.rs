@@ -32,7 +32,7 @@ mod versions;
 #[doc(hidden)]
 pub mod internal {
     pub use crate::assumptions::RECORD;
-    pub use crate::parallel::map_in_parallel;
+    pub use crate::parallel::{map_in_parallel, pool};
     pub use crate::versions::Versions;
 }
 

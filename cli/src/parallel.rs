@@ -3,6 +3,7 @@
 use std::num::NonZeroUsize;
 
 use rayon::prelude::*;
+use rayon::{ThreadPool, ThreadPoolBuilder};
 
 /// The results are in the order of the items, whatever the number of threads. Unless that is given, work that
 /// is already on a pool of threads stays on it.
@@ -12,15 +13,15 @@ pub fn map_in_parallel<T: Sync, R: Send>(
     map: impl Fn(&T) -> R + Sync,
 ) -> Vec<R> {
     let on_pool = || items.par_iter().with_max_len(1).map(&map).collect();
-    let threads = match threads {
-        _ if items.len() <= 1 => 1,
-        None if rayon::current_thread_index().is_some() => return on_pool(),
-        threads => threads.or_else(|| std::thread::available_parallelism().ok()).map_or(1, usize::from),
-    };
-    // Where threads cannot be started, the calling one does the work.
-    match (threads > 1).then(|| rayon::ThreadPoolBuilder::new().num_threads(threads.min(items.len())).build())
-    {
-        Some(Ok(pool)) => pool.install(on_pool),
-        _ => items.iter().map(&map).collect(),
+    if threads.is_none() && rayon::current_thread_index().is_some() {
+        return on_pool();
     }
+    pool(threads, items.len()).map_or_else(|| items.iter().map(&map).collect(), |pool| pool.install(on_pool))
+}
+
+/// `None` if the calling thread is to do the work: only one is of use, or no more can be started.
+pub fn pool(threads: Option<NonZeroUsize>, most_useful: usize) -> Option<ThreadPool> {
+    let wanted = || threads.or_else(|| std::thread::available_parallelism().ok());
+    let count = (most_useful > 1).then(wanted)??.get().min(most_useful);
+    (count > 1).then(|| ThreadPoolBuilder::new().num_threads(count).build())?.ok()
 }

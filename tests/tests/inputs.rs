@@ -197,7 +197,7 @@ fn errors_name_their_place_and_cause() {
         ("#define X 1", "7:1: expected an instruction, found `#`"),
         (
             ".reg .b32 x<60000000>, y<60000000>;",
-            "7:1: this function declares more than the limit of 100000000 registers",
+            "7:1: this goes past the limit of 100000000 declared registers",
         ),
         (&deep, "7:200: nested more than 200 deep"),
     ] {
@@ -205,6 +205,12 @@ fn errors_name_their_place_and_cause() {
             ptx_opt::optimize(module_with(body), &Options::default()).unwrap_err().to_string(),
             expected
         );
+    }
+    for (item, cause) in
+        [(".address_size 6", "expected 32 or 64"), (".reg .b32 g<4000000000>;", "past the limit")]
+    {
+        let error = ptx_opt::optimize(format!(".version 8.0 .target sm_90 {item}"), &Options::default());
+        assert!(error.unwrap_err().message.contains(cause), "{item}");
     }
     let empty = ptx_opt::optimize("", &Options::default()).unwrap_err();
     assert_eq!(
@@ -263,6 +269,10 @@ fn a_file_of_another_kind_is_named_with_what_to_do() {
         (b"#include <cuda_fp16.h>\n", "CUDA source", "nvcc -ptx"),
         (&utf16, "UTF-16", "UTF-8"),
         (b"// A\r.version 8.0\r", "CR alone", "LF"),
+        (b"__global__ void k() { f(R\"(\n.version 8.0\n", "CUDA source", "nvcc -ptx"),
+        (b"!<arch>\n", "an archive", "cuobjdump"),
+        (b"\nFatbin ptx code:\n====\n.version 8.0\n", "a listing", "-xptx"),
+        (b"\x1f\x8b\x08\0\x01", "binary data", "uncompressed"),
         (b"// __global__\nstray\n.version 8.0\n", "expected `.version`", "found `stray`"),
     ] {
         let message = ptx_opt::optimize(file, &Options::default()).unwrap_err().message;
@@ -291,7 +301,8 @@ fn beyond_the_budget_for_joins_the_rest_is_still_optimized_and_right() {
     let body = format!(
         ".reg .b32 i<1000>;\nmov.b32 %r1, 7;\n{nest}st.u32 [m+8], %r1;\n{product}\nst.f32 [m+4], %r6;"
     );
-    let ptx = module_with(&format!("{body}\n{}", MASKED_BYTE.replace("%r1", "%r8")));
+    let ptx =
+        module_with(&format!("{body}\n{}", MASKED_BYTE.replace("%r1", "%r8").replace(".u", ".global.u")));
 
     let optimized = ptx_opt::optimize(&ptx, &Options::default()).unwrap();
     assert_eq!(optimized.functions[0].exhausted_budgets, ["joins"]);
@@ -299,4 +310,23 @@ fn beyond_the_budget_for_joins_the_rest_is_still_optimized_and_right() {
     assert!(!output.contains("and.b32") && output.contains("or.b32"), "{}", &output[output.len() - 500..]);
     let found = ptx_opt::verify(&ptx, &output, &Options::default()).unwrap();
     assert_eq!(found.difference, None);
+}
+
+#[test]
+fn only_a_real_join_is_narrowed_and_at_its_label_whatever_is_pruned() {
+    let start =
+        "ld.u8 %r0, [m];\nsetp.gt.u32 %p0, %r0, 255;\n@%p0 trap;\n@%p0 trap;\n@%p0 trap;\nmov.b64 %rd0, 5;";
+    let end = "J:\nadd.s64 %rd1, m, %rd0;\nst.u8 [%rd1], %r0;";
+    for (middle, is_join) in [
+        ("setp.eq.u32 %p1, %r0, 0;\n@%p1 bra J;\ncvt.u64.u32 %rd0, %r0;", true),
+        ("@%p0 bra J;\ncvt.u64.u32 %rd0, %r0;", false),
+        ("ld.u32 %rd0, [m+8];\n@%p0 mov.b64 %rd0, 5;", false),
+    ] {
+        for padding in [0, 200] {
+            let output = optimize(&module_with(&format!("{start}\n{middle}\n{end}{}", "{}".repeat(padding))));
+            let found =
+                (output.contains("J:\ncvt.u32.u64 %opt_b32_0, %rd0;"), output.contains("%opt_b32_<1>"));
+            assert_eq!(found, (is_join, is_join), "{output}");
+        }
+    }
 }

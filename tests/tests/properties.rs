@@ -26,7 +26,11 @@ proptest! {
     #![proptest_config(config(2000))]
 
     #[test]
-    fn the_output_means_the_same(Ptx(ptx) in programs()) {
+    fn the_output_means_the_same(Ptx(ptx) in programs(), is_long: bool) {
+        // A long function takes the passes in another order.
+        let padding = String::from_iter((0..if is_long { 200 } else { 0 }).map(|it| format!(" .reg .b32 pad{it};")));
+        let end = ptx.rfind('}').unwrap();
+        let ptx = format!("{}{padding}{}", &ptx[..end], &ptx[end..]);
         let output = optimize(&ptx);
         let (original, new) = (load(&ptx), load(&output));
         // A long loop can use up the small effort before any run ends.
@@ -119,4 +123,12 @@ fn generated_programs_assemble_before_and_after() {
         }
     }
     assert!(crashes <= 4, "`ptxas` crashed on {crashes} inputs");
+}
+
+#[test]
+fn the_output_does_not_depend_on_what_the_thread_has_seen() {
+    for ptx in some_programs(200) {
+        let on_new_thread = std::thread::scope(|scope| scope.spawn(|| optimize(&ptx)).join().unwrap());
+        assert_eq!(optimize(&ptx), on_new_thread);
+    }
 }

@@ -23,7 +23,7 @@ fn a_bad_file_sets_the_status_and_stops_no_other() {
         fs::write(folder.path().join("sub/z.ptx"), INPUT).unwrap();
         fs::write(folder.path().join("bad.ptx"), INPUT.replace("ret;", "bra X;")).unwrap();
         let arguments =
-            ["a.ptx", "bad.ptx", "gone.ptx", "sub", "a.ptx", "sub/z.ptx", "--out-dir", "out/deep"];
+            ["a.ptx", "bad.ptx", "gone.ptx", "sub", "./a.ptx", "sub/z.ptx", "--out-dir", "out/deep"];
         let (status, output, errors) = run(folder.path(), &[&arguments, jobs].concat(), "");
         let starts = errors.lines().filter_map(|line| Some(line.split_once("error")?.0));
         assert_eq!(Vec::from_iter(starts), ["bad.ptx:7:6: ", "gone.ptx: ", "sub: ", ""], "{errors}");

@@ -23,7 +23,7 @@ const CAPPED: &str = "ulimit -v 400000 -t 20; \"$0\" in.ptx";
 fn what_is_past_a_limit_is_refused_within_a_cap_and_in_few_words() {
     let million = |text: &str| text.repeat(1_000_000);
     for (body, cause) in [
-        (".reg .b32 %r<4000000000>;".into(), "in.ptx:7:2: error: this function declares more than the limit"),
+        (".reg .b32 %r<4000000000>;".into(), "in.ptx:7:12: error: this goes past the limit"),
         (million("{"), "in.ptx:7:201: error: nested more than 200 deep"),
         (million("{") + &million("}"), "nested more than 200 deep"),
         (format!("mov.b32 lane, {};", million("(")), "expected `)`"),

@@ -49,6 +49,12 @@ fn writes_through_links_and_devices_and_keeps_permissions() {
         (fs::read_to_string(&real).unwrap(), fs::metadata(&real).unwrap().permissions().mode() & 0o777),
         (optimized(), 0o640)
     );
+    for (link, target, status) in [("dangling.ptx", "new.ptx", 0), ("loop.ptx", "loop.ptx", 1)] {
+        symlink(target, folder.path().join(link)).unwrap();
+        assert_eq!(run(folder.path(), &["-o", link], INPUT).0, status);
+        assert!(folder.path().join(link).is_symlink());
+    }
+    assert_eq!(fs::read_to_string(folder.path().join("new.ptx")).unwrap(), optimized());
     assert_eq!(pipe(&["-o", "/dev/null"], INPUT), (0, String::new(), String::new()));
 }
 

@@ -1,6 +1,7 @@
 //! The running cost of a plan, with each shared instruction counted once, and edits that can be undone.
 
 use cranelift_entity::SecondaryMap;
+use smallvec::SmallVec;
 
 use super::plan::{Cost, Item, Plan, Replacement, Source};
 use crate::index::filled;
@@ -118,7 +119,9 @@ impl<'f, T: Target, I> Ledger<'f, T, I> {
         let Some(item) = Item::of(source).filter(|&item| !self.is_needed(item)) else {
             return Some(Cost::default());
         };
-        let (mut pending, mut revived) = (vec![item], Vec::new());
+        let (mut pending, mut revived) =
+            (Vec::with_capacity(2 * MAX_REVIVED), SmallVec::<[Item; MAX_REVIVED]>::new());
+        pending.push(item);
         while let Some(item) = pending.pop() {
             if !self.is_needed(item) && !revived.contains(&item) {
                 revived.push(item);

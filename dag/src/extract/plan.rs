@@ -119,10 +119,6 @@ impl<'f, T: Target, I> Plan<'f, T, I> {
         self.is_live(Item::Def(def))
     }
 
-    pub fn needs_results_of(&self, site: Site) -> bool {
-        self.function.defs_of(site).any(|def| self.needs(def))
-    }
-
     /// Where a read takes its value from, if that has changed.
     pub fn redirection(&self, read: Read) -> Option<Source> {
         self.redirected.get(&read).copied()

@@ -3,9 +3,9 @@
 use std::borrow::Cow;
 
 use super::cursor::Cursor;
-use super::limits::MAX_DECLARED;
+use super::limits::check_declared;
 use super::{Declaration, Module, Name, Operand, Space, Span};
-use crate::error::{Error, Result};
+use crate::error::Result;
 
 const TYPICAL_STATEMENT_BYTES: usize = 28;
 
@@ -55,16 +55,8 @@ impl<'a> Module<'a> {
         let (statements, mut declared) = (statements(self.source, body)?, 0u64);
         for Statement { span, kind } in &statements {
             let StatementKind::Declaration(declaration) = kind else { continue };
-            declared = declaration
-                .variables
-                .iter()
-                .map(|it| it.count.unwrap_or(1))
-                .fold(declared, u64::saturating_add);
-            if declared > MAX_DECLARED {
-                let message =
-                    format!("this function declares more than the limit of {MAX_DECLARED} registers");
-                return Err(Error::new(*span, message));
-            }
+            declared += declaration.variables.iter().map(|it| it.count.unwrap_or(1)).sum::<u64>();
+            check_declared(declared, *span)?;
         }
         Ok(statements)
     }
@@ -152,13 +144,7 @@ impl<'a> Cursor<'a> {
         }
         let mnemonic_span = self.span_from(start);
         let in_call = mnemonic == "call" || mnemonic.starts_with("call.");
-        let mut operands = Vec::new();
-        if self.peek() != Some(b';') {
-            operands.push(self.operand(in_call)?);
-            while self.eat(b',') {
-                operands.push(self.operand(in_call)?);
-            }
-        }
+        let operands = self.operands(in_call)?;
         self.expect(b';')?;
         Ok(StatementKind::Instruction(Instruction { guard, mnemonic, mnemonic_span, operands }))
     }
@@ -168,6 +154,7 @@ impl<'a> Cursor<'a> {
         Ok(Guard { predicate: self.name().ok_or_else(|| self.expected("a predicate"))?, negated })
     }
 
+    #[inline(never)]
     fn directive(&mut self, word: &'a str) -> Result<StatementKind<'a>> {
         Ok(match (word, Space::named(word)) {
             (_, Some(space)) => StatementKind::Declaration(Box::new(self.declaration(space)?)),
@@ -181,6 +168,7 @@ impl<'a> Cursor<'a> {
     }
 
     /// What follows `name:`.
+    #[inline(never)]
     fn labelled(&mut self, name: &'a str) -> Result<StatementKind<'a>> {
         let mut ahead = self.clone();
         let kind = match ahead.dotted() {

@@ -31,6 +31,10 @@ fn is_word_byte(byte: u8) -> bool {
     WORD_BYTES[usize::from(byte)]
 }
 
+fn is_space(byte: &u8) -> bool {
+    matches!(byte, b' ' | b'\t'..=b'\r')
+}
+
 impl<'a> Cursor<'a> {
     pub fn new(source: &'a [u8], span: Span) -> Self {
         let mut cursor =
@@ -71,6 +75,7 @@ impl<'a> Cursor<'a> {
         found
     }
 
+    #[inline]
     pub fn expect(&mut self, byte: u8) -> Result<()> {
         if self.eat(byte) { Ok(()) } else { Err(self.expected(&format!("`{}`", char::from(byte)))) }
     }
@@ -94,6 +99,18 @@ impl<'a> Cursor<'a> {
     pub fn lone_register(&mut self) -> Option<&'a str> {
         let end = self.identifier_end().filter(|_| self.peek() == Some(b'%'))?;
         matches!(self.source.get(end), Some(b',' | b';')).then(|| self.take(end))
+    }
+
+    /// The same for a short decimal number.
+    #[inline]
+    pub fn lone_number(&mut self) -> Option<u64> {
+        const MOST_DIGITS: usize = 18;
+        let digits = self.rest().iter().take(MOST_DIGITS).take_while(|byte| byte.is_ascii_digit()).count();
+        let (number, rest) = self.rest().split_at(digits);
+        // A longer one that starts with 0 is octal.
+        let is_lone = matches!(number, [_] | [b'1'..=b'9', ..]) && matches!(rest, [b',' | b';', ..]);
+        is_lone.then(|| self.skip(digits))?;
+        Some(number.iter().fold(0, |value, digit| 10 * value + u64::from(digit - b'0')))
     }
 
     pub fn expect_identifier(&mut self, what: &str) -> Result<&'a str> {
@@ -193,6 +210,7 @@ impl<'a> Cursor<'a> {
     }
 
     /// An error about the next token.
+    #[cold]
     pub fn expected(&self, what: &str) -> Error {
         if self.rest().starts_with(b"/*") {
             return unclosed_comment(self.position);
@@ -215,7 +233,7 @@ impl<'a> Cursor<'a> {
         Error::new(span, format!("expected {what}, found {found}"))
     }
 
-    #[inline]
+    #[inline(always)]
     fn take(&mut self, end: usize) -> &'a str {
         let start = self.rest().as_ptr().addr().wrapping_sub(self.text.as_ptr().addr());
         let token = self.text.get(start..start.wrapping_add(end - self.position));
@@ -235,22 +253,21 @@ impl<'a> Cursor<'a> {
         &self.text[..token_length]
     }
 
-    #[inline]
+    #[inline(always)]
     fn advance_to(&mut self, token_end: usize) {
-        (self.previous_end, self.position) = (token_end, token_end);
-        loop {
-            match self.peek() {
-                Some(b' ' | b'\t'..=b'\r') => self.position += 1,
-                Some(b'/' | b'#') => return self.skip_comments(),
-                _ => return,
-            }
+        let mut next = token_end;
+        while self.source.get(next).is_some_and(is_space) {
+            next += 1;
+        }
+        (self.previous_end, self.position) = (token_end, next);
+        if matches!(self.peek(), Some(b'/' | b'#')) {
+            self.skip_comments();
         }
     }
 
     fn skip_comments(&mut self) {
         while let Some(end) = self.comment_end(self.position) {
-            let is_space = |byte: &&u8| matches!(byte, b' ' | b'\t'..=b'\r');
-            self.position = end + self.source[end..].iter().take_while(is_space).count();
+            self.position = end + self.source[end..].iter().take_while(|byte| is_space(byte)).count();
         }
     }
 
@@ -278,7 +295,11 @@ impl<'a> Cursor<'a> {
 
     #[inline]
     fn word_end(&self, at: usize) -> usize {
-        at + self.source[at..].iter().take_while(|&&byte| is_word_byte(byte)).count()
+        let mut end = at;
+        while self.source.get(end).is_some_and(|&byte| is_word_byte(byte)) {
+            end += 1;
+        }
+        end
     }
 
     #[inline]
@@ -292,15 +313,15 @@ impl<'a> Cursor<'a> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn dotted_end(&self, at: usize) -> Option<usize> {
-        matches!(self.source[at..], [b'.', first, ..] if is_word_byte(first)).then(|| {
-            let mut end = self.word_end(at + 1);
-            while self.source[end..].starts_with(b"::") {
-                end = self.word_end(end + 2);
-            }
-            end
-        })
+        let mut end = (self.source.get(at) == Some(&b'.'))
+            .then(|| self.word_end(at + 1))
+            .filter(|&end| end > at + 1)?;
+        while matches!(self.source.get(end..end + 2), Some(b"::")) {
+            end = self.word_end(end + 2);
+        }
+        Some(end)
     }
 }
 

@@ -1,7 +1,7 @@
 //! Declarations of registers, variables and parameters.
 
 use super::cursor::Cursor;
-use super::{Span, Type};
+use super::{Span, Type, limits};
 use crate::error::Result;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -139,7 +139,9 @@ impl<'a> Cursor<'a> {
     }
 
     fn variable(&mut self) -> Result<Variable<'a>> {
+        let start = self.position();
         let (name, count) = (self.expect_identifier("a name")?, self.name_count()?);
+        limits::check_declared(count.unwrap_or(1), self.span_from(start))?;
         let mut dimensions = Vec::new();
         while self.eat(b'[') {
             let before = self.clone();

@@ -12,22 +12,25 @@ const LLC: &str = "compile it with `llc -mtriple=nvptx64-nvidia-cuda -mcpu=sm_90
 /// What a file that does not start like PTX is, and what to do instead, if that is plain.
 pub(super) fn diagnose(file: &[u8]) -> Option<String> {
     let start = &file[..file.len().min(SEARCHED_BYTES)];
-    let has = |words: &[&str]| words.iter().any(|word| memmem::find(start, word.as_bytes()).is_some());
-    let has_line = |words: &[&str]| {
-        let mut lines = start.split(|&byte| byte == b'\n').map(<[u8]>::trim_ascii_start);
-        lines.any(|line| words.iter().any(|word| line.starts_with(word.as_bytes())))
-    };
+    let lines = || start.split(|&byte| byte == b'\n').map(<[u8]>::trim_ascii_start);
+    let has_line =
+        |words: &[&str]| lines().any(|line| words.iter().any(|word| line.starts_with(word.as_bytes())));
+    let has_code =
+        |word: &[u8]| lines().any(|line| !line.starts_with(b"//") && memmem::find(line, word).is_some());
     let (what, advice) = match start {
         [0x7f, b'E', b'L', b'F', ..] if start.get(18..20) == Some(&CUDA_MACHINE) => {
             ("a cubin", "optimize the PTX that it was assembled from, which `nvcc -ptx` writes")
         }
         [0x7f, b'E', b'L', b'F', ..] => ("an ELF file, such as a cubin or a library", EXTRACT),
+        _ if start.starts_with(b"!<arch>") => ("an archive", EXTRACT),
         [0x50, 0xed, 0x55, 0xba, ..] => ("a fatbin", EXTRACT),
         [b'B', b'C', 0xc0, 0xde, ..] | [0xde, 0xc0, 0x17, 0x0b, ..] => ("LLVM IR, as bitcode", LLC),
         [0xff, 0xfe, ..] | [0xfe, 0xff, ..] | [1..=127, 0, 1..=127, 0, ..] => {
             ("UTF-16 text", "save it as UTF-8")
         }
-        _ if has(&["\r.version"]) => ("text whose lines end in CR alone", "save it with LF or CRLF"),
+        _ if memmem::find(start, b"\r.version").is_some() => {
+            ("text whose lines end in CR alone", "save it with LF or CRLF")
+        }
         _ if has_line(&[
             "; ModuleID",
             "source_filename",
@@ -38,9 +41,14 @@ pub(super) fn diagnose(file: &[u8]) -> Option<String> {
         {
             ("LLVM IR", LLC)
         }
-        _ if has_line(&[".version", ".target"]) => return None,
-        _ if has(&["__global__", "__device__"]) || has_line(&["#include"]) => {
+        _ if has_line(&["Fatbin "]) => {
+            ("a listing from `cuobjdump`", "write each module to a file with `-xptx all`")
+        }
+        _ if has_code(b"__global__") || has_code(b"__device__") || has_line(&["#include"]) => {
             ("CUDA source", "compile it with `nvcc -ptx`")
+        }
+        _ if start.strip_suffix(b"\0").unwrap_or(start).contains(&0) => {
+            ("binary data", "give the uncompressed text")
         }
         _ => return None,
     };

@@ -106,7 +106,11 @@ impl<'a> Module<'a> {
         let word = cursor.dotted().ok_or_else(|| cursor.expected("a directive"))?;
         match word {
             "target" => self.targets.extend(cursor.targets()?),
-            "address_size" => self.address_size = if cursor.expect_integer()? == 32 { 32 } else { 64 },
+            "address_size" => {
+                let before = cursor.clone();
+                let size = cursor.integer().filter(|size| matches!(size, 32 | 64));
+                self.address_size = size.ok_or_else(|| before.expected("32 or 64"))? as u32;
+            }
             // Linkage, or the start of a longer word.
             _ if cursor.peek().is_none() => return Err(cursor.expected("the rest of this directive")),
             "visible" | "extern" | "weak" | "common" => {}
@@ -243,6 +247,7 @@ impl<'a> Cursor<'a> {
     }
 
     /// Skips an `@@DWARF` line, the form that debug information had before `.section`.
+    #[inline]
     pub fn skip_dwarf_line(&mut self) -> bool {
         let found = self.rest().starts_with(b"@@");
         if found {

@@ -68,20 +68,29 @@ impl<'a> Operand<'a> {
 }
 
 impl<'a> Cursor<'a> {
-    /// One operand, up to the `,` or `;` after it. Only in a call do parentheses make a list.
+    /// The operands of an instruction, up to its `;`. Only in a call do parentheses make a list.
     #[inline]
-    pub fn operand(&mut self, in_call: bool) -> Result<Operand<'a>> {
-        let start = self.position();
-        match self.lone_register() {
-            Some(text) => Ok(Operand {
-                span: self.span_from(start),
-                kind: OperandKind::Name(Name { text, selector: None }),
-            }),
-            None => self.any_operand(in_call),
+    pub fn operands(&mut self, in_call: bool) -> Result<Vec<Operand<'a>>> {
+        if self.peek() == Some(b';') {
+            return Ok(Vec::new());
         }
+        let mut operands = Vec::with_capacity(4);
+        while operands.is_empty() || self.eat(b',') {
+            let start = self.position();
+            if let Some(text) = self.lone_register() {
+                let kind = OperandKind::Name(Name { text, selector: None });
+                operands.push(Operand { span: self.span_from(start), kind });
+            } else if let Some(value) = self.lone_number() {
+                operands.push(Operand { span: self.span_from(start), kind: OperandKind::Integer(value) });
+            } else {
+                operands.push(self.operand(in_call)?);
+            }
+        }
+        Ok(operands)
     }
 
-    fn any_operand(&mut self, in_call: bool) -> Result<Operand<'a>> {
+    #[inline(never)]
+    fn operand(&mut self, in_call: bool) -> Result<Operand<'a>> {
         let before = self.clone();
         if let Some(operand) = self.pair(in_call).filter(|_| matches!(self.peek(), Some(b',' | b';'))) {
             return Ok(operand);

@@ -1,10 +1,9 @@
 //! `--out-dir`: many files in one run.
 
 use std::collections::HashMap;
-use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 
-use ptx_opt::internal::map_in_parallel;
+use ptx_opt::internal::{map_in_parallel, pool};
 
 use crate::optimize::Job;
 use crate::{Outcome, Status, files, progress, tell};
@@ -19,19 +18,20 @@ pub fn run(mut job: Job, folder: &Path) -> Outcome<()> {
         )
     })?;
 
-    // `--measure` has a bar and threads of its own. Otherwise files and their functions share the threads.
+    // `--measure` has a bar and threads of its own. Otherwise files and their functions share one pool.
     let is_serial = job.arguments.measure || files.len() == 1;
-    let threads = match job.options.threads {
-        _ if is_serial => NonZeroUsize::new(1),
-        Some(NonZeroUsize::MIN) => job.options.threads,
-        _ => job.options.threads.take(),
-    };
+    let pool = if is_serial { None } else { pool(job.options.threads, usize::MAX) };
+    job.options.threads.take_if(|_| pool.is_some());
     let bar = (!is_serial).then(|| progress::bar("optimizing", files.len()));
-    let outcomes = map_in_parallel(&files, threads, |(input, output)| {
+    let optimize = |(input, output): &(&Path, PathBuf)| {
         let outcome = job.file(input, output);
         bar.iter().for_each(|bar| bar.inc(1));
         outcome
-    });
+    };
+    let outcomes = match pool {
+        Some(pool) => pool.install(|| map_in_parallel(&files, None, optimize)),
+        None => files.iter().map(optimize).collect(),
+    };
     drop(bar);
 
     let mut failures = Vec::new();
@@ -51,12 +51,13 @@ pub fn run(mut job: Job, folder: &Path) -> Outcome<()> {
 /// Each input once, with its output.
 fn destinations<'a>(inputs: &'a [PathBuf], folder: &Path) -> Outcome<Vec<(&'a Path, PathBuf)>> {
     let (mut files, mut by_name) = (Vec::new(), HashMap::new());
+    let identity = |path: &PathBuf| path.canonicalize().unwrap_or_else(|_| path.clone());
     for input in inputs {
         // One with no name is a folder, which fails when it is read.
         let output = folder.join(input.file_name().unwrap_or_default());
         match by_name.insert(output.clone(), input) {
             None => files.push((input.as_path(), output)),
-            Some(earlier) if earlier == input => {}
+            Some(earlier) if identity(earlier) == identity(input) => {}
             Some(earlier) => {
                 let [earlier, input, output] =
                     [earlier, input, &output].map(|path| files::describe(path, "-"));

@@ -52,6 +52,8 @@ pub fn write(path: &Path, bytes: &[u8]) -> io::Result<()> {
             replace(&fs::canonicalize(path)?, bytes, Some(existing.permissions()))
         }
         Ok(_) => fs::write(path, bytes),
+        Err(error) if error.kind() != io::ErrorKind::NotFound => Err(error),
+        Err(_) if path.is_symlink() => write(&path.with_file_name(fs::read_link(path)?), bytes),
         Err(_) => replace(&std::path::absolute(path)?, bytes, None),
     };
     // A reader that stops early, as `head` does, has all that it wants.
