@@ -6,6 +6,7 @@ import subprocess
 import sys
 import tempfile
 from collections.abc import Sequence
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 from corpus.build import add_corpus_options, build_corpus
@@ -40,9 +41,11 @@ def beside_ptxas(optimizer: Path, ptxas: Path, files: Sequence[Path], runs: int)
 
 
 def largest_file(optimizer: Path, file: Path, runs: int) -> None:
-    one, two = side_by_side([[optimizer, f"-j{threads}", file] for threads in (1, 2)], 3 * runs)
+    choices = [["-j1"], ["-j2"], ["-j1", "-O0"]]
+    one, two, parsing = side_by_side([[optimizer, *flags, file] for flags in choices], 3 * runs)
     size = file.stat().st_size
     print(f"\n{file.name}, {size / MEGABYTE:.1f} MB")
+    print(f"parsing and printing  {size / MEGABYTE / parsing.cpu_seconds:.0f} MB/s")
     for name, usage in [("one thread ", one), ("two threads", two)]:
         memory = f"{usage.peak_bytes / MEGABYTE:.0f} MB, {usage.peak_bytes / size:.1f} times its size"
         speed = f"{usage.wall_seconds:.3f} s, {one.wall_seconds / usage.wall_seconds:.2f} times as fast"
@@ -50,16 +53,17 @@ def largest_file(optimizer: Path, file: Path, runs: int) -> None:
 
 
 def growth(optimizer: Path, runs: int) -> None:
+    """Another process writes the inputs, because a child's peak memory starts from its parent's."""
     print(f"\n{'shape':38}{'CPU s':>7}{'MB':>7}   against a tenth of the size: time, memory", flush=True)
     for shape in shapes.SHAPES:
         with tempfile.TemporaryDirectory() as folder:
             files = {size: Path(folder, f"{size}.ptx") for size in (shape.largest // 10, shape.largest)}
-            for size, file in files.items():
-                with file.open("w") as text:
-                    text.write(shapes.HEADER)
-                    text.writelines(f"{line}\n" for line in shape.lines(size))
+            with ProcessPoolExecutor(1) as helper:
+                list(helper.map(shape.write, files.keys(), files.values()))
             small, large = side_by_side([[optimizer, "-j1", file] for file in files.values()], runs)
-            is_limited = b"work budget" in run(optimizer, "--stats", files[shape.largest]).stderr
+            is_limited = (
+                b"work budget" in run(optimizer, "--stats", "-o/dev/null", files[shape.largest]).stderr
+            )
         print(
             f"{shape.largest:11,} {shape.name:26}{large.cpu_seconds:7.2f}{large.peak_bytes / MEGABYTE:7.0f}"
             f"{large.cpu_seconds / small.cpu_seconds:36.1f}{large.peak_bytes / small.peak_bytes:8.1f}"

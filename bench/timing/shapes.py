@@ -1,6 +1,7 @@
 """Modules of any size, each of a shape that tends to make compilers take quadratic time."""
 
 from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path
 from typing import NamedTuple
 
 HEADER = ".version 8.0\n.target sm_90\n.address_size 64\n"
@@ -10,6 +11,11 @@ class Shape(NamedTuple):
     name: str
     largest: int
     lines: Callable[[int], Iterable[str]]
+
+    def write(self, size: int, path: Path) -> None:
+        with path.open("w") as file:
+            file.write(HEADER)
+            file.writelines(f"{line}\n" for line in self.lines(size))
 
 
 def kernel(name: str, registers: int, body: Iterable[str]) -> Iterator[str]:

@@ -330,3 +330,18 @@ fn only_a_real_join_is_narrowed_and_at_its_label_whatever_is_pruned() {
         }
     }
 }
+
+#[test]
+fn a_sum_that_runs_through_many_loops_costs_their_counters_no_bounds() {
+    let one = |number| {
+        format!(
+            "mov.b32 %r2, 0;\nL{number}: max.s32 %r3, %r2, 0;\nadd.s32 %r1, %r1, %r3;\nadd.s32 %r2, %r2, 1;\n\
+             setp.lt.s32 %p0, %r2, 100;\n@%p0 bra L{number};\n"
+        )
+    };
+    let ptx =
+        module_with(&format!("ld.u8 %r1, [m];\n{}st.u32 [m], %r1;", String::from_iter((0..50).map(one))));
+    let optimized = ptx_opt::optimize(&ptx, &Options::default()).unwrap();
+    assert_eq!(optimized.functions[0].exhausted_budgets, [""; 0]);
+    assert!(!String::from_utf8(optimized.ptx).unwrap().contains("max."));
+}

@@ -12,8 +12,9 @@ use super::{Places, ValueFacts};
 use crate::memo::Known;
 use crate::{Function, NodeKind, Op, Target, Value};
 
-/// How often guesses are widened before all are dropped. Each level of loops that depends on the one around
-/// it can take one more.
+/// How often a guess is widened before it is dropped. Each loop that depends on another can take one more.
+const MAX_WIDENINGS: usize = 6;
+/// How many walks there are before all guesses are dropped.
 const MAX_GUESSES: usize = 12;
 
 /// The facts at each place, those of the parameters, and whether the guesses ran out.
@@ -40,7 +41,7 @@ fn bound_counters<T: Target>(
         |guesses: &Guesses, outlook| Sweep::run(function, target, facts, guesses, (outlook, Some(focus)));
     let certain = sweep(&Guesses::default(), Outlook::Certain).arrived;
     let mut guesses = Guesses::default();
-    for _ in 0..MAX_GUESSES {
+    for round in 0..MAX_GUESSES {
         let (hopeful, mut holds) = (sweep(&guesses, Outlook::Hopeful), true);
         for &(value, guess) in &hopeful.looping {
             let grown = hopeful.arrived[value].map(|arrived| table.join(arrived, guess)).unwrap_or(guess);
@@ -48,8 +49,9 @@ fn bound_counters<T: Target>(
             if grown != guess {
                 let ceiling = certain[value].map(|it| table.join(it, grown)).unwrap_or(facts.known(value));
                 let [guess, grown, ceiling] = [guess, grown, ceiling].map(|known| table.get(known));
-                let wider = widened(guess, grown, ceiling, last_count(function, facts, value));
-                (guesses[value], holds) = (table.number(wider).into(), false);
+                let wider = (round < MAX_WIDENINGS)
+                    .then(|| widened(guess, grown, ceiling, last_count(function, facts, value)));
+                (guesses[value], holds) = (table.number(wider.unwrap_or(facts.of(value))).into(), false);
             }
         }
         if holds {
