@@ -332,7 +332,7 @@ fn only_a_real_join_is_narrowed_and_at_its_label_whatever_is_pruned() {
 }
 
 #[test]
-fn a_sum_that_runs_through_many_loops_costs_their_counters_no_bounds() {
+fn each_of_many_loops_in_a_row_has_its_counter_bounded() {
     let one = |number| {
         format!(
             "mov.b32 %r2, 0;\nL{number}: max.s32 %r3, %r2, 0;\nadd.s32 %r1, %r1, %r3;\nadd.s32 %r2, %r2, 1;\n\

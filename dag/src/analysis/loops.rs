@@ -12,10 +12,11 @@ use super::{Places, ValueFacts};
 use crate::memo::Known;
 use crate::{Function, NodeKind, Op, Target, Value};
 
-/// How often a guess is widened before it is dropped. Each loop that depends on another can take one more.
-const MAX_WIDENINGS: usize = 6;
+/// How many walks trust their guesses to decide branches. A loop then keeps those after it out of reach until
+/// its own guess has grown.
+const TRUSTING_WALKS: usize = 6;
 /// How many walks there are before all guesses are dropped.
-const MAX_GUESSES: usize = 12;
+const MAX_WALKS: usize = 12;
 
 /// The facts at each place, those of the parameters, and whether the guesses ran out.
 pub(super) fn settle<T: Target>(
@@ -41,17 +42,17 @@ fn bound_counters<T: Target>(
         |guesses: &Guesses, outlook| Sweep::run(function, target, facts, guesses, (outlook, Some(focus)));
     let certain = sweep(&Guesses::default(), Outlook::Certain).arrived;
     let mut guesses = Guesses::default();
-    for round in 0..MAX_GUESSES {
-        let (hopeful, mut holds) = (sweep(&guesses, Outlook::Hopeful), true);
+    for walk in 0..MAX_WALKS {
+        let outlook = if walk < TRUSTING_WALKS { Outlook::Hopeful } else { Outlook::Hasty };
+        let (hopeful, mut holds) = (sweep(&guesses, outlook), true);
         for &(value, guess) in &hopeful.looping {
             let grown = hopeful.arrived[value].map(|arrived| table.join(arrived, guess)).unwrap_or(guess);
             guesses[value] = guess.into();
             if grown != guess {
                 let ceiling = certain[value].map(|it| table.join(it, grown)).unwrap_or(facts.known(value));
                 let [guess, grown, ceiling] = [guess, grown, ceiling].map(|known| table.get(known));
-                let wider = (round < MAX_WIDENINGS)
-                    .then(|| widened(guess, grown, ceiling, last_count(function, facts, value)));
-                (guesses[value], holds) = (table.number(wider.unwrap_or(facts.of(value))).into(), false);
+                let wider = widened(guess, grown, ceiling, last_count(function, facts, value));
+                (guesses[value], holds) = (table.number(wider).into(), false);
             }
         }
         if holds {

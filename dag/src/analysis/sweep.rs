@@ -21,6 +21,8 @@ pub(super) enum Outlook {
     Certain,
     /// A guess grows to hold what enters the loop, and is yet to be checked against what comes round it.
     Hopeful,
+    /// The same, but every branch is taken to go both ways.
+    Hasty,
 }
 
 pub(super) struct Sweep<'a, T: Target> {
@@ -28,6 +30,7 @@ pub(super) struct Sweep<'a, T: Target> {
     scoped: Scoped<'a, T>,
     /// The blocks that dominate the current one, each with the number of lessons before it.
     open: Vec<(Block, usize)>,
+    outlook: Outlook,
     /// The only sites to visit, in a walk that is after nothing but `arrived`.
     focus: Option<&'a Focus>,
     /// How many of the current lessons have notes.
@@ -54,6 +57,7 @@ impl<'a, T: Target> Sweep<'a, T> {
             function,
             scoped: Scoped::new(&function.dag, target, facts),
             open: Vec::new(),
+            outlook,
             focus,
             noted: 0,
             places: Places::new(function, target),
@@ -64,7 +68,7 @@ impl<'a, T: Target> Sweep<'a, T> {
         };
         let order = &function.flow.dominators.order;
         for &block in &order[..focus.map_or(order.len(), |focus| focus.blocks)] {
-            if sweep.enter(block, guesses, outlook) {
+            if sweep.enter(block, guesses) {
                 match focus {
                     Some(focus) => focus.sites.of(block).iter().for_each(|&site| sweep.visit(block, site)),
                     None => function.sites_of(block).for_each(|site| sweep.visit(block, site)),
@@ -76,7 +80,7 @@ impl<'a, T: Target> Sweep<'a, T> {
     }
 
     /// Returns whether the block can be reached.
-    fn enter(&mut self, block: Block, guesses: &Guesses, outlook: Outlook) -> bool {
+    fn enter(&mut self, block: Block, guesses: &Guesses) -> bool {
         let (flow, function) = (&self.function.flow, self.function);
         let predecessors = flow.dominators.predecessors.of(block);
         let later = || predecessors.iter().filter(|&&other| !flow.dominators.precedes(other, block));
@@ -102,12 +106,12 @@ impl<'a, T: Target> Sweep<'a, T> {
         let is_header = later().next().is_some();
         for value in flow.blocks[block].parameters.iter().map(|def| function.def(def).value) {
             let (arrived, guess) = (self.arrived[value].expand(), guesses[value].expand());
-            let facts = match outlook {
+            let facts = match self.outlook {
                 _ if !is_header => arrived,
-                Outlook::Hopeful if !is_irregular => {
+                Outlook::Hopeful | Outlook::Hasty if !is_irregular => {
                     arrived.into_iter().chain(guess).reduce(|a, b| self.scoped.table.join(a, b))
                 }
-                Outlook::Hopeful => None,
+                Outlook::Hopeful | Outlook::Hasty => None,
                 Outlook::Certain => guess,
             };
             facts.and_then(|facts| self.scoped.learn(value, facts, None));
@@ -131,7 +135,7 @@ impl<'a, T: Target> Sweep<'a, T> {
 
         let decided = self.scoped.here(guard).as_bit();
         self.note(position..scope_end);
-        self.places.guards[site] = decided;
+        self.places.guards[site] = decided.filter(|_| self.outlook != Outlook::Hasty);
 
         let (before, mut written) = (self.noted, SmallVec::<[Known; 4]>::new());
         let has_work = function.defs_of(site).len() > 0 || self.accessed(site).is_some();
