@@ -187,9 +187,11 @@ fn beyond_the_budget_for_joins_the_rest_is_still_optimized_and_right() {
         format!("add.s32 i{level}, i{level}, 1;\nsetp.lt.u32 %p0, i{level}, 1;\n@%p0 bra L{level};\n")
     };
     let nest: String = (0..1000).map(head).chain((0..1000).rev().map(tail)).collect();
+    let fork = "ld.global.u8 %r7, [m+16];\nsetp.eq.u32 %p1, %r7, 0;\nmov.b32 %r2, 1;\n@%p1 bra MET;\nmov.b32 %r2, 2;\n\
+                MET: add.s32 %r7, %r2, 1;\nst.global.u32 [m+20], %r7;\n";
     let product = "ld.f32 %r3, [m];\nmul.f32 %r1, %r3, %r3;\nmov.b32 %r4, %r1;\nor.b32 %r5, %r4, 0;\nadd.f32 %r6, %r5, %r3;";
     let body = format!(
-        ".reg .b32 i<1000>;\nmov.b32 %r1, 7;\n{nest}st.u32 [m+8], %r1;\n{product}\nst.f32 [m+4], %r6;"
+        ".reg .b32 i<1000>;\nmov.b32 %r1, 7;\n{fork}{nest}st.u32 [m+8], %r1;\n{product}\nst.f32 [m+4], %r6;"
     );
     let ptx =
         module_with(&format!("{body}\n{}", MASKED_BYTE.replace("%r1", "%r8").replace(".u", ".global.u")));
