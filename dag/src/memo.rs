@@ -79,6 +79,11 @@ impl FactTable {
     }
 
     #[inline]
+    pub fn is_constant(&self, known: Known) -> bool {
+        self.get(known).as_constant().is_some()
+    }
+
+    #[inline]
     pub fn number(&self, facts: Facts) -> Known {
         match facts.is_unknown() {
             true => Known::unknown(facts.width()),

@@ -30,7 +30,7 @@ pub fn needless_fast_paths<T: Target>(
     facts: &ValueFacts,
     is_jump: impl Fn(Site) -> bool,
 ) -> Vec<FastPath> {
-    let (flow, mut scoped) = (&function.flow, Scoped::new(&function.dag, target, facts));
+    let (flow, mut scoped) = (&function.flow, None);
     let only_computes = |block| {
         function.sites_of(block).all(|site| {
             let is_pure = function.site(site).treatment == Treatment::Free && function.effect(site).is_none();
@@ -48,6 +48,7 @@ pub fn needless_fast_paths<T: Target>(
         let is_diamond = join == same && is_arm(fast) && is_arm(slow);
         let division = is_diamond.then(|| constant_division(function, facts, slow))??;
 
+        let scoped = scoped.get_or_insert_with(|| Scoped::new(&function.dag, target, facts));
         scoped.forget(0);
         scoped.assume(function.guard(branch)?, Known::bit(is_taken), branch)?;
         let agrees = flow.blocks[join].parameters.iter().all(|def| {

@@ -204,11 +204,10 @@ impl<'a, T: Target> Fixpoint<'a, T> {
     fn kept_bits(&self, old: Facts, new: Facts) -> Facts {
         let known = |facts: Facts| facts.zeros() | facts.ones();
         let lost = known(old) & !known(new);
-        let kept = if self.trips > PATIENT_TRIPS && lost != 0 {
-            mask(lost.trailing_zeros())
-        } else {
+        if self.trips <= PATIENT_TRIPS || lost == 0 {
             return new.bits_only();
-        };
+        }
+        let kept = mask(lost.trailing_zeros());
         Facts::from_masks(new.width(), new.zeros() & kept, new.ones() & kept)
     }
 

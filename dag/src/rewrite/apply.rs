@@ -179,7 +179,7 @@ impl<O: TargetOp> Builder<O> for Adder<'_, O> {
 
     fn op(&mut self, op: Op<O>, width: u32, operands: &[Class]) -> Class {
         let known = op_facts(self.egraph, op, width, operands);
-        if self.egraph.analysis.memo.table.get(known).as_constant().is_some() {
+        if self.egraph.analysis.memo.table.is_constant(known) {
             return add_constant(self.egraph, known);
         }
         self.egraph.add(ENode::new(Term::Op(op), width, operands))

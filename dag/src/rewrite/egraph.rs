@@ -139,7 +139,7 @@ impl<O: TargetOp> KnownBits<O> {
     }
 
     fn summary(&self, known: Known, kinds: u64) -> Summary {
-        let constant = if self.memo.table.get(known).as_constant().is_some() { kinds::CONSTANT } else { 0 };
+        let constant = if self.memo.table.is_constant(known) { kinds::CONSTANT } else { 0 };
         Summary { known, kinds: kinds | constant | kinds::ANY, is_merged: false }
     }
 }

@@ -51,8 +51,8 @@ impl<O: TargetOp> Rewriter<O> {
             return;
         }
         let known = apply::known_at(&self.egraph, local, class);
-        let constant = self.egraph.analysis.memo.table.get(known).as_constant();
-        let decided = constant.map(|_| (add_constant(&mut self.egraph, known), reasons::CONSTANT));
+        let is_constant = self.egraph.analysis.memo.table.is_constant(known);
+        let decided = is_constant.then(|| (add_constant(&mut self.egraph, known), reasons::CONSTANT));
         let mut locals = Vec::new();
         match decided.or(copied.map(|operand| (operand, reasons::KNOWN_ORDER))) {
             Some((class, name)) => {

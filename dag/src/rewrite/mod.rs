@@ -143,7 +143,7 @@ impl<O: TargetOp> Rewriter<O> {
 
     fn add<T: Target<Op = O>>(&mut self, dag: &Dag<T>, value: Value, known: Known) {
         let (node, next_id) = (dag.node(value), self.egraph.nodes().len());
-        let is_constant = self.egraph.analysis.memo.table.get(known).as_constant().is_some();
+        let is_constant = self.egraph.analysis.memo.table.is_constant(known);
         let id = match dag.kind(node) {
             _ if is_constant => add_constant(&mut self.egraph, known),
             NodeKind::Pure(op) => {
