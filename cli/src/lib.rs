@@ -79,13 +79,9 @@ pub enum Level {
 /// Also if an assumption cannot be read, matches nothing or contradicts another.
 pub fn optimize(ptx: impl AsRef<[u8]>, options: &Options) -> Result<Optimized, Error> {
     let source = ptx.as_ref();
-    let strategies: &[Strategy] = if options.level == Level::Off { &[] } else { &[Strategy::Standard] };
-    let versions = Versions::new(source, strategies, options)?;
-    let last_version = strategies.len();
-    let mut optimized = versions.mix(&vec![last_version; versions.outcomes.len()]);
     if options.level == Level::Off {
-        source.clone_into(&mut optimized.ptx);
-        optimized.notes.clear();
+        return Ok(Versions::new(source, &[], options)?.untouched());
     }
-    Ok(optimized)
+    let versions = Versions::new(source, &[Strategy::Standard], options)?;
+    Ok(versions.mix(&vec![1; versions.outcomes.len()]))
 }

@@ -55,6 +55,14 @@ impl<'a> Versions<'a> {
         self.module.definitions()
     }
 
+    /// The input, byte for byte.
+    pub(crate) fn untouched(&self) -> Optimized {
+        let originals = self.functions().zip(&self.outcomes);
+        let functions =
+            originals.map(|((function, _), it)| FunctionReport::new(function.name, &it[0])).collect();
+        Optimized { ptx: self.module.source.to_vec(), functions, notes: Vec::new(), warnings: Vec::new() }
+    }
+
     /// The module that has the given version of each function.
     pub fn mix(&self, mixture: &[usize]) -> Optimized {
         let (mut edits, mut reports) = (Vec::from_iter(self.record.clone()), Vec::new());

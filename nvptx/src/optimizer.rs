@@ -32,7 +32,10 @@ const KEEP_THE_DAG: [&str; 4] =
 
 /// A function of at most this many statements costs `ptxas` so much more than it costs us that it can have
 /// another round.
-const SHORT_FUNCTION: usize = 128;
+const SHORT_FUNCTION: usize = 256;
+
+/// A longer one has another if the first has made new code for one of this many statements.
+const STATEMENTS_PER_CHANGE: usize = 20;
 
 /// One of the module's functions, with what is assumed about it.
 #[derive(Clone, Copy)]
@@ -47,6 +50,13 @@ struct Job<'a, 'j> {
     task: Task<'a>,
     strategy: Strategy,
     journal: Journal<'j>,
+}
+
+impl Job<'_, '_> {
+    /// How many of the changes so far give the passes something new to see.
+    fn new_code(&self) -> usize {
+        self.journal.changes.iter().filter(|(reason, _)| !KEEP_THE_DAG.contains(reason)).map(|it| it.1).sum()
+    }
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -144,11 +154,15 @@ impl<'a> Optimizer<'a> {
         let has_time = job.strategy != Strategy::Standard
             || original.statements.len() <= SHORT_FUNCTION
             || !job.task.promises.all().is_empty();
-        if !has_time {
-            return self.cycle(job, original, &[Pass::FastPaths, Pass::Reshape, Pass::Values]);
-        }
         let later = [Pass::Reshape, Pass::NewValues];
-        match self.cycle(job, original, &[Pass::FastPaths, Pass::Values])? {
+        let text = match has_time {
+            true => self.cycle(job, original, &[Pass::FastPaths, Pass::Values])?,
+            false => self.cycle(job, original, &[Pass::FastPaths, Pass::Reshape, Pass::Values])?,
+        };
+        if !has_time && job.new_code() * STATEMENTS_PER_CHANGE < original.statements.len() {
+            return Ok(text);
+        }
+        match text {
             Some(text) => {
                 Ok(Self::with_own_output(&text, |body| self.cycle(job, body, &later))?.or(Some(text)))
             }
@@ -178,7 +192,7 @@ impl<'a> Optimizer<'a> {
         let witness = study.as_ref().zip(job.journal.story.as_deref());
         let witness = witness.map(|(study, story)| Witness::new(study, job.task, body, story));
         for (position, &pass) in passes.iter().enumerate() {
-            let has_new_code = job.journal.changes.keys().any(|reason| !KEEP_THE_DAG.contains(reason));
+            let has_new_code = job.new_code() > 0;
             let mut editor = Editor::new(body, &mut job.journal, witness.as_ref());
             match pass {
                 Pass::FastPaths => remove_fast_paths(&lifted, &analysis, &mut editor),
