@@ -55,10 +55,10 @@ def triton_definitions(file: str) -> list[str]:
     return definitions
 
 
-def compile_triton(file: str, kernel: str, parameters: dict[str, str | int]) -> str:
+def compile_triton(file: str, kernel: str, parameters: dict[str, str | int], ir: str) -> str:
     """A string in `parameters` is a type ("*fp16"; "i32:16" is divisible by 16), and a number a constexpr.
 
-    Unlisted parameters are i32, or keep their constexpr default.
+    Unlisted parameters are i32, or keep their constexpr default. The LLVM IR goes to the file `ir`.
     """
     import triton
     from triton.backends.compiler import GPUTarget
@@ -74,7 +74,9 @@ def compile_triton(file: str, kernel: str, parameters: dict[str, str | int]) -> 
         else:
             signature[parameter.name], constants[parameter.name] = "constexpr", value
     source = triton.compiler.ASTSource(function, signature, constants, attributes)
-    return str(triton.compile(source, target=GPUTarget("cuda", 90, 32)).asm["ptx"])
+    stages = triton.compile(source, target=GPUTarget("cuda", 90, 32)).asm
+    Path(ir).write_text(stages["llir"])
+    return str(stages["ptx"])
 
 
 def compile_warp(module: str) -> str:

@@ -115,4 +115,7 @@ class Corpus:
         self.add(name, write_ptx)
 
     def triton(self, name: str, file: Path, kernel: str, parameters: dict[str, str | int]) -> None:
-        self.frontend(name, "triton", file=file, kernel=kernel, parameters=parameters)
+        ir = self.llvm_ir / f"{name}.ll"
+        if self.is_wanted(name) and not ir.exists():
+            (self.ptx / f"{name}.ptx").unlink(missing_ok=True)
+        self.frontend(name, "triton", file=file, kernel=kernel, parameters=parameters, ir=ir)
