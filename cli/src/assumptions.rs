@@ -6,6 +6,7 @@ use ptx_opt_nvptx::Optimizer;
 use ptx_opt_nvptx::assume::{Fact, Misfit, Promise, Promises};
 use ptx_opt_nvptx::syntax::{Function, Module};
 
+use crate::Options;
 use crate::error::{Culprit, Error, excerpt_of};
 use crate::names::{self, Name};
 
@@ -21,7 +22,7 @@ pub(crate) struct Assumptions {
 }
 
 impl Assumptions {
-    pub fn resolve(module: &Module, texts: &[String]) -> Result<Self, Error> {
+    pub fn resolve(module: &Module, options: &Options) -> Result<Self, Error> {
         let functions: Vec<&Function> = module.definitions().map(|(function, _)| function).collect();
         let mut found = Self {
             promises: vec![Promises::default(); functions.len()],
@@ -32,7 +33,7 @@ impl Assumptions {
         let names = LazyCell::new(|| Vec::from_iter(kernels.iter().map(|&at| Name::new(functions[at].name))));
         let optimizer = LazyCell::new(|| Optimizer::new(module));
 
-        for (position, text) in texts.iter().enumerate() {
+        for (position, text) in options.assume.iter().enumerate() {
             let fail = |reason: String| {
                 let message = format!("cannot assume `{}`: {reason}", excerpt_of(text.trim()));
                 Error::without_place(Culprit::Assumption(position), message)
@@ -44,7 +45,8 @@ impl Assumptions {
             let chosen = glob.map_or((0..kernels.len()).collect(), |glob| names::matching(&names, glob));
             if chosen.is_empty() {
                 let reason = glob.map(|glob| names::miss(&names, glob, "kernel"));
-                return Err(fail(reason.unwrap_or("the file has no kernels".into())));
+                found.unmatched(fail(reason.unwrap_or("the file has no kernels".into())), options)?;
+                continue;
             }
 
             let (mut absences, mut understood) = (Vec::new(), Vec::new());
@@ -61,7 +63,8 @@ impl Assumptions {
                 }
             }
             if absences.len() == chosen.len() {
-                return Err(fail(format!("it matches nothing: {}", absences[0])));
+                found.unmatched(fail(format!("it matches nothing: {}", absences[0])), options)?;
+                continue;
             }
             found.note_if_vacuous(&understood[0].1);
 
@@ -77,6 +80,14 @@ impl Assumptions {
             }
         }
         Ok(found)
+    }
+
+    fn unmatched(&mut self, error: Error, options: &Options) -> Result<(), Error> {
+        if !options.skip_unmatched_assumptions {
+            return Err(error);
+        }
+        self.notes.push(error.message);
+        Ok(())
     }
 
     fn note_if_vacuous(&mut self, promise: &Promise) {

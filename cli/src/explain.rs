@@ -91,7 +91,7 @@ pub fn explain(
 ) -> Result<Explanation, Error> {
     let locate = |error| Error::new(ptx.as_ref(), error);
     let module = Module::parse(ptx.as_ref()).map_err(locate)?;
-    let assumptions = Assumptions::resolve(&module, &options.assume)?;
+    let assumptions = Assumptions::resolve(&module, options)?;
     let functions: Vec<_> = module.definitions().collect();
     let names: Vec<Name> = functions.iter().map(|(function, _)| Name::new(function.name)).collect();
     let chosen = choose(&names, wanted.function.as_deref())?;

@@ -15,10 +15,18 @@
 //! assert!(!String::from_utf8_lossy(&optimized.ptx).contains("and.b32"));
 //! # Ok::<(), ptx_opt::Error>(())
 //! ```
+//!
+//! [`optimize`] does the main job, [`explain`] says why, and [`verify`] tests whether two modules behave alike. None
+//! of them touches a file. With `default-features = false`, as a `build.rs` would have it, the dependencies of the
+//! `ptx-opt` command are left out.
 
 #![warn(missing_docs)]
 
 mod assumptions;
+/// The `ptx-opt` command, for its two launchers. It is not part of the API, and may change in any release.
+#[cfg(feature = "cli")]
+#[doc(hidden)]
+pub mod command;
 mod error;
 mod explain;
 mod names;
@@ -26,15 +34,6 @@ mod parallel;
 mod report;
 mod verify;
 mod versions;
-
-/// What the `ptx-opt` command shares with the library. It is not part of the API, and may change in any release.
-#[cfg(feature = "cli")]
-#[doc(hidden)]
-pub mod internal {
-    pub use crate::assumptions::RECORD;
-    pub use crate::parallel::{map_in_parallel, pool};
-    pub use crate::versions::Versions;
-}
 
 use std::num::NonZeroUsize;
 
@@ -57,6 +56,9 @@ pub struct Options {
     /// Facts that hold in every launch, written as for `--assume`: `param0 % 16 == 0`, `scale*:ntid.x == 256`.
     /// If one is false, the output may do anything.
     pub assume: Vec<String>,
+    /// Whether a fact that is about no kernel of this module gets a note, rather than an error. One list of facts
+    /// can then serve a whole build.
+    pub skip_unmatched_assumptions: bool,
     /// Whether each kernel first checks what is assumed about it, and traps if that is false.
     pub check_assumptions: bool,
 }

@@ -60,8 +60,8 @@ pub fn verify(
     options: &Options,
 ) -> Result<Verification, VerifyError> {
     let ((module, mut original), (_, mut new)) = (load(original.as_ref(), true)?, load(new.as_ref(), false)?);
-    let assumptions = Assumptions::resolve(&module, &options.assume)
-        .map_err(|error| VerifyError { in_original: true, error })?;
+    let assumptions =
+        Assumptions::resolve(&module, options).map_err(|error| VerifyError { in_original: true, error })?;
     for ((kernel, _), promises) in module.definitions().zip(&assumptions.promises) {
         let promises: Vec<Promise> = promises.merged().into_iter().map(promise).collect();
         original.assume(kernel.name, promises.clone());

@@ -13,7 +13,6 @@ pub(crate) const DEBUG_NOTE: &str =
     "the target is `debug`, so the code is left unchanged: its debug information refers to registers by name";
 
 /// A function's edits lie within its body, so any version of one goes with any version of another.
-#[non_exhaustive]
 pub struct Versions<'a> {
     /// The input.
     pub module: Module<'a>,
@@ -31,7 +30,7 @@ impl<'a> Versions<'a> {
     pub fn new(source: &'a [u8], strategies: &[Strategy], options: &Options) -> Result<Self, Error> {
         let locate = |error| Error::new(source, error);
         let module = Module::parse(source).map_err(locate)?;
-        let assumptions = Assumptions::resolve(&module, &options.assume)?;
+        let assumptions = Assumptions::resolve(&module, options)?;
         let is_active = !strategies.is_empty() && (!module.is_debug() || options.check_assumptions);
         let optimizer = is_active.then(|| Optimizer::new(&module));
 

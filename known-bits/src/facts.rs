@@ -1,7 +1,5 @@
 //! The abstract value: how to make one and what it can be asked.
 
-use std::fmt;
-
 use crate::bits::Bits;
 use crate::constraints::Constraints;
 use crate::word::{self, MAX_WIDTH, mask};
@@ -245,23 +243,5 @@ impl Facts {
     pub(crate) fn same_width(self, other: Self) -> u32 {
         assert_eq!(self.width, other.width, "operands have the same width");
         self.width
-    }
-}
-
-impl fmt::Display for Facts {
-    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let digit = |bit: u32| match (self.zeros() >> bit & 1, self.ones() >> bit & 1) {
-            (1, _) => '0',
-            (_, 1) => '1',
-            _ => '?',
-        };
-        out.pad(&(0..self.width).rev().map(digit).collect::<String>())
-    }
-}
-
-impl fmt::Debug for Facts {
-    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let (unsigned, signed) = (self.unsigned_min..=self.unsigned_max, self.signed_min..=self.signed_max);
-        write!(out, "{self} (unsigned {unsigned:?}, signed {signed:?})")
     }
 }

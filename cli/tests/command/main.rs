@@ -6,6 +6,8 @@ mod explain;
 #[cfg(target_os = "linux")]
 mod limits;
 mod optimize;
+#[cfg(unix)]
+mod stand_in;
 
 use std::fs;
 use std::io::Write;
@@ -35,4 +37,15 @@ fn folder_with(name: &str, text: &str) -> tempfile::TempDir {
     let folder = tempfile::tempdir().unwrap();
     fs::write(folder.path().join(name), text).unwrap();
     folder
+}
+
+#[test]
+fn it_describes_itself() {
+    assert_eq!(pipe(&["--version"], "").1, format!("ptx-opt {}\n", env!("CARGO_PKG_VERSION")));
+    assert!(pipe(&["--help"], "").1.contains("Examples:\n  ptx-opt kernel.ptx"));
+    assert!(pipe(&["help", "nvcc"], "").1.contains("PTX_OPT_FLAGS"));
+    for shell in ["bash", "zsh", "fish", "powershell", "elvish"] {
+        let (status, script, _) = pipe(&["completions", shell], "");
+        assert!(status == 0 && script.contains("check-assumptions") && script.contains("explain"), "{shell}");
+    }
 }

@@ -1,0 +1,243 @@
+//! The command line.
+
+use std::ffi::OsString;
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+
+use clap::error::ErrorKind;
+use clap::{Args, CommandFactory, Parser, Subcommand, ValueEnum};
+
+use super::files::{STANDARD_STREAM, is_stream};
+use super::measure::Architecture;
+
+/// The variable that has our own options while the arguments are another program's.
+pub const FLAGS: &str = "PTX_OPT_FLAGS";
+
+const EXAMPLES: &str = "\
+Examples:
+  ptx-opt kernel.ptx -o kernel.opt.ptx --stats     optimize a file, and say what changed
+  ptx-opt *.ptx --out-dir optimized                optimize many
+  ptx-opt kernel.ptx --assume 'param0 % 16 == 0'   specialize its kernels
+  ptx-opt explain kernel.ptx                       see what is known, and why
+  ptx-opt nvcc -arch=sm_90 -c kernel.cu            optimize inside a build";
+
+const ENVIRONMENT: &str = "\
+Environment:
+  PTX_OPT_FLAGS  our own options, quoted as in a shell: --assume, --assume-file, --check-assumptions,
+                 --stats, --verify, --measure, -O0 and -j
+  PTX_OPT_PTXAS  the real ptxas [default: the first on PATH, or else under CUDA_HOME or /usr/local/cuda]";
+
+const EXIT_STATUS: &str = "\
+Exit status:
+  0  done
+  1  bad input, a file that cannot be read or written, or no working ptxas
+  2  bad usage
+  3  verifying found a difference
+  4  `verify` had no conclusive run";
+
+/// Optimizes NVIDIA PTX: works out which bits of every value are known, and erases the work that this makes
+/// needless.
+#[derive(Parser)]
+#[command(name = "ptx-opt", version, after_help = format!("{EXAMPLES}\n\n{EXIT_STATUS}"))]
+#[command(args_conflicts_with_subcommands = true)]
+pub struct Arguments {
+    #[command(subcommand)]
+    pub command: Option<Command>,
+
+    #[command(flatten)]
+    pub optimize: Optimize,
+
+    #[command(flatten)]
+    pub shared: Shared,
+}
+
+/// What [`FLAGS`] may hold.
+#[derive(Parser)]
+#[command(name = FLAGS, no_binary_name = true, disable_help_flag = true, args_override_self = true)]
+pub struct Flags {
+    #[command(flatten)]
+    pub tuning: Tuning,
+
+    #[command(flatten)]
+    pub shared: Shared,
+}
+
+impl Arguments {
+    /// Exits on bad usage.
+    pub fn or_exit(words: &[OsString]) -> Self {
+        let arguments = Self::parse_from(words);
+        if let Some(conflict) = arguments.conflict() {
+            Self::command().error(ErrorKind::ArgumentConflict, conflict).exit();
+        }
+        arguments
+    }
+
+    fn conflict(&self) -> Option<&'static str> {
+        let Self { optimize, shared, .. } = self;
+        let inputs = match &self.command {
+            None => optimize.inputs.iter().collect(),
+            Some(Command::Explain(explain)) => vec![&explain.input],
+            Some(Command::Verify { original, new }) => vec![original, new],
+            Some(_) => Vec::new(),
+        };
+        let streams = inputs.into_iter().chain(&shared.assume_file).filter(|path| is_stream(path)).count();
+        let conflicts = [
+            (optimize.inputs.len() > 1 && optimize.out_dir.is_none(), "several files need '--out-dir'"),
+            (
+                optimize.out_dir.is_some() && optimize.inputs.iter().any(|path| is_stream(path)),
+                "'--out-dir' needs files with names, not standard input",
+            ),
+            (streams > 1, "only one file can be standard input"),
+        ];
+        first_conflict(conflicts).or(optimize.tuning.conflict(shared))
+    }
+}
+
+impl Tuning {
+    pub fn conflict(&self, shared: &Shared) -> Option<&'static str> {
+        let has_facts = !(shared.assume.is_empty() && shared.assume_file.is_empty());
+        first_conflict([
+            (self.measure && self.level == 0, "'--measure' cannot be used with '-O0'"),
+            (self.check_assumptions && self.level == 0, "'--check-assumptions' cannot be used with '-O0'"),
+            (
+                self.check_assumptions && !has_facts,
+                "'--check-assumptions' needs '--assume' or '--assume-file'",
+            ),
+        ])
+    }
+}
+
+fn first_conflict<const N: usize>(conflicts: [(bool, &str); N]) -> Option<&str> {
+    conflicts.into_iter().find_map(|(is_there, message)| is_there.then_some(message))
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Show what is known about each value, why each instruction changes or stays, and which facts would pay
+    #[command(after_help = EXIT_STATUS)]
+    Explain(Explain),
+    /// Test whether two files behave alike, by running one thread of each function in both
+    #[command(after_help = EXIT_STATUS)]
+    Verify {
+        /// The PTX that is taken to be right; - is standard input
+        original: PathBuf,
+        /// The PTX to compare with it; - is standard input
+        new: PathBuf,
+    },
+    /// Optimize the input, then run the real ptxas; a link to this program named ptxas does the same
+    #[command(after_help = ENVIRONMENT, disable_help_flag = true)]
+    Ptxas {
+        /// Those of ptxas
+        #[arg(value_name = "ARGS", allow_hyphen_values = true)]
+        _arguments: Vec<OsString>,
+    },
+    /// Run nvcc with this program as its ptxas
+    #[command(after_help = ENVIRONMENT, disable_help_flag = true)]
+    Nvcc {
+        /// Those of nvcc, after its own path if it is not the one on PATH
+        #[arg(value_name = "ARGS", allow_hyphen_values = true)]
+        _arguments: Vec<OsString>,
+    },
+    /// Print a script that completes this command's arguments in a shell
+    Completions { shell: clap_complete::Shell },
+}
+
+#[derive(Args)]
+pub struct Explain {
+    /// The PTX to explain; - is standard input
+    #[arg(value_name = "FILE", default_value = STANDARD_STREAM)]
+    pub input: PathBuf,
+
+    /// Where to write the explanation; - is standard output
+    #[arg(short, long, value_name = "OUT", default_value = STANDARD_STREAM)]
+    pub output: PathBuf,
+
+    /// A listing, an object for programs, a page for a browser, or the SelectionDAG for Graphviz
+    #[arg(long, default_value = "text")]
+    pub format: FormatName,
+
+    /// Only the functions with this name, mangled or demangled, in which * and ? are wildcards
+    #[arg(long, value_name = "NAME")]
+    pub function: Option<String>,
+
+    /// Read the source files that the PTX names, and quote their lines
+    #[arg(long)]
+    pub source: bool,
+
+    /// Do not look for assumptions that would pay, which takes most of the time
+    #[arg(long)]
+    pub no_hints: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+pub enum FormatName {
+    Text,
+    Json,
+    Html,
+    Dot,
+}
+
+#[derive(Args)]
+pub struct Shared {
+    /// A fact that holds in every launch: 'param0 % 16 == 0', 'param3 < 65536', 'param1+8.u32 == 4',
+    /// 'ntid.x == 256', or 'GLOB:FACT' for some kernels; may be repeated
+    #[arg(long, value_name = "FACT", global = true)]
+    pub assume: Vec<String>,
+
+    /// A file with one such fact on each line, and comments after #; may be repeated
+    #[arg(long, value_name = "FILE", global = true)]
+    pub assume_file: Vec<PathBuf>,
+
+    /// How many threads to use [default: one per core]
+    #[arg(short, long, value_name = "N", global = true)]
+    pub jobs: Option<NonZeroUsize>,
+}
+
+#[derive(Args)]
+pub struct Optimize {
+    /// The PTX to optimize; - is standard input. Several files need --out-dir
+    #[arg(value_name = "FILE", default_value = STANDARD_STREAM)]
+    pub inputs: Vec<PathBuf>,
+
+    /// Where to write the result; - is standard output
+    #[arg(short, long, value_name = "OUT", default_value = STANDARD_STREAM)]
+    pub output: PathBuf,
+
+    /// Write each result into this folder, under its input's name; the folder is made if it is missing
+    #[arg(long, value_name = "DIR", conflicts_with = "output")]
+    pub out_dir: Option<PathBuf>,
+
+    #[command(flatten)]
+    pub tuning: Tuning,
+
+    /// The ptxas to measure with [default: PTX_OPT_PTXAS, the one on PATH, or else under CUDA_HOME]
+    #[arg(long, value_name = "PATH", requires = "measure")]
+    pub ptxas: Option<PathBuf>,
+
+    /// The GPU to measure for, such as sm_90 [default: the file's target, or ptxas's oldest if that is newer]
+    #[arg(long, value_name = "ARCH", requires = "measure")]
+    pub arch: Option<Architecture>,
+}
+
+#[derive(Args)]
+pub struct Tuning {
+    /// -O0 only checks the syntax and gives back the same bytes; 1 to 3 all optimize alike
+    #[arg(short = 'O', value_name = "LEVEL", default_value_t = 1, value_parser = clap::value_parser!(u8).range(0..=3))]
+    pub level: u8,
+
+    /// Print what changed, per function and rule, on standard error
+    #[arg(long)]
+    pub stats: bool,
+
+    /// Run the input and the output side by side, and write nothing if they differ
+    #[arg(long)]
+    pub verify: bool,
+
+    /// Start each kernel with a check that traps if a fact about it is false
+    #[arg(long)]
+    pub check_assumptions: bool,
+
+    /// Assemble several versions with ptxas, keep each kernel's cheapest, and print a table on standard error
+    #[arg(long)]
+    pub measure: bool,
+}

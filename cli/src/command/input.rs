@@ -1,0 +1,72 @@
+//! What the command reads, and how it reports a fault in that.
+
+use std::path::Path;
+
+use super::arguments::Shared;
+use super::{Outcome, Status, files};
+use crate::{Culprit, Error};
+
+/// A file, and what to call it in a message.
+pub struct Text {
+    pub name: String,
+    pub bytes: Vec<u8>,
+}
+
+impl Text {
+    pub fn read(path: &Path) -> Outcome<Self> {
+        let name = files::describe(path, "<stdin>");
+        let bytes = files::read(path)
+            .map_err(|error| (Status::BadFile, format!("{name}: error: cannot read it: {error}")))?;
+        Ok(Self { name, bytes })
+    }
+}
+
+/// The assumptions from the command line and from files.
+pub struct Facts {
+    pub texts: Vec<String>,
+    /// The file and line of each that has them.
+    places: Vec<Option<String>>,
+}
+
+impl Facts {
+    pub fn read(arguments: &Shared) -> Outcome<Self> {
+        let mut facts = Self { texts: arguments.assume.clone(), places: vec![None; arguments.assume.len()] };
+        for path in &arguments.assume_file {
+            let Text { name, bytes } = Text::read(path)?;
+            for (number, line) in
+                (1..).zip(String::from_utf8_lossy(&bytes).replace("\r\n", "\n").split(['\n', '\r']))
+            {
+                let line = line.trim_matches(|c: char| c.is_whitespace() || matches!(c, '\u{feff}' | '\0'));
+                let fact = without_comment(line);
+                if !fact.is_empty() {
+                    facts.texts.push(fact.to_owned());
+                    facts.places.push(Some(format!("{name}:{number}")));
+                }
+            }
+        }
+        Ok(facts)
+    }
+
+    /// The status and the message for an error in these facts or in `ptx`.
+    pub fn blame(&self, ptx: &Text, error: &Error) -> (Status, String) {
+        let Error { line, column, message, excerpt, .. } = error;
+        let place = match error.culprit {
+            Culprit::Ptx => {
+                let text = format!("{}:{line}:{column}: error: {message}\n{excerpt}", ptx.name);
+                return (Status::BadFile, text.trim_end().to_owned());
+            }
+            Culprit::Assumption(position) => self.places[position].as_ref(),
+            _ => None,
+        };
+        match place {
+            Some(place) => (Status::BadFile, format!("{place}: error: {message}")),
+            None => (Status::BadUsage, format!("{}: error: {message}", ptx.name)),
+        }
+    }
+}
+
+/// The name of a lambda, such as `{lambda()#1}`, has a `#` that starts no comment.
+fn without_comment(line: &str) -> &str {
+    let is_comment = |&at: &usize| !line[at + 1..].trim_start_matches(char::is_numeric).starts_with('}');
+    line[..line.match_indices('#').map(|it| it.0).find(is_comment).unwrap_or(line.len())].trim_end()
+}

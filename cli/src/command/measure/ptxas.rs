@@ -1,0 +1,92 @@
+//! Asks the user's `ptxas` what a module costs.
+
+use std::collections::BTreeSet;
+use std::fs;
+use std::process::{Command, ExitStatus};
+
+use ptx_opt_nvptx::text::printable_lines;
+
+use super::cost::Costs;
+use super::{Architecture, cubin, spills};
+use crate::command::assembler::{Assembler, Search};
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Linkage {
+    WholeProgram,
+    /// Device functions are compiled on their own, called or not.
+    Relocatable,
+}
+
+#[derive(Clone, Copy)]
+pub struct Target {
+    pub architecture: Architecture,
+    pub linkage: Linkage,
+}
+
+/// Its errors are messages that are safe to print.
+pub struct Ptxas(Assembler);
+
+impl Ptxas {
+    pub fn find(search: Search) -> Result<Self, String> {
+        search.find().map(Self).map_err(|places| match search.given {
+            Some(_) => format!("--ptxas {places}"),
+            None => format!("--measure needs ptxas: name it with --ptxas\n{places}"),
+        })
+    }
+
+    /// Those that `--help` quotes. Before CUDA 13 there is no `--list-arch`.
+    pub fn architectures(&self) -> Result<BTreeSet<Architecture>, String> {
+        let (_, help) = self.run(self.0.command().arg("--help"))?;
+        Ok(help.split('\'').filter_map(|word| word.parse().ok()).collect())
+    }
+
+    /// The cost of each of the `functions` that gets machine code of its own. Messages call the text `name`.
+    pub fn assemble(
+        &self,
+        ptx: &[u8],
+        name: &str,
+        functions: &[&str],
+        target: Target,
+    ) -> Result<Costs, String> {
+        let unwritable = |error| printable_lines(&format!("cannot write a temporary file: {error}"));
+        let folder = tempfile::tempdir().map_err(unwritable)?;
+        let (source, cubin) = (folder.path().join("module.ptx"), folder.path().join("module.cubin"));
+        fs::write(&source, ptx).map_err(unwritable)?;
+
+        let mut command = self.0.command();
+        command.args(["-v", "-arch", &target.architecture.to_string()]);
+        command.args((target.linkage == Linkage::Relocatable).then_some("-c"));
+        let (status, log) = self.run(command.arg(&source).arg("-o").arg(&cubin))?;
+        if !status.success() {
+            let log = log.replace(&*source.to_string_lossy(), name);
+            return Err(self.message(&format!("failed ({status})\n{}", complaints(&log))));
+        }
+        let costs =
+            fs::read(&cubin).ok().and_then(|cubin| cubin::costs(&cubin, functions, target.architecture));
+        let mut costs = costs.ok_or_else(|| self.message("wrote no cubin that can be read"))?;
+        spills::fill_in(&mut costs, &log)
+            .ok_or_else(|| self.message("did not report every function's spills"))?;
+        Ok(functions.iter().map(|&function| costs.get(function).copied()).collect())
+    }
+
+    /// How it ended, and all that it printed.
+    fn run(&self, command: &mut Command) -> Result<(ExitStatus, String), String> {
+        let output = command.output().map_err(|error| self.message(&format!("cannot be run: {error}")))?;
+        Ok((output.status, String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned()))
+    }
+
+    fn message(&self, predicate: &str) -> String {
+        printable_lines(&format!("{} {}", self.0.path.display(), predicate.trim_end()))
+    }
+}
+
+/// Whether a failure is for want of a function in another module.
+pub fn needs_linking(message: &str) -> bool {
+    message.contains("Unresolved extern")
+}
+
+/// The log, indented, without the statistics that `-v` adds.
+fn complaints(log: &str) -> String {
+    let is_statistic = |line: &str| line.starts_with("ptxas info") || line.contains("bytes stack frame");
+    log.lines().filter(|line| !is_statistic(line)).flat_map(|line| ["  ", line, "\n"]).collect()
+}

@@ -1,0 +1,55 @@
+//! Assembles mixtures: each text once, several at a time, behind a progress bar.
+
+use std::collections::HashMap;
+use std::time::Duration;
+
+use indicatif::ProgressBar;
+
+use super::Settings;
+use super::choice::{Mixture, ORIGINAL};
+use super::cost::Costs;
+use super::ptxas::{Ptxas, Target};
+use crate::command::progress;
+use crate::parallel::map_in_parallel;
+use crate::versions::Versions;
+
+pub struct Trials<'a> {
+    versions: &'a Versions<'a>,
+    ptxas: &'a Ptxas,
+    target: Target,
+    settings: &'a Settings<'a>,
+    by_text: HashMap<Vec<u8>, Result<Costs, String>>,
+    progress: ProgressBar,
+}
+
+impl<'a> Trials<'a> {
+    pub fn new(versions: &'a Versions, ptxas: &'a Ptxas, target: Target, settings: &'a Settings) -> Self {
+        let progress = progress::bar("assembling", 0);
+        Self { versions, ptxas, target, settings, by_text: HashMap::new(), progress }
+    }
+
+    pub fn assemble(&mut self, mixtures: &[Mixture]) -> Vec<Result<Costs, String>> {
+        let texts: Vec<Vec<u8>> = mixtures.iter().map(|mixture| self.versions.mix(mixture).ptx).collect();
+        let is_new = |&index: &usize| {
+            !self.by_text.contains_key(&texts[index]) && !texts[..index].contains(&texts[index])
+        };
+        let new: Vec<usize> = (0..texts.len()).filter(is_new).collect();
+
+        self.progress.inc_length(new.len() as u64);
+        self.progress.enable_steady_tick(Duration::from_millis(250));
+        let outcomes = map_in_parallel(&new, self.settings.threads, |&index| {
+            self.assemble_one(&mixtures[index], &texts[index])
+        });
+        self.by_text.extend(new.into_iter().map(|index| texts[index].clone()).zip(outcomes));
+        texts.iter().map(|text| self.by_text[text].clone()).collect()
+    }
+
+    fn assemble_one(&self, mixture: &Mixture, text: &[u8]) -> Result<Costs, String> {
+        let is_original = mixture.iter().all(|&version| version == ORIGINAL);
+        let name = if is_original { self.settings.input_name } else { "<optimized>" };
+        let functions: Vec<&str> = self.versions.functions().map(|(function, _)| function.name).collect();
+        let outcome = self.ptxas.assemble(text, name, &functions, self.target);
+        self.progress.inc(1);
+        outcome
+    }
+}

@@ -1,0 +1,101 @@
+//! The `ptx-opt` command.
+
+mod arguments;
+mod assembler;
+mod batch;
+mod coverage;
+mod explain;
+mod files;
+mod input;
+mod measure;
+mod nvcc;
+mod optimize;
+mod progress;
+mod stand_in;
+mod stats;
+mod verify;
+
+use std::ffi::OsString;
+use std::io::{self, Write};
+use std::path::Path;
+use std::process::ExitStatus;
+
+use clap::CommandFactory;
+
+use self::arguments::{Arguments, Command};
+use self::input::Facts;
+use crate::Options;
+
+/// Why the command stops, as its exit status.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Status {
+    BadFile = 1,
+    BadUsage = 2,
+    Different = 3,
+    Inconclusive = 4,
+}
+
+type Outcome<T> = Result<T, (Status, String)>;
+
+/// Returns the exit status. `program` is the file that runs this command, and the first argument is the name by
+/// which it was called.
+pub fn run(program: &Path, arguments: &[OsString]) -> u8 {
+    std::panic::set_hook(Box::new(|panic| tell(&format!("ptx-opt: internal error: {panic}"))));
+    // No argument of another program may be taken for one of ours, not even `--help`.
+    let outcome = match arguments {
+        [name, rest @ ..] if is_named(name, assembler::NAME) => stand_in::ptxas(program, rest),
+        [_, verb, rest @ ..] if verb == assembler::NAME => stand_in::ptxas(program, rest),
+        [_, verb, rest @ ..] if verb == nvcc::NAME => nvcc::nvcc(program, rest),
+        _ => own_job(program, &Arguments::or_exit(arguments)).map(|()| 0),
+    };
+    outcome.unwrap_or_else(|(status, message)| {
+        tell(&message);
+        status as u8
+    })
+}
+
+fn own_job(program: &Path, arguments: &Arguments) -> Outcome<()> {
+    let facts = Facts::read(&arguments.shared)?;
+    let options = options(&arguments.shared, &facts);
+    match &arguments.command {
+        None => optimize::optimize(program, &arguments.optimize, &facts, options),
+        Some(Command::Explain(arguments)) => explain::explain(arguments, &facts, &options),
+        Some(Command::Verify { original, new }) => verify::verify(original, new, &facts, &options),
+        Some(Command::Completions { shell }) => {
+            let mut script = Vec::new();
+            clap_complete::generate(*shell, &mut Arguments::command(), "ptx-opt", &mut script);
+            write(Path::new(files::STANDARD_STREAM), &script)
+        }
+        Some(Command::Ptxas { .. } | Command::Nvcc { .. }) => {
+            Err((Status::BadUsage, format!("error: give our own options in {}", arguments::FLAGS)))
+        }
+    }
+}
+
+fn options(shared: &arguments::Shared, facts: &Facts) -> Options {
+    Options { threads: shared.jobs, assume: facts.texts.clone(), ..Options::default() }
+}
+
+fn is_named(path: &OsString, program: &str) -> bool {
+    Path::new(path).file_name().is_some_and(|name| name == program || *name == *format!("{program}.exe"))
+}
+
+/// How another program ended, as a shell reports it.
+fn exit_code(status: ExitStatus) -> u8 {
+    #[cfg(unix)]
+    if let Some(signal) = std::os::unix::process::ExitStatusExt::signal(&status) {
+        return 128 + signal as u8;
+    }
+    status.code().and_then(|code| code.try_into().ok()).unwrap_or(u8::MAX)
+}
+
+fn write(path: &Path, bytes: &[u8]) -> Outcome<()> {
+    let name = files::describe(path, "<stdout>");
+    files::write(path, bytes)
+        .map_err(|error| (Status::BadFile, format!("{name}: error: cannot write it: {error}")))
+}
+
+/// Prints a line on standard error. If that is closed there is nobody left to tell.
+fn tell(message: &str) {
+    _ = writeln!(io::stderr(), "{message}");
+}

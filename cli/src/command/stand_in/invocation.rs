@@ -1,0 +1,112 @@
+//! What a command line of `ptxas` asks for.
+
+use std::ffi::OsString;
+use std::path::Path;
+
+use crate::command::files;
+use crate::command::measure::Architecture;
+
+/// The options whose value may be the next argument, by both their names. Any other's value is told from an input by
+/// not being a file.
+const WITH_VALUE: [[&str; 2]; 9] = [
+    ["--apply-controls", "-apply-controls"],
+    ["--entry", "-e"],
+    ["--output-file", "-o"],
+    ["--machine", "-m"],
+    ["--maxrregcount", "-maxrregcount"],
+    GPU,
+    INPUT_AS_STRING,
+    LEVEL,
+    OPTIONS_FILE,
+];
+const GPU: [&str; 2] = ["--gpu-name", "-arch"];
+const INPUT_AS_STRING: [&str; 2] = ["--input-as-string", "-ias"];
+/// The short name always has its value attached.
+const LEVEL: [&str; 2] = ["--opt-level", "--opt-level"];
+const OPTIONS_FILE: [&str; 2] = ["--options-file", "-optf"];
+const DEBUG: [&str; 2] = ["--device-debug", "-g"];
+const OVERRIDE: [&str; 2] = ["--override-directive-values", "-override-directive-values"];
+const MOST_THREADS: [&str; 2] = ["--maxntid", "-maxntid"];
+const VERSION: [&str; 2] = ["--version", "-V"];
+
+#[derive(Default)]
+pub struct Invocation {
+    /// With the content of each options file in its place.
+    pub arguments: Vec<OsString>,
+    /// The positions of the modules among them.
+    pub inputs: Vec<usize>,
+    /// Each option's name and value.
+    options: Vec<(String, String)>,
+}
+
+impl Invocation {
+    /// The error says why the modules have to stay as they are.
+    pub fn read(arguments: &[OsString]) -> Result<Self, String> {
+        let mut invocation = Self::default();
+        invocation.extend(arguments, true)?;
+        if invocation.value(INPUT_AS_STRING).is_some() {
+            return Err("PTX that is given as a string is not optimized".into());
+        }
+        if invocation.value(OVERRIDE).and(invocation.value(MOST_THREADS)).is_some() {
+            return Err(format!("with {}, a kernel's `.maxntid` cannot be trusted", OVERRIDE[0]));
+        }
+        Ok(invocation)
+    }
+
+    fn extend(&mut self, arguments: &[OsString], may_include: bool) -> Result<(), String> {
+        let mut arguments = arguments.iter();
+        while let Some(argument) = arguments.next() {
+            let (text, path) = (argument.to_string_lossy(), Path::new(argument));
+            if files::is_stream(path) || !text.starts_with('-') {
+                if files::is_stream(path) || path.exists() && !path.is_dir() {
+                    self.inputs.push(self.arguments.len());
+                }
+                self.arguments.push(argument.clone());
+                continue;
+            }
+            let next = WITH_VALUE.as_flattened().contains(&&*text).then(|| arguments.next()).flatten();
+            let (name, value) = match text.strip_prefix("-O").map(|level| level.trim_start_matches('=')) {
+                Some(level) if level.parse::<u32>().is_ok() => (LEVEL[0], level),
+                _ => text.split_once('=').unwrap_or((&text, "")),
+            };
+            let value = next.map_or(value.into(), |next| next.to_string_lossy());
+            if OPTIONS_FILE.contains(&name) {
+                for file in value.split(',') {
+                    let words = may_include.then(|| words_of(Path::new(file))).flatten();
+                    self.extend(
+                        &words.ok_or_else(|| format!("cannot follow the options in {file}"))?,
+                        false,
+                    )?;
+                }
+            } else {
+                self.options.push((name.to_owned(), value.into_owned()));
+                self.arguments.extend([argument].into_iter().chain(next).cloned());
+            }
+        }
+        Ok(())
+    }
+
+    /// The last one counts.
+    fn value(&self, names: [&str; 2]) -> Option<&str> {
+        self.options.iter().rfind(|(name, _)| names.contains(&&**name)).map(|(_, value)| &**value)
+    }
+
+    pub fn is_debug_build(&self) -> bool {
+        self.value(DEBUG).is_some() || self.value(LEVEL) == Some("0")
+    }
+
+    pub fn asks_for_version(&self) -> bool {
+        self.value(VERSION).is_some()
+    }
+
+    pub fn architecture(&self) -> Option<Architecture> {
+        self.value(GPU)?.parse().ok()
+    }
+}
+
+/// `None` if `ptxas` might split it differently from a shell, or could not read it again.
+fn words_of(file: &Path) -> Option<Vec<OsString>> {
+    let text = file.is_file().then(|| std::fs::read_to_string(file).ok())??.replace('\r', " ");
+    let words = shlex::split(&text).filter(|_| !text.contains(['\\', '\'', '#']))?;
+    Some(words.into_iter().map(OsString::from).collect())
+}

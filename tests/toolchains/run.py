@@ -1,0 +1,46 @@
+#!/usr/bin/env python3
+"""Runs the tests that need other compilers. Arguments go to `unittest`."""
+
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+HERE = Path(__file__).resolve().parent
+ROOT = HERE.parents[1]
+VENV = ROOT / "target" / "toolchains"
+PYTHON = VENV / "bin" / "python"
+PACKAGES = [
+    "maturin==1.17.0",
+    "mypy==2.5.0",
+    "nvidia-cuda-cccl==13.3.5.0.6",
+    "nvidia-cuda-crt==13.5.79",
+    "nvidia-cuda-cuobjdump==13.5.76",
+    "nvidia-cuda-nvcc==13.5.37",
+    "nvidia-cuda-nvdisasm==13.5.76",
+    "nvidia-cuda-runtime==13.5.76",
+    "nvidia-nvvm==13.5.79",
+    "triton==3.9.0",
+]
+
+
+def install(environment: dict[str, str]) -> None:
+    pip = [str(PYTHON), "-m", "pip", "install", "--quiet", "--disable-pip-version-check", "--no-compile"]
+    pins = VENV / "pins.txt"
+    if not pins.exists() or pins.read_text().split() != PACKAGES:
+        subprocess.run([sys.executable, "-m", "venv", "--clear", VENV], check=True)
+        subprocess.run([*pip, *PACKAGES], check=True)
+        pins.write_text("\n".join(PACKAGES))
+    quick_build = {**environment, "MATURIN_PEP517_ARGS": "--locked --profile dev"}
+    subprocess.run([*pip, "--no-build-isolation", "--force-reinstall", ROOT], env=quick_build, check=True)
+
+
+def main() -> int:
+    environment = {**os.environ, "PATH": f"{PYTHON.parent}{os.pathsep}{os.environ['PATH']}"}
+    install(environment)
+    command = [str(PYTHON), "-B", "-m", "unittest", *sys.argv[1:]]
+    return subprocess.run(command, cwd=HERE, env=environment, check=False).returncode
+
+
+if __name__ == "__main__":
+    sys.exit(main())

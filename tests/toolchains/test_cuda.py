@@ -1,0 +1,75 @@
+"""A kernel's machine code shrinks through nvcc, CMake and clang."""
+
+import os
+import shutil
+
+from support import CUDA, HERE, OURS, InFolder
+
+NVCC = CUDA / "bin/nvcc"
+CMAKE_LISTS = """
+cmake_minimum_required(VERSION 3.18)
+project(rows CUDA)
+add_library(rows STATIC rows.cu)
+"""
+
+
+class Cuda(InFolder):
+    def setUp(self):
+        super().setUp()
+        shutil.copy(HERE / "rows.cu", self.folder)
+
+    def nvcc(self, *launcher, flags=(), **environment):
+        done = self.run_here(*launcher, "-arch=sm_90", *flags, "-c", "rows.cu", **environment)
+        self.assertEqual(done.stderr, "")
+        return self.instructions("rows.o")
+
+    def test_nvcc(self):
+        plain = self.nvcc(NVCC)
+        on_path = self.nvcc(OURS, "nvcc", PATH=f"{NVCC.parent}{os.pathsep}{os.environ['PATH']}")
+        assuming = self.nvcc(OURS, "nvcc", NVCC, PTX_OPT_FLAGS="--assume 'rows:param2 == 64'")
+        self.assertLess(on_path, plain)
+        self.assertLess(assuming, on_path)
+
+    def test_a_debug_build_is_unchanged(self):
+        self.assertEqual(self.nvcc(OURS, "nvcc", NVCC, flags=["-G"]), self.nvcc(NVCC, flags=["-G"]))
+
+    def test_the_mirror_leaves_no_trace(self):
+        (self.folder / "main.cpp").write_text("int main() { return 5; }")
+        flags = ["-arch=sm_90", "-lineinfo", "-rdc=true", f"-L{CUDA / 'lib'}", "rows.cu"]
+        self.run_here(OURS, "nvcc", NVCC, *flags, "main.cpp", "-o", "program")
+        self.run_here(self.folder / "program", status=5)
+        self.assertEqual(*(self.run_here(*it, NVCC, "-M", *flags).stdout for it in [[], [OURS, "nvcc"]]))
+
+    def test_errors_are_those_of_nvcc(self):
+        (self.folder / "bad.cu").write_text('__global__ void k() { asm("novel.b32;"); }')
+        done = self.run_here(OURS, "nvcc", NVCC, "-c", "bad.cu", status=255)
+        self.assertEqual(done.stderr.count("Not a name of any known instruction"), 1, done.stderr)
+
+    def test_cmake(self):
+        (self.folder / "CMakeLists.txt").write_text(CMAKE_LISTS)
+        options = [f"-DCMAKE_CUDA_COMPILER={NVCC}", "-DCMAKE_CUDA_ARCHITECTURES=90"]
+        self.run_here("cmake", "-B", "build", *options, "-DCMAKE_CUDA_COMPILER_LAUNCHER=ptx-opt;nvcc")
+        self.run_here("cmake", "--build", "build")
+        self.assertLess(self.instructions("build/librows.a"), self.nvcc(NVCC))
+        self.assertNotIn("Building", self.run_here("cmake", "--build", "build").stdout)
+
+    def test_clang(self):
+        # clang's own headers include these, which the packages on PyPI lack.
+        for header in "curand_mtgp32_kernel.h", "texture_fetch_functions.h":
+            (self.folder / header).touch()
+        clang = ["clang++-22", "-O3", "-w", "-I.", f"--cuda-path={CUDA}", "--cuda-gpu-arch=sm_90"]
+        clang += ["--cuda-device-only", "-c", "rows.cu", "-o"]
+        self.run_here(*clang, "plain.cubin")
+        done = self.run_here(*clang, "ours.cubin", f"--ptxas-path={self.link_named_ptxas()}", CUDA_HOME=CUDA)
+        self.assertEqual(done.stderr, "")
+        self.assertLess(self.instructions("ours.cubin"), self.instructions("plain.cubin"))
+
+    def test_measuring_looks_past_a_link_on_the_path(self):
+        self.run_here(NVCC, "-arch=sm_90", "-ptx", "rows.cu")
+        path = f"{self.link_named_ptxas().parent}{os.pathsep}{NVCC.parent}"
+        table = self.run_here(OURS, "--measure", "rows.ptx", PATH=path).stderr
+        self.assertIn(f" {self.nvcc(NVCC)} -> ", table)
+        inside = self.run_here(
+            "ptxas", "-arch=sm_90", "rows.ptx", PATH=path, PTX_OPT_FLAGS="--measure"
+        ).stderr
+        self.assertEqual(inside, "rows.ptx:\n" + table)
