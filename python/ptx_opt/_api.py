@@ -10,9 +10,9 @@ from ._explanation import Explanation
 
 
 class Error(ValueError):
-    """A fault in the PTX or in an option.
+    """A fault in the PTX, in an assumption or in the name of a function.
 
-    `line` and `column` count from 1, and `excerpt` shows that place. A fault in an option has none.
+    `line` and `column` count from 1, and `excerpt` shows that place. Only a fault in the PTX has one.
     """
 
     __module__ = "ptx_opt"

@@ -2,6 +2,7 @@
 
 import hashlib
 import importlib
+import re
 import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -13,49 +14,89 @@ from ._native import VERSION
 
 __all__ = ["disable", "enable"]
 
+# Older ones have the hook, but may leave its key out of their caches.
+_OLDEST_TRITON = (3, 9)
+_FACT = re.compile(r"(.*:)?\s*(%?[\w.]*)(.*)", re.DOTALL)
+_LAUNCH_SIZE = re.compile(r"%?(ntid|nctaid)\.[xyz]")
+# Triton appends two pointers to scratch memory.
+_HIDDEN_PARAMETERS = 2
+
 
 def enable(assume: Sequence[str] = (), *, check_assumptions: bool = False) -> None:
     """Optimizes the kernels that are compiled from now on. A second call replaces the options of the first.
 
-    `assume` is as for `ptx_opt.optimize`: write "KERNEL:FACT", or the fact is about every kernel. Raises
-    `Error` if one cannot be read.
+    `assume` is as for `ptx_opt.optimize`, but names arguments as the kernel's source does:
+    "KERNEL:width == 4096". Raises `Error` if a fact cannot be read.
     """
-    optimize(".version 8.0 .target sm_90", assume, skip_unmatched_assumptions=True)
-    runtime = _knobs().runtime
-    if not hasattr(runtime, "add_stages_inspection_hook"):
-        raise RuntimeError("this Triton is too old to have `add_stages_inspection_hook`")
+    global _current
+    if isinstance(assume, str):
+        raise TypeError("`assume` is a list of facts")
+    for fact in assume:
+        if re.fullmatch(r"param\d+", _parts(fact)[1]):
+            reason = "name the argument, since Triton leaves out those that equal 1 and renumbers the rest"
+            raise Error(f"cannot assume `{fact}`: {reason}", None, None, "")
+        numbered = _numbered([fact], [_parts(fact)[1]])
+        optimize(".version 8.0 .target sm_90", numbered, skip_unmatched_assumptions=True)
+    version = importlib.import_module("triton").__version__
+    if tuple(map(int, version.split(".")[:2])) < _OLDEST_TRITON:
+        raise RuntimeError(f"Triton {version} is too old: ptx_opt needs 3.9 or later")
     disable()
-    earlier = runtime.add_stages_inspection_hook
-    runtime.add_stages_inspection_hook = _Hook(tuple(assume), check_assumptions, earlier)
+    runtime = _knobs().runtime
+    _current = _Hook(tuple(assume), check_assumptions, runtime.add_stages_inspection_hook)
+    runtime.add_stages_inspection_hook = _current
 
 
 def disable() -> None:
-    """Undoes `enable`, unless another hook has been installed since."""
+    """Undoes `enable`."""
+    global _current
     runtime = _knobs().runtime
-    if isinstance(runtime.add_stages_inspection_hook, _Hook):
-        runtime.add_stages_inspection_hook = runtime.add_stages_inspection_hook.earlier
+    if _current and runtime.add_stages_inspection_hook is _current:
+        runtime.add_stages_inspection_hook = _current.earlier
+    _current = None
 
 
 def _knobs() -> Any:
     return importlib.import_module("triton.knobs")
 
 
-@dataclass(frozen=True)
+def _parts(fact: str) -> tuple[str, ...]:
+    """The glob, the subject and the relation."""
+    return _FACT.fullmatch(fact).groups("")  # type: ignore[union-attr]
+
+
+def _numbered(facts: Sequence[str], arguments: list[str]) -> list[str]:
+    """With a number for each name. A fact about an argument that the kernel lacks is left out."""
+    numbered = []
+    for glob, subject, relation in map(_parts, facts):
+        if _LAUNCH_SIZE.fullmatch(subject):
+            numbered.append(glob + subject + relation)
+        elif subject in arguments:
+            numbered.append(f"{glob}param{arguments.index(subject)}{relation}")
+    return numbered
+
+
+def _arguments(module: object) -> list[str]:
+    """The names of a kernel's arguments, from its last form in MLIR."""
+    header = re.search(r"^\s*tt\.func public .*", str(module), re.MULTILINE)
+    return re.findall(r"[( ]%([\w.$-]+): ", header[0]) if header else []
+
+
+@dataclass(frozen=True, eq=False)
 class _Hook:
     assume: tuple[str, ...]
     check_assumptions: bool
     earlier: Callable[..., Any] | None
 
-    def __call__(self, *arguments: Any) -> tuple[str, str] | None:
+    def __call__(self, *arguments: Any) -> Any:
         """With no arguments, Triton wants a key for its caches and a hash of that. It asks at every launch."""
+        answer = self.earlier(*arguments) if self.earlier else ("", "")
+        # Someone else's hook may still lead here.
+        if self is not _current:
+            return answer
         if not arguments:
-            return self._extend(repr(self.earlier())) if self.earlier else self._key
-        if self.earlier:
-            self.earlier(*arguments)
-        stages = arguments[1]
-        if "ptx" in stages and not _knobs().nvidia.disable_ptxas_opt:
-            make_ptx = stages["ptx"]
-            stages["ptx"] = lambda source, metadata: self._optimize(make_ptx(source, metadata), metadata)
+            return self._extend(repr(answer)) if self.earlier else self._key
+        if "ptx" in arguments[1] and not _knobs().nvidia.disable_ptxas_opt:
+            self._wrap(arguments[1])
         return None
 
     @cached_property
@@ -66,12 +107,29 @@ class _Hook:
         key = f"{earlier_key}ptx-opt {VERSION} {self.assume!r} {self.check_assumptions}"
         return key, hashlib.sha256(key.encode()).hexdigest()
 
-    def _optimize(self, ptx: str, metadata: dict[str, Any]) -> str:
+    def _wrap(self, stages: dict[str, Any]) -> None:
+        make_ir, make_ptx = stages["llir"], stages["ptx"]
+        names: list[str] = []
+
+        def note_names(module: object, metadata: dict[str, Any]) -> object:
+            names[:] = _arguments(module) if self.assume else []
+            return make_ir(module, metadata)
+
+        stages["llir"] = note_names
+        stages["ptx"] = lambda source, metadata: self._optimize(make_ptx(source, metadata), names, metadata)
+
+    def _optimize(self, ptx: str, names: list[str], metadata: dict[str, Any]) -> str:
+        header = re.search(r"\.entry [^)]*", ptx)
+        is_aligned = header is not None and header[0].count(".param ") == len(names) + _HIDDEN_PARAMETERS
+        facts = _numbered(self.assume, names if is_aligned else [])
         try:
             return optimize(
-                ptx, self.assume, check_assumptions=self.check_assumptions, skip_unmatched_assumptions=True
+                ptx, facts, check_assumptions=self.check_assumptions, skip_unmatched_assumptions=True
             )
         except Error as error:
             message = f"ptx-opt leaves `{metadata.get('name')}` as it was: {error}"
             warnings.warn(message, RuntimeWarning, stacklevel=1)
             return ptx
+
+
+_current: _Hook | None = None

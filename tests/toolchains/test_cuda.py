@@ -26,6 +26,7 @@ class Cuda(InFolder):
     def test_nvcc(self):
         plain = self.nvcc(NVCC)
         on_path = self.nvcc(OURS, "nvcc", PATH=f"{NVCC.parent}{os.pathsep}{os.environ['PATH']}")
+        self.assertEqual(self.nvcc(OURS, "nvcc", NVCC, PTX_OPT_PTXAS="/bin/false"), on_path)
         assuming = self.nvcc(OURS, "nvcc", NVCC, PTX_OPT_FLAGS="--assume 'rows:param2 == 64'")
         self.assertLess(on_path, plain)
         self.assertLess(assuming, on_path)

@@ -2,10 +2,11 @@
 
 import sys
 
+import ptx_opt
 from support import CUDA, HERE, InFolder
 
 ENABLE = "import ptx_opt; ptx_opt.triton.enable()"
-FIXED_WIDTH = "rows:param2 == 64"
+FIXED_WIDTH = "rows:width == 64"
 OTHER_HOOK = """
 def hook(*arguments):
     print("stages" if arguments else "key")
@@ -22,7 +23,7 @@ class Triton(InFolder):
 
     def test_the_hook(self):
         plain, optimized = self.compile(), self.compile(ENABLE)
-        assuming = self.compile(ENABLE, f"ptx_opt.triton.enable([{FIXED_WIDTH!r}, 'other:param0 == 0'])")
+        assuming = self.compile(ENABLE, f"ptx_opt.triton.enable([{FIXED_WIDTH!r}, 'other:out == 0'])")
         self.assertNotIn("ptx-opt", self.last.stderr)
         self.assertLess(optimized, plain)
         self.assertLess(assuming, optimized)
@@ -33,8 +34,21 @@ class Triton(InFolder):
         self.assertEqual(self.last.stdout.split(), ["key", "stages"])
         self.assertLess(both, self.compile(OTHER_HOOK))
 
+    def test_a_replaced_hook_does_nothing(self):
+        chained = "r = triton.knobs.runtime; old = r.add_stages_inspection_hook"
+        chained += "; r.add_stages_inspection_hook = lambda *arguments: old(*arguments)"
+        assuming = f"import ptx_opt; ptx_opt.triton.enable([{FIXED_WIDTH!r}])"
+        self.assertEqual(self.compile(assuming, chained, ENABLE), self.compile(ENABLE))
+
+    def test_a_fact_follows_its_argument_when_another_is_left_out(self):
+        fixed = "signature['width'] = 'constexpr'; constants['width'] = 1"
+        self.compile(fixed, f"import ptx_opt; ptx_opt.triton.enable([{FIXED_WIDTH!r}, 'out % 16 == 0'])")
+        assumed = [line for line in (self.folder / "out.ptx").read_text().splitlines() if "assumes" in line]
+        self.assertEqual(assumed, ["// ptx-opt assumes: param1 % 16 == 0"])
+        self.assertRaisesRegex(ptx_opt.Error, "name the argument", ptx_opt.triton.enable, ["param2 == 64"])
+
     def test_a_fact_that_does_not_fit_only_warns(self):
-        self.compile("import ptx_opt; ptx_opt.triton.enable(['param2 == 1', 'param2 == 2'])")
+        self.compile("import ptx_opt; ptx_opt.triton.enable(['width == 1', 'width == 2'])")
         self.assertIn("ptx-opt leaves `rows` as it was: cannot assume", self.last.stderr)
 
     def test_the_stand_in(self):
@@ -43,6 +57,6 @@ class Triton(InFolder):
             ours = {variable: link, "PTX_OPT_PTXAS": real}
             plain = self.compile(capability=capability, **{variable: real})
             optimized = self.compile(capability=capability, **ours)
-            assuming = self.compile(capability=capability, **ours, PTX_OPT_FLAGS=f"--assume '{FIXED_WIDTH}'")
+            assuming = self.compile(capability=capability, **ours, PTX_OPT_FLAGS="--assume 'param2 == 64'")
             self.assertLess(optimized, plain)
             self.assertLess(assuming, optimized)

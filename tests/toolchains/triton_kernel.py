@@ -14,8 +14,10 @@ def rows(source, out, width):
     tl.store(out + index, tl.load(source + index // width) + index % width)
 
 
+signature, constants = {"source": "*u8", "out": "*i64", "width": "i64"}, {}
 for statement in sys.argv[3:]:
     exec(statement)  # noqa: S102
-kernel = triton.compiler.ASTSource(rows, {"source": "*u8", "out": "*i64", "width": "i64"})
+kernel = triton.compiler.ASTSource(rows, signature, constants)
 compiled = triton.compile(kernel, target=GPUTarget("cuda", int(sys.argv[1]), 32))
 Path(sys.argv[2]).write_bytes(compiled.asm["cubin"])
+Path(sys.argv[2]).with_suffix(".ptx").write_text(compiled.asm["ptx"])

@@ -16,7 +16,7 @@ pub fn nvcc(program: &Path, arguments: &[OsString]) -> Outcome<u8> {
     let fail = |message: String| (Status::BadFile, format!("ptx-opt: error: {message}"));
     // A compiler launcher gets the compiler as its first argument.
     let (real, arguments) = match arguments {
-        [first, rest @ ..] if is_named(first, NAME) => (which::which(first).ok(), rest),
+        [first, rest @ ..] if is_compiler(first) => (which::which(first).ok(), rest),
         _ => (find(), arguments),
     };
     let real = real.ok_or_else(|| {
@@ -37,6 +37,13 @@ pub fn nvcc(program: &Path, arguments: &[OsString]) -> Outcome<u8> {
         .status()
         .map(exit_code)
         .map_err(|error| fail(format!("cannot run {name}: {error}")))
+}
+
+/// A source file can be marked as executable too, but has an extension of a few letters.
+fn is_compiler(argument: &OsString) -> bool {
+    let has_extension =
+        Path::new(argument).extension().is_some_and(|it| it.len() <= 6 && it != "sh" && it != "exe");
+    is_named(argument, NAME) || !has_extension && which::which(argument).is_ok()
 }
 
 fn find() -> Option<PathBuf> {
@@ -62,10 +69,14 @@ fn mirror(program: &Path, real: &Path, folder: &Path) -> io::Result<Command> {
         command.env("PATH", path.map_err(io::Error::other)?);
         return Ok(command);
     };
+    env::join_paths([&own_bin]).map_err(io::Error::other)?;
     fs::write(own_bin.join(PROFILE), profile(bin, &own_bin)?)?;
     link_the_rest(bin, &own_bin)?;
     link_the_rest(&bin.join(".."), folder)?;
-    Ok(Command::new(own_bin.join(NAME)))
+    let mut command = Command::new(own_bin.join(NAME));
+    // Another toolkit's may be too old for what this one writes.
+    command.envs(which::which(bin.join(assembler::NAME)).map(|ptxas| (assembler::CHOICE, ptxas)));
+    Ok(command)
 }
 
 /// Every other path is the real one, since those of headers end up in dependency files and line tables.

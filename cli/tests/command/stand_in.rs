@@ -208,3 +208,10 @@ fn an_nvcc_with_no_profile_finds_us_on_the_path() {
     assert!(run.is_optimized() && run.stderr.contains("has no nvcc.profile"), "{}", run.stderr);
     assert_eq!(run.status, 7);
 }
+
+#[test]
+fn a_launcher_takes_a_compiler_of_any_name() {
+    let build = Build::new();
+    build.link(Path::new(MOCK).with_file_name("mock-nvcc"), "toolkit/nvcc_wrapper");
+    assert!(build.shell("\"$OURS\" nvcc toolkit/nvcc_wrapper kernel.s", &[]).is_optimized());
+}
