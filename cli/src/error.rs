@@ -9,7 +9,7 @@ const CONTEXT: usize = 80;
 
 /// A fault in the input. It displays as `line:column: message`.
 ///
-/// Only a fault in the PTX has a place. For any other, the line and column are 0 and the excerpt is empty.
+/// Only a fault in the module has a place. For any other, the line and column are 0 and the excerpt is empty.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Error {
@@ -31,16 +31,23 @@ pub struct Error {
 #[non_exhaustive]
 pub enum Culprit {
     /// The module.
-    Ptx,
+    Module,
     /// The one of [`Options::assume`](crate::Options::assume) at this position.
     Assumption(usize),
     /// [`ExplainOptions::function`](crate::ExplainOptions::function).
     Function,
+    /// The architecture or the version of PTX in [`CompileOptions`](crate::CompileOptions).
+    Target,
 }
 
 impl Error {
     pub(crate) fn without_place(culprit: Culprit, message: String) -> Self {
         Self { culprit, message: printable_lines(&message), line: 0, column: 0, excerpt: String::new() }
+    }
+
+    pub(crate) fn in_ir(source: &[u8], ptx_opt_ir::Error { span, message }: ptx_opt_ir::Error) -> Self {
+        let span = ptx_opt_nvptx::syntax::Span { start: span.start, end: span.end };
+        Self::new(source, ptx_opt_nvptx::Error { span, message: printable_lines(&message) })
     }
 
     pub(crate) fn new(source: &[u8], error: ptx_opt_nvptx::Error) -> Self {
@@ -51,7 +58,7 @@ impl Error {
         let before = before.trim_start_matches('\u{feff}');
         let after = String::from_utf8_lossy(below.split(is_line_break).next().unwrap_or_default());
         Self {
-            culprit: Culprit::Ptx,
+            culprit: Culprit::Module,
             message: error.message,
             line: above.split(is_line_break).count(),
             column: before.chars().count() + 1,
@@ -83,7 +90,7 @@ fn excerpt(before: &str, after: &str, length: usize) -> String {
 impl fmt::Display for Error {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self.culprit {
-            Culprit::Ptx => write!(out, "{}:{}: {}", self.line, self.column, self.message),
+            Culprit::Module => write!(out, "{}:{}: {}", self.line, self.column, self.message),
             _ => out.write_str(&self.message),
         }
     }

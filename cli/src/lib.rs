@@ -16,8 +16,8 @@
 //! # Ok::<(), ptx_opt::Error>(())
 //! ```
 //!
-//! [`optimize`] does the main job, [`explain`] says why, and [`verify`] tests whether two modules behave alike. None
-//! of them touches a file. With `default-features = false`, as a `build.rs` would have it, the dependencies of the
+//! [`optimize`] does the main job, [`explain`] says why, [`verify`] tests whether two modules behave alike, and
+//! [`compile`] starts from LLVM IR or MLIR. None of them touches a file. With `default-features = false`, as a `build.rs` would have it, the dependencies of the
 //! `ptx-opt` command are left out.
 
 #![warn(missing_docs)]
@@ -27,6 +27,7 @@ mod assumptions;
 #[cfg(feature = "cli")]
 #[doc(hidden)]
 pub mod command;
+mod compile;
 mod error;
 mod explain;
 mod names;
@@ -39,6 +40,7 @@ use std::num::NonZeroUsize;
 
 use ptx_opt_nvptx::Strategy;
 
+pub use crate::compile::{CompileOptions, Compiled, Emit, compile};
 pub use crate::error::{Culprit, Error};
 pub use crate::explain::{ExplainOptions, Explanation, Format, explain};
 pub use crate::report::{FunctionReport, Optimized};

@@ -117,7 +117,7 @@ impl fmt::Display for VerifyError {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         let input = if self.in_original { "original" } else { "new version" };
         match self.error.culprit {
-            Culprit::Ptx => write!(out, "in the {input}, at {}", self.error),
+            Culprit::Module => write!(out, "in the {input}, at {}", self.error),
             _ => self.error.fmt(out),
         }
     }

@@ -2,7 +2,7 @@
 
 use ptx_opt_nvptx::assume::Check;
 use ptx_opt_nvptx::syntax::{Edit, Function, Module, Span};
-use ptx_opt_nvptx::{self as nvptx, Optimizer, Strategy, Task, Unanalysed};
+use ptx_opt_nvptx::{self as nvptx, Optimizer, Pledges, Strategy, Task, Unanalysed};
 
 use crate::assumptions::{Assumptions, RECORD};
 use crate::error::excerpt_of;
@@ -28,11 +28,21 @@ pub struct Versions<'a> {
 impl<'a> Versions<'a> {
     /// Optimizes every function with each of the strategies.
     pub fn new(source: &'a [u8], strategies: &[Strategy], options: &Options) -> Result<Self, Error> {
+        Self::trusting(source, None, strategies, options)
+    }
+
+    /// The same for a module that we have written, with what its marks stand for.
+    pub(crate) fn trusting(
+        source: &'a [u8],
+        pledges: Option<&Pledges>,
+        strategies: &[Strategy],
+        options: &Options,
+    ) -> Result<Self, Error> {
         let locate = |error| Error::new(source, error);
         let module = Module::parse(source).map_err(locate)?;
         let assumptions = Assumptions::resolve(&module, options)?;
         let is_active = !strategies.is_empty() && (!module.is_debug() || options.check_assumptions);
-        let optimizer = is_active.then(|| Optimizer::new(&module));
+        let optimizer = is_active.then(|| Optimizer::new(&module).trusting(pledges));
 
         let functions: Vec<_> = module.definitions().zip(&assumptions.promises).collect();
         let outcomes = map_in_parallel(&functions, options.threads, |&((function, body), promises)| {

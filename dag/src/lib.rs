@@ -22,10 +22,11 @@ mod sums;
 mod target;
 mod trace;
 
-pub use analysis::{Analysis, FastPath, Places, ValueFacts, analyse, needless_fast_paths};
+pub use analysis::{Analysis, FastPath, Places, Pledge, ValueFacts, analyse, needless_fast_paths};
 pub use extract::{Form, Plan, Replacement, Selector, Source, Tile, TileOperand, extract};
 pub use function::{
-    Block, Cursor, Def, DefData, Function, Loop, Origin, Outline, Read, Register, Site, SiteData, Treatment,
+    Block, Cursor, Def, DefData, Dominators, Function, Loop, Origin, Outline, Read, Register, Site, SiteData,
+    Treatment,
 };
 pub use graph::{Dag, Node, NodeKind, Type, Value};
 pub use memo::Memo;

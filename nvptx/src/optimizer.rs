@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use ptx_opt_dag as dag;
 
 use crate::assume::{Check, Promises};
-use crate::decode::{Globals, decode};
+use crate::decode::{DecodedSite, Globals, decode};
 use crate::editor::{Editor, Journal};
 use crate::error::Result;
 use crate::explain::{Story, Study, Witness};
@@ -13,6 +13,7 @@ use crate::features::Features;
 use crate::lift::Lifted;
 use crate::nodes::Field;
 use crate::passes::{remove_fast_paths, reshape, simplify_values};
+use crate::pledges::{Pledge, Pledges};
 use crate::reasons;
 use crate::report::{Failure, Optimized, Unanalysed, contain};
 use crate::strategy::Strategy;
@@ -23,6 +24,7 @@ pub struct Optimizer<'a> {
     pub(crate) module: &'a Module<'a>,
     globals: Globals<'a>,
     features: Features,
+    pledges: Option<&'a Pledges>,
     pub(crate) fresh_prefix: String,
 }
 
@@ -76,8 +78,14 @@ impl<'a> Optimizer<'a> {
             module,
             globals: Globals::of(module),
             features: Features::of(module),
+            pledges: None,
             fresh_prefix: Journal::prefix_for(module),
         }
+    }
+
+    /// Takes the marks in the module at their word.
+    pub fn trusting(self, pledges: Option<&'a Pledges>) -> Self {
+        Self { pledges, ..self }
     }
 
     /// Builds a function's DAG.
@@ -102,7 +110,15 @@ impl<'a> Optimizer<'a> {
     }
 
     pub(crate) fn lift_body<'b>(&'b self, task: Task<'b>, body: Body<'b>) -> Outcome<Lifted<'b>> {
-        let (outline, decoded) = decode(self.module, &self.globals, task.function, body)?;
+        let (mut outline, mut decoded) = decode(self.module, &self.globals, task.function, body)?;
+        for (site, DecodedSite { statement, .. }) in decoded.sites.iter().filter(|_| self.pledges.is_some()) {
+            let text = statement.map(|statement| &body.source[body.statements[statement].span.range()]);
+            match text.and_then(|text| self.pledges?.of(text)) {
+                Some(Pledge::Facts(pledge)) => outline.pledge(site, pledge),
+                Some(Pledge::Readable(extent)) => decoded.extents.push((site, extent)),
+                None => {}
+            }
+        }
         let target = task.promises.target(task.function);
         Ok(Lifted::new(outline, decoded, target))
     }
@@ -155,7 +171,8 @@ impl<'a> Optimizer<'a> {
             || original.statements.len() <= SHORT_FUNCTION
             || !job.task.promises.all().is_empty();
         let later = [Pass::Reshape, Pass::NewValues];
-        let text = match has_time {
+        // The pass over values deletes the copies that carry pledges, so reshaping must see them first.
+        let text = match has_time && self.pledges.is_none() {
             true => self.cycle(job, original, &[Pass::FastPaths, Pass::Values])?,
             false => self.cycle(job, original, &[Pass::FastPaths, Pass::Reshape, Pass::Values])?,
         };

@@ -18,7 +18,7 @@ mod _native {
     const VERSION: &str = env!("CARGO_PKG_VERSION");
 
     fn raise(error: ptx_opt::Error) -> PyErr {
-        let place = |number: usize| (error.culprit == Culprit::Ptx).then_some(number);
+        let place = |number: usize| (error.culprit == Culprit::Module).then_some(number);
         Error::new_err((error.message.clone(), place(error.line), place(error.column), error.excerpt.clone()))
     }
 

@@ -19,6 +19,7 @@ Examples:
   ptx-opt *.ptx --out-dir optimized                optimize many
   ptx-opt kernel.ptx --assume 'param0 % 16 == 0'   specialize its kernels
   ptx-opt explain kernel.ptx                       see what is known, and why
+  ptx-opt compile kernel.ll -o kernel.ptx          compile LLVM IR or MLIR
   ptx-opt nvcc -arch=sm_90 -c kernel.cu            optimize inside a build";
 
 const ENVIRONMENT: &str = "\
@@ -76,6 +77,7 @@ impl Arguments {
         let Self { optimize, shared, .. } = self;
         let inputs = match &self.command {
             None => optimize.inputs.iter().collect(),
+            Some(Command::Compile(compile)) => vec![&compile.input],
             Some(Command::Explain(explain)) => vec![&explain.input],
             Some(Command::Verify { original, new }) => vec![original, new],
             Some(_) => Vec::new(),
@@ -124,6 +126,9 @@ pub enum Command {
         /// The PTX to compare with it; - is standard input
         new: PathBuf,
     },
+    /// Compile textual LLVM IR or MLIR
+    #[command(after_help = EXIT_STATUS)]
+    Compile(Compile),
     /// Optimize the input, then run the real ptxas; a link to this program named ptxas does the same
     #[command(after_help = ENVIRONMENT, disable_help_flag = true)]
     Ptxas {
@@ -140,6 +145,59 @@ pub enum Command {
     },
     /// Print a script that completes this command's arguments in a shell
     Completions { shell: clap_complete::Shell },
+}
+
+#[derive(Args)]
+pub struct Compile {
+    /// The LLVM IR or MLIR to compile; - is standard input
+    #[arg(value_name = "FILE", default_value = STANDARD_STREAM)]
+    pub input: PathBuf,
+
+    /// Where to write the result; - is standard output
+    #[arg(short, long, value_name = "OUT", default_value = STANDARD_STREAM)]
+    pub output: PathBuf,
+
+    /// What to write
+    #[arg(long, value_name = "KIND", default_value = "ptx")]
+    pub emit: EmitName,
+
+    /// The GPU, such as sm_90a [default: the module's, or else sm_90]
+    #[arg(long, value_name = "ARCH")]
+    pub arch: Option<String>,
+
+    /// The version of PTX [default: the module's, or else 8.7]
+    #[arg(long, value_name = "X.Y")]
+    pub ptx_version: Option<String>,
+
+    /// Where a float product may be fused into a sum
+    #[arg(long, value_name = "MODE", default_value = "flags")]
+    pub fp_contract: Contraction,
+
+    /// -O0 gives the naive PTX; 1 to 3 all optimize it alike
+    #[arg(short = 'O', value_name = "LEVEL", default_value_t = 1, value_parser = clap::value_parser!(u8).range(0..=3))]
+    pub level: u8,
+
+    /// Print what the optimizer changed, per function and rule, on standard error
+    #[arg(long)]
+    pub stats: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+pub enum EmitName {
+    /// PTX
+    Ptx,
+    /// The module as it was read, in LLVM IR
+    Llvm,
+    /// The module as it was read, in MLIR
+    Mlir,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+pub enum Contraction {
+    /// Where both have the flag `contract`
+    Flags,
+    /// Anywhere, as Triton has it
+    Fast,
 }
 
 #[derive(Args)]

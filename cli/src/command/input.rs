@@ -51,7 +51,7 @@ impl Facts {
     pub fn blame(&self, ptx: &Text, error: &Error) -> (Status, String) {
         let Error { line, column, message, excerpt, .. } = error;
         let place = match error.culprit {
-            Culprit::Ptx => {
+            Culprit::Module => {
                 let text = format!("{}:{line}:{column}: error: {message}\n{excerpt}", ptx.name);
                 return (Status::BadFile, text.trim_end().to_owned());
             }

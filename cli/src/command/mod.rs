@@ -3,6 +3,7 @@
 mod arguments;
 mod assembler;
 mod batch;
+mod compile;
 mod coverage;
 mod explain;
 mod files;
@@ -59,6 +60,7 @@ fn own_job(program: &Path, arguments: &Arguments) -> Outcome<()> {
     let options = options(&arguments.shared, &facts);
     match &arguments.command {
         None => optimize::optimize(program, &arguments.optimize, &facts, options),
+        Some(Command::Compile(arguments)) => compile::compile(arguments, &facts, options),
         Some(Command::Explain(arguments)) => explain::explain(arguments, &facts, &options),
         Some(Command::Verify { original, new }) => verify::verify(original, new, &facts, &options),
         Some(Command::Completions { shell }) => {

@@ -6,6 +6,7 @@ mod fixpoint;
 mod focus;
 mod loops;
 mod places;
+mod pledges;
 mod relations;
 mod scoped;
 mod sweep;
@@ -14,6 +15,7 @@ pub use self::fast_paths::{FastPath, needless_fast_paths};
 pub use self::fixpoint::ValueFacts;
 pub(crate) use self::places::Note;
 pub use self::places::Places;
+pub use self::pledges::Pledge;
 use crate::{Function, Sums, Target};
 
 pub struct Analysis {

@@ -10,7 +10,7 @@ use super::scoped::{Lesson, Scoped};
 use super::{Note, Places, ValueFacts};
 use crate::index::filled;
 use crate::memo::Known;
-use crate::{Block, Function, NodeKind, Site, Target, Value};
+use crate::{Block, Function, NodeKind, Pledge, Site, Target, Value};
 
 /// What the parameters of loop headers are taken to hold.
 pub(super) type Guesses = SecondaryMap<Value, PackedOption<Known>>;
@@ -129,6 +129,7 @@ impl<'a, T: Target> Sweep<'a, T> {
         let Some(guard) = function.guard(site) else {
             self.compute(site);
             self.note(position..scope_end);
+            self.take_pledge(site);
             self.record_contents(site);
             return self.access(site);
         };
@@ -166,6 +167,32 @@ impl<'a, T: Target> Sweep<'a, T> {
         }
     }
 
+    /// It is noted with the next site, so it cannot be the reason for a change to its own.
+    fn take_pledge(&mut self, site: Site) {
+        let (Some(pledge), Some(def)) = (self.function.pledge(site), self.function.defs_of(site).next())
+        else {
+            return;
+        };
+        let value = self.function.def(def).computed;
+        let all = match pledge {
+            Pledge::Holds(facts) => {
+                [Some(facts).filter(|it| it.width() == self.function.dag.width(value)), None]
+            }
+            Pledge::NoWrap { signed, unsigned } => [(signed, true), (unsigned, false)]
+                .map(|(holds, as_signed)| self.scoped.without_wrapping(value, as_signed).filter(|_| holds)),
+            Pledge::Aligned { .. } => return,
+        };
+        all.into_iter().flatten().for_each(|facts| self.believe(value, facts, site));
+    }
+
+    /// Facts that cannot hold mean that the program is undefined here, and are left out.
+    fn believe(&mut self, value: Value, facts: Facts, teacher: Site) {
+        let before = self.scoped.lessons().len();
+        if self.scoped.assume(value, self.scoped.table.number(facts), teacher).is_none() {
+            self.forget(before);
+        }
+    }
+
     fn record_contents(&mut self, site: Site) {
         for def in self.function.defs_of(site) {
             let value = self.function.def(def).value;
@@ -185,11 +212,14 @@ impl<'a, T: Target> Sweep<'a, T> {
     /// A misaligned access is undefined, so one that has run was aligned.
     fn access(&mut self, site: Site) {
         let Some((address, trailing_zeros)) = self.accessed(site) else { return };
-        let before = self.scoped.lessons().len();
-        let aligned =
-            self.scoped.table.number(Facts::aligned(self.function.dag.width(address), trailing_zeros));
-        if self.scoped.assume(address, aligned, site).is_none() {
-            self.forget(before);
+        let width = self.function.dag.width(address);
+        self.believe(address, Facts::aligned(width, trailing_zeros), site);
+        if let Some(Pledge::Aligned { alignment, remainder }) = self.function.pledge(site) {
+            self.believe(
+                address,
+                Facts::from_masks(width, (!remainder & (alignment - 1)).into(), remainder.into()),
+                site,
+            );
         }
         self.places.addresses[site] = self.scoped.known(address).into();
     }

@@ -5,11 +5,11 @@ use cranelift_entity::{EntityRef, SecondaryMap};
 use super::Block;
 use crate::index::{Groups, filled};
 
-pub(crate) struct Dominators {
+pub struct Dominators {
     /// The reachable blocks in a preorder of the tree in which each comes after one of its predecessors.
     pub order: Vec<Block>,
     /// Each block's reachable predecessors, without repeats.
-    pub predecessors: Groups<Block, Block>,
+    pub(crate) predecessors: Groups<Block, Block>,
     parents: SecondaryMap<Block, Option<Block>>,
     /// The part of `order` that each block dominates.
     subtrees: SecondaryMap<Block, (u32, u32)>,

@@ -10,11 +10,12 @@ mod prune;
 use cranelift_entity::{PrimaryMap, SecondaryMap};
 
 pub use self::build::Cursor;
+pub use self::dominators::Dominators;
 use self::flow::Flow;
 pub use self::flow::Loop;
 pub use self::outline::{Block, Outline, Read, Register, Site, SiteData, Treatment};
 use crate::index::{Groups, Run, index};
-use crate::{Dag, Node, Target, Value};
+use crate::{Dag, Node, Pledge, Target, Value};
 
 index!(
     /// One content of a register: a write, a join, or what it held on entry. A def comes after those that
@@ -90,6 +91,10 @@ impl<T: Target> Function<T> {
         self.placements[site].effect
     }
 
+    pub fn pledge(&self, site: Site) -> Option<Pledge> {
+        self.outline.pledges[site].as_deref().copied()
+    }
+
     /// Forbids any change to a site.
     pub fn freeze(&mut self, site: Site) {
         self.outline.sites[site].treatment = Treatment::Frozen;
@@ -161,7 +166,7 @@ impl<T: Target> Function<T> {
     }
 
     /// Whether `def` is what its register holds just before `site`.
-    pub(crate) fn reaches(&self, def: Def, site: Site) -> bool {
+    pub fn reaches(&self, def: Def, site: Site) -> bool {
         let timeline = self.timelines.of(self.defs[def].register);
         let changes = timeline.partition_point(|&(position, _)| position <= self.position(site));
         timeline[..changes].last().is_some_and(|&(_, content)| content == Some(def))

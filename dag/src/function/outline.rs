@@ -2,6 +2,7 @@
 
 use cranelift_entity::{EntityRef, PrimaryMap, SecondaryMap};
 
+use crate::Pledge;
 use crate::index::{Run, index};
 
 index!(
@@ -55,6 +56,7 @@ pub struct Outline {
     pub(crate) edges: Vec<(Block, Block)>,
     first_sites: PrimaryMap<Block, usize>,
     forks: SecondaryMap<Block, bool>,
+    pub(crate) pledges: SecondaryMap<Site, Option<Box<Pledge>>>,
     writes: Vec<Register>,
 }
 
@@ -68,6 +70,7 @@ impl Outline {
             edges: Vec::with_capacity(sites / 4),
             first_sites: [0].into_iter().collect(),
             forks: SecondaryMap::new(),
+            pledges: SecondaryMap::new(),
             writes: Vec::with_capacity(sites),
         }
     }
@@ -128,6 +131,10 @@ impl Outline {
             reads: Run::new(first_read, self.reads.len()),
             writes: first_write as u32..self.writes.len() as u32,
         })
+    }
+
+    pub fn pledge(&mut self, site: Site, pledge: Pledge) {
+        self.pledges[site] = Some(pledge.into());
     }
 
     pub(crate) fn block_count(&self) -> usize {

@@ -26,6 +26,7 @@ pub(crate) use self::scopes::Globals;
 use self::scopes::{Entity, Home, Resolved, Scopes};
 use crate::error::{Error, Result, quoted};
 use crate::nodes::{Exchange, Input, NvOp, Op};
+use crate::pledges::Extent;
 use crate::report::{Failure, Unanalysed};
 use crate::syntax::{Body, Function, Instruction, Module, Name, Space, Span, StatementKind, Type};
 
@@ -36,6 +37,8 @@ pub(crate) struct Decoded<'a> {
     pub reads: PrimaryMap<Read, ReadSlot>,
     /// `None` for the hidden flags.
     pub registers: PrimaryMap<Register, Option<NamedRegister<'a>>>,
+    /// The sites whose first result is an address that is pledged to be readable, in order.
+    pub extents: Vec<(Site, Extent)>,
     arguments: Vec<Argument>,
     outputs: Vec<Output>,
     scopes: Scopes<'a>,
@@ -129,6 +132,10 @@ impl<'a> Decoded<'a> {
 
     pub fn outputs(&self, site: Site) -> &[Output] {
         &self.outputs[self.sites[site].outputs.clone()]
+    }
+
+    pub fn has_extent(&self, site: Site) -> bool {
+        self.extents.binary_search_by_key(&site, |it| it.0).is_ok()
     }
 
     /// Whether the register's name means that register at a site.
@@ -226,6 +233,7 @@ impl<'a> Decoder<'a> {
             sites: PrimaryMap::with_capacity(body.statements.len()),
             reads: PrimaryMap::with_capacity(2 * body.statements.len()),
             registers: PrimaryMap::with_capacity(body.statements.len()),
+            extents: Vec::new(),
             arguments: Vec::with_capacity(2 * body.statements.len()),
             outputs: Vec::with_capacity(body.statements.len()),
             scopes,

@@ -1,7 +1,7 @@
 //! Finds which bits of each register's content are ever used.
 
 use cranelift_entity::SecondaryMap;
-use ptx_opt_dag::{Analysis, Def, Origin, Site, Treatment};
+use ptx_opt_dag::{Analysis, Def, Origin, Pledge, Site, Treatment};
 use ptx_opt_known_bits::word::mask;
 use ptx_opt_known_bits::{Facts, demanded};
 use smallvec::{SmallVec, smallvec};
@@ -53,6 +53,16 @@ impl<'a> Demands<'a> {
             function.site(site).treatment != Treatment::Free || function.effect(site).is_some()
         };
         function.sites().iter().filter(is_root).for_each(|&site| demands.pass_through(site));
+        // A pledge is about whole values, so they must stay what they are.
+        for &site in function
+            .sites()
+            .iter()
+            .filter(|&&it| function.pledge(it).is_some() || lifted.decoded.has_extent(it))
+        {
+            if !matches!(function.pledge(site), Some(Pledge::Aligned { .. })) {
+                function.reads_of(site).for_each(|read| demands.demand(function.def_read(read), ALL));
+            }
+        }
         while let Some(def) = demands.grown.pop() {
             function.carried(def).iter().for_each(|&earlier| demands.demand(earlier, demands.of[def].0));
             if let Origin::Site(site) = function.def(def).origin

@@ -7,7 +7,7 @@ const SEARCHED_BYTES: usize = 1 << 16;
 const CUDA_MACHINE: [u8; 2] = 190u16.to_le_bytes();
 
 const EXTRACT: &str = "extract any PTX that it holds with `cuobjdump -xptx all`";
-const LLC: &str = "compile it with `llc -mtriple=nvptx64-nvidia-cuda -mcpu=sm_90`";
+const COMPILE: &str = "compile it with `ptx-opt compile`";
 
 /// What a file that does not start like PTX is, and what to do instead, if that is plain.
 pub(super) fn diagnose(file: &[u8]) -> Option<String> {
@@ -24,7 +24,9 @@ pub(super) fn diagnose(file: &[u8]) -> Option<String> {
         [0x7f, b'E', b'L', b'F', ..] => ("an ELF file, such as a cubin or a library", EXTRACT),
         _ if start.starts_with(b"!<arch>") => ("an archive", EXTRACT),
         [0x50, 0xed, 0x55, 0xba, ..] => ("a fatbin", EXTRACT),
-        [b'B', b'C', 0xc0, 0xde, ..] | [0xde, 0xc0, 0x17, 0x0b, ..] => ("LLVM IR, as bitcode", LLC),
+        [b'B', b'C', 0xc0, 0xde, ..] | [0xde, 0xc0, 0x17, 0x0b, ..] => {
+            ("LLVM IR, as bitcode", "make it text with `llvm-dis`, and compile that with `ptx-opt compile`")
+        }
         [0xff, 0xfe, ..] | [0xfe, 0xff, ..] | [1..=127, 0, 1..=127, 0, ..] => {
             ("UTF-16 text", "save it as UTF-8")
         }
@@ -39,8 +41,9 @@ pub(super) fn diagnose(file: &[u8]) -> Option<String> {
             "define ",
         ]) =>
         {
-            ("LLVM IR", LLC)
+            ("LLVM IR", COMPILE)
         }
+        _ if has_line(&["llvm.func ", "module {", "module attributes"]) => ("MLIR", COMPILE),
         _ if has_line(&["Fatbin "]) => {
             ("a listing from `cuobjdump`", "write each module to a file with `-xptx all`")
         }

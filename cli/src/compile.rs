@@ -1,0 +1,115 @@
+//! From LLVM IR or MLIR to PTX, or to each other.
+
+use ptx_opt_ir as ir;
+use ptx_opt_lower::{Lowered, Settings};
+use ptx_opt_nvptx::{Pledges, Strategy};
+
+use crate::versions::Versions;
+use crate::{Culprit, Error, FunctionReport, Level, Options};
+
+/// How to compile. Start from [`CompileOptions::default`] and set the fields that you need.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct CompileOptions {
+    /// What to write.
+    pub emit: Emit,
+    /// The GPU, such as `sm_90a`. By default it is the one that the module names, or else `sm_90`.
+    pub architecture: Option<String>,
+    /// The version of PTX, such as `8.7`. By default it is the one that the module names, or else 8.7.
+    pub ptx_version: Option<String>,
+    /// Whether to fuse float products into sums even where their flags do not allow it.
+    pub contract_all: bool,
+    /// How to optimize the PTX.
+    pub optimize: Options,
+}
+
+/// What [`compile`] writes.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Emit {
+    /// PTX.
+    #[default]
+    Ptx,
+    /// The module as it was read, in LLVM IR.
+    Llvm,
+    /// The module as it was read, in MLIR.
+    Mlir,
+}
+
+/// The result of [`compile`].
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Compiled {
+    /// The module.
+    pub output: Vec<u8>,
+    /// What the optimizer did to each function of the PTX.
+    pub functions: Vec<FunctionReport>,
+    /// Remarks for people to read.
+    pub notes: Vec<String>,
+    /// Faults of our own, which left a function unoptimized.
+    pub warnings: Vec<String>,
+}
+
+/// Compiles a module of textual LLVM IR or MLIR, whichever it is.
+///
+/// ```
+/// let ir = "define ptx_kernel void @clear(ptr %word) {
+///     store i32 0, ptr %word
+///     ret void
+/// }";
+/// let compiled = ptx_opt::compile(ir, &ptx_opt::CompileOptions::default())?;
+/// assert!(String::from_utf8_lossy(&compiled.output).contains("st.global.b32"));
+/// # Ok::<(), ptx_opt::Error>(())
+/// ```
+///
+/// # Errors
+/// If the input is not valid, or has something that is not supported. Also if an option or an assumption is wrong.
+pub fn compile(source: impl AsRef<[u8]>, options: &CompileOptions) -> Result<Compiled, Error> {
+    let source = source.as_ref();
+    let locate = |error| Error::in_ir(source, error);
+    let module = ir::read(source).map_err(locate)?;
+    let output = match options.emit {
+        Emit::Ptx => return to_ptx(source, &module, options),
+        Emit::Llvm => ir::llvm::print(&module),
+        Emit::Mlir => ir::mlir::print(&module),
+    };
+    Ok(Compiled { output: output.into(), ..Compiled::default() })
+}
+
+fn to_ptx(source: &[u8], module: &ir::Module, options: &CompileOptions) -> Result<Compiled, Error> {
+    fn parsed<T: std::str::FromStr<Err = String>>(text: &Option<String>) -> Result<Option<T>, Error> {
+        text.as_deref()
+            .map(str::parse)
+            .transpose()
+            .map_err(|message| Error::without_place(Culprit::Target, message))
+    }
+    let optimizes = options.optimize.level != Level::Off;
+    let settings = Settings {
+        architecture: parsed(&options.architecture)?,
+        version: parsed(&options.ptx_version)?,
+        fuses_all: options.contract_all,
+        pledges: optimizes,
+    };
+    let lowered = ptx_opt_lower::lower(module, &settings).map_err(|error| Error::in_ir(source, error))?;
+    let strategies = &[Strategy::Standard][..usize::from(optimizes)];
+    let versions =
+        Versions::trusting(lowered.ptx.as_bytes(), Some(&lowered.pledges), strategies, &options.optimize)
+            .map_err(|error| blame(source, &lowered, error))?;
+    let optimized = versions.mix(&vec![strategies.len(); versions.outcomes.len()]);
+    let crate::Optimized { ptx, functions, notes, warnings } = optimized;
+    Ok(Compiled { output: Pledges::strip(&ptx), functions, notes, warnings })
+}
+
+/// A fault in the PTX that we wrote comes from the assembly at it, or from the last before it that left something open.
+fn blame(source: &[u8], lowered: &Lowered, error: Error) -> Error {
+    if error.culprit != Culprit::Module {
+        return error;
+    }
+    let line_end: usize = lowered.ptx.split_inclusive('\n').take(error.line).map(str::len).sum();
+    let pieces = &lowered.assembly;
+    let fault = match pieces.iter().rfind(|(range, _)| range.start < line_end).or(pieces.first()) {
+        Some((_, span)) => span.error(format!("in this assembly, {}", error.message)),
+        None => ir::Span::default().error(format!("the PTX for this module is not valid: {}", error.message)),
+    };
+    Error::in_ir(source, fault)
+}

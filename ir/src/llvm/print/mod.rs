@@ -1,0 +1,220 @@
+//! Prints a module. Values and blocks get new names, and debug information is left out.
+
+mod instructions;
+mod values;
+
+use std::fmt::Write;
+
+use indexmap::IndexSet;
+
+use self::values::name;
+pub(crate) use self::values::type_name;
+use super::words::{self, ADDRESS_QUALIFIERS};
+use crate::metadata::NodeKind;
+use crate::scanner::string_literal;
+use crate::{
+    Attribute, AttributeSet, Attributes, Block, Definition, Function, Global, Linkage, Metadata, Module,
+    Node, Setting, TypeKind, Variable,
+};
+
+/// Adds to the text, which cannot fail.
+macro_rules! put {
+    ($printer:expr, $($format:tt)*) => {{
+        let text = format!($($format)*);
+        $printer.text += &text;
+    }};
+}
+use put;
+
+struct Printer<'a> {
+    module: &'a Module,
+    text: String,
+    /// The one that is being printed.
+    block: Block,
+    /// Those that have been mentioned, by their new numbers.
+    nodes: IndexSet<Node>,
+    groups: IndexSet<AttributeSet>,
+    /// Those of the masked intrinsics.
+    declarations: IndexSet<String>,
+}
+
+pub fn print(module: &Module) -> String {
+    let (text, nodes, groups, declarations) = Default::default();
+    let mut printer = Printer { module, text, block: Block::from_u32(0), nodes, groups, declarations };
+    printer.header();
+    for (symbol, global) in module.symbols() {
+        let name = name('@', module.name(symbol));
+        match &global.definition {
+            Definition::Variable(variable) => printer.variable(&name, global, variable),
+            Definition::Function(function) => printer.function(&name, global, function),
+        }
+    }
+    for declaration in std::mem::take(&mut printer.declarations) {
+        put!(printer, "\n{declaration}\n");
+    }
+    printer.attribute_groups();
+    printer.metadata();
+    printer.text
+}
+
+impl Printer<'_> {
+    fn header(&mut self) {
+        let Module { data_layout, triple, assembly, types, .. } = self.module;
+        for (word, setting) in [("datalayout", data_layout), ("triple", triple)] {
+            setting.iter().for_each(|setting| put!(self, "target {word} = {}\n", string_literal(setting)));
+        }
+        assembly.iter().for_each(|(text, _)| put!(self, "module asm {}\n", string_literal(text)));
+        for ty in types.all().filter(|&ty| matches!(types[ty], TypeKind::Named(_))) {
+            let body = types.bodies.get(&ty).map_or("opaque".to_owned(), |&body| self.ty(body));
+            put!(self, "{} = type {body}\n", self.ty(ty));
+        }
+    }
+
+    fn variable(&mut self, name: &str, global: &Global, variable: &Variable) {
+        let is_implied = global.linkage == Linkage::External && variable.initializer.is_some();
+        put!(self, "{name} =");
+        let words = (!is_implied)
+            .then_some(global.linkage.name())
+            .into_iter()
+            .chain(global.qualifiers.iter().copied());
+        words.for_each(|word| put!(self, " {word}"));
+        let outside = if variable.is_externally_initialized { " externally_initialized" } else { "" };
+        let kind = if variable.is_constant { "constant" } else { "global" };
+        put!(self, "{}{outside} {kind} {}", values::address_space(global.space), self.ty(variable.ty));
+        variable.initializer.iter().for_each(|&constant| put!(self, " {}", self.value(constant.into())));
+        self.placement(global, ",");
+        self.text.push('\n');
+    }
+
+    fn placement(&mut self, global: &Global, comma: &str) {
+        global.section.iter().for_each(|section| put!(self, "{comma} section {}", string_literal(section)));
+        global.alignment.iter().for_each(|bytes| put!(self, "{comma} align {bytes}"));
+    }
+
+    fn function(&mut self, name: &str, global: &Global, function: &Function) {
+        let (trailing, leading): (Vec<&str>, _) =
+            global.qualifiers.iter().partition(|it| ADDRESS_QUALIFIERS.contains(it));
+        put!(self, "\n{}", if function.body.is_some() { "define" } else { "declare" });
+        let linkage = (global.linkage != Linkage::External).then_some(global.linkage.name());
+        linkage
+            .into_iter()
+            .chain(leading)
+            .chain(function.convention.as_deref())
+            .for_each(|word| put!(self, " {word}"));
+
+        let parameters = function.signature.parameters.iter().zip(&function.parameters).enumerate();
+        let parameters = parameters
+            .map(|(number, (&ty, own))| format!("{}{} %p{number}", self.ty(ty), self.attributes(own)));
+        let parameters =
+            Vec::from_iter(parameters.chain(function.signature.is_variadic.then(|| "...".into())));
+        let result = format!("{} {}", self.attributes(&function.result), self.ty(function.signature.result));
+        put!(self, "{result} {name}({})", parameters.join(", "));
+        trailing.iter().for_each(|word| put!(self, " {word}"));
+        self.text += &values::address_space(global.space);
+        self.group(function.attributes);
+        self.placement(global, "");
+        if let Some(body) = &function.body {
+            self.text += " {\n";
+            for block in body.blocks.keys() {
+                self.block = block;
+                put!(self, "b{}:\n", block.as_u32());
+                body.of_block(block)
+                    .for_each(|(inst, instruction)| self.instruction(function, inst, instruction));
+            }
+            self.text.push('}');
+        }
+        self.text.push('\n');
+    }
+
+    /// Each after a space.
+    fn attributes(&self, attributes: &Attributes) -> String {
+        let mut text = String::new();
+        for Attribute { name, setting } in attributes.0.iter().filter(|it| is_in_llvm_22(it)) {
+            _ = match setting {
+                Setting::Flag => write!(text, " {name}"),
+                Setting::Number(bytes) if name == "align" => write!(text, " align {bytes}"),
+                Setting::Number(number) => write!(text, " {name}({number})"),
+                Setting::Type(ty) => write!(text, " {name}({})", self.ty(*ty)),
+                &Setting::Range(ty, start, end) => {
+                    let [start, end] = [start, end]
+                        .map(|bits| ptx_opt_known_bits::word::signed(self.module.types.width(ty), bits));
+                    write!(text, " range({} {start}, {end})", self.ty(ty))
+                }
+                Setting::Words(words) => write!(text, " {name}({words})"),
+                Setting::Text(value) if value.is_empty() => write!(text, " {}", string_literal(&**name)),
+                Setting::Text(value) => {
+                    write!(text, " {}={}", string_literal(&**name), string_literal(value))
+                }
+            };
+        }
+        text
+    }
+
+    fn group(&mut self, set: AttributeSet) {
+        if !self.group_text(set).is_empty() {
+            let number = self.groups.insert_full(set).0;
+            put!(self, " #{number}");
+        }
+    }
+
+    /// A group would spell the attributes that have numbers in another way, and a GPU has no use for them.
+    fn group_text(&self, set: AttributeSet) -> String {
+        let mut attributes = self.module.attribute_sets[set].clone();
+        attributes.0.retain(|it| !matches!(it.setting, Setting::Number(_)));
+        self.attributes(&attributes)
+    }
+
+    fn attribute_groups(&mut self) {
+        self.text.extend((!self.groups.is_empty()).then_some('\n'));
+        for (number, set) in std::mem::take(&mut self.groups).into_iter().enumerate() {
+            put!(self, "attributes #{number} = {{{} }}\n", self.group_text(set));
+        }
+    }
+
+    /// `None` for debug information.
+    fn node(&mut self, node: Node) -> Option<String> {
+        matches!(self.module.nodes[node], NodeKind::Tuple { .. })
+            .then(|| format!("!{}", self.nodes.insert_full(node).0))
+    }
+
+    fn metadata(&mut self) {
+        let module = self.module;
+        let is_plain =
+            |name: &str| name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"._-".contains(&byte));
+        for (name, nodes) in
+            module.named_metadata.iter().filter(|(name, _)| is_plain(name) && name != "llvm.dbg.cu")
+        {
+            let nodes = Vec::from_iter(nodes.iter().filter_map(|&node| self.node(node)));
+            put!(self, "!{name} = !{{{}}}\n", nodes.join(", "));
+        }
+        for number in 0.. {
+            let Some(NodeKind::Tuple { is_distinct, items }) =
+                self.nodes.get_index(number).map(|&it| &module.nodes[it])
+            else {
+                break;
+            };
+            let items = Vec::from_iter(items.iter().filter_map(|item| match item {
+                Metadata::Null => Some("null".to_owned()),
+                Metadata::Text(text) => Some(format!("!{}", string_literal(text))),
+                Metadata::Constant(constant) => Some(self.typed_constant(*constant)),
+                Metadata::Node(node) => self.node(*node),
+            }));
+            put!(
+                self,
+                "!{number} = {}!{{{}}}\n",
+                if *is_distinct { "distinct " } else { "" },
+                items.join(", ")
+            );
+        }
+    }
+}
+
+/// What is left out only allowed optimizations.
+fn is_in_llvm_22(Attribute { name, setting }: &Attribute) -> bool {
+    match setting {
+        Setting::Text(_) => true,
+        Setting::Words(words) if words.contains("target_mem:") || name == "dead_on_return" => false,
+        Setting::Number(0) => false,
+        _ => words::is_in_llvm_22(name),
+    }
+}

@@ -1,0 +1,176 @@
+//! Prints a module in the `llvm` dialect. Metadata that the dialect has no place for is left out.
+
+mod constants;
+mod operations;
+mod types;
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+pub(crate) use self::types::type_name;
+use super::{CONVENTIONS, FUNCTION_ATTRIBUTES};
+use crate::scanner::string_literal;
+use crate::{Attribute, Attributes, Constant, Definition, Function, Global, Module, Setting, Type, Variable};
+
+/// The attributes of parameters and results that the dialect has.
+const PARAMETER_FLAGS: [&str; 12] = [
+    "inreg",
+    "nest",
+    "noalias",
+    "nocapture",
+    "nofree",
+    "nonnull",
+    "noundef",
+    "readnone",
+    "readonly",
+    "signext",
+    "writeonly",
+    "zeroext",
+];
+
+struct Printer<'a> {
+    module: &'a Module,
+    lines: Vec<String>,
+    /// The constants that the current region has made.
+    constants: FxHashMap<Constant, String>,
+    temporaries: usize,
+}
+
+pub fn print(module: &Module) -> String {
+    let mut printer = Printer { module, lines: Vec::new(), constants: FxHashMap::default(), temporaries: 0 };
+    let mut aliased = FxHashSet::default();
+    module.types.all().for_each(|ty| printer.alias(ty, &mut aliased));
+
+    let settings = [("llvm.data_layout", &module.data_layout), ("llvm.target_triple", &module.triple)];
+    let settings =
+        settings.iter().filter_map(|(key, text)| Some(format!("{key} = {}", string_literal(text.as_ref()?))));
+    let assembly = Vec::from_iter(module.assembly.iter().map(|(text, _)| string_literal(text)));
+    let assembly = (!assembly.is_empty()).then(|| format!("llvm.module_asm = [{}]", assembly.join(", ")));
+    printer.lines.push(format!("module{} {{", dictionary(" attributes", settings.chain(assembly))));
+    for (symbol, global) in module.symbols() {
+        (printer.constants, printer.temporaries) = Default::default();
+        let name = symbol_name(module.name(symbol));
+        match &global.definition {
+            Definition::Variable(variable) => printer.variable(&name, global, variable),
+            Definition::Function(function) => printer.function(&name, global, function),
+        }
+    }
+    printer.lines.join("\n") + "\n}\n"
+}
+
+/// After a space, and after `word`; nothing if it is empty.
+fn dictionary(word: &str, entries: impl IntoIterator<Item = String>) -> String {
+    let entries = Vec::from_iter(entries);
+    if entries.is_empty() { String::new() } else { format!("{word} {{{}}}", entries.join(", ")) }
+}
+
+fn symbol_name(name: &str) -> String {
+    let is_bare = name.starts_with(|it: char| it.is_ascii_alphabetic() || it == '_')
+        && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"._$".contains(&byte));
+    format!("@{}", if is_bare { name.to_owned() } else { string_literal(name) })
+}
+
+/// After a space, unless it is the usual one.
+fn convention(name: Option<&str>) -> String {
+    CONVENTIONS.iter().find(|it| Some(it.1) == name).map_or(String::new(), |it| format!(" {}", it.0))
+}
+
+fn alignment(bytes: Option<u64>) -> Option<String> {
+    bytes.map(|bytes| format!("alignment = {bytes} : i64"))
+}
+
+fn placement(global: &Global) -> impl Iterator<Item = String> {
+    let section = global.section.as_ref().map(|name| format!("section = {}", string_literal(name)));
+    alignment(global.alignment).into_iter().chain(section)
+}
+
+impl Printer<'_> {
+    fn variable(&mut self, name: &str, global: &Global, variable: &Variable) {
+        let outside = variable.is_externally_initialized.then(|| "externally_initialized".to_owned());
+        let entries = [format!("addr_space = {} : i32", global.space)]
+            .into_iter()
+            .chain(placement(global))
+            .chain(outside);
+        let value = variable.initializer.and_then(|constant| self.attribute(constant));
+        let header = format!(
+            "  llvm.mlir.global {}{} {name}({}){} : {}",
+            global.linkage.name(),
+            if variable.is_constant { " constant" } else { "" },
+            value.as_deref().unwrap_or_default(),
+            dictionary("", entries),
+            self.ty(variable.ty)
+        );
+        let Some(constant) = variable.initializer.filter(|_| value.is_none()) else {
+            return self.lines.push(header);
+        };
+        self.lines.push(header + " {");
+        let value = self.constant(constant);
+        self.lines.extend([format!("    llvm.return {value} : {}", self.ty(variable.ty)), "  }".into()]);
+    }
+
+    fn function(&mut self, name: &str, global: &Global, function: &Function) {
+        let Function { signature, body, .. } = function;
+        let parameters =
+            signature.parameters.iter().zip(&function.parameters).enumerate().map(|(number, (&ty, own))| {
+                body.as_ref().map_or(String::new(), |_| format!("%p{number}: ")) + &self.attributed(ty, own)
+            });
+        let parameters =
+            Vec::from_iter(parameters.chain(signature.is_variadic.then(|| "...".into()))).join(", ");
+        let result = match signature.result {
+            Type::VOID => String::new(),
+            ty => format!(" -> ({})", self.attributed(ty, &function.result)),
+        };
+        let entries = function_attributes(&self.module.attribute_sets[function.attributes])
+            .into_iter()
+            .chain(placement(global));
+        self.lines.push(format!(
+            "  llvm.func {}{} {name}({parameters}){result}{}{}",
+            global.linkage.name(),
+            convention(function.convention.as_deref()),
+            dictionary(" attributes", entries),
+            if body.is_some() { " {" } else { "" }
+        ));
+        if let Some(body) = body {
+            self.body(function, body);
+            self.lines.push("  }".into());
+        }
+    }
+
+    /// A type with the attributes of a parameter, an argument or a result.
+    fn attributed(&self, ty: Type, attributes: &Attributes) -> String {
+        let entry = |Attribute { name, setting }: &Attribute| match *setting {
+            Setting::Flag if PARAMETER_FLAGS.contains(&name.as_ref()) => Some(format!("llvm.{name}")),
+            Setting::Number(number) => Some(format!("llvm.{name} = {number} : i64")),
+            Setting::Type(ty) => Some(format!("llvm.{name} = {}", self.ty(ty))),
+            Setting::Range(ty, start, end) if start != end => {
+                let [start, end] = [start, end]
+                    .map(|bits| ptx_opt_known_bits::word::signed(self.module.types.width(ty), bits));
+                Some(format!("llvm.range = #llvm.constant_range<{}, {start}, {end}>", self.ty(ty)))
+            }
+            _ => (name == "nvvm.grid_constant").then(|| name.to_string()),
+        };
+        self.ty(ty) + &dictionary("", attributes.0.iter().filter_map(entry))
+    }
+}
+
+fn function_attributes(attributes: &Attributes) -> Vec<String> {
+    let (mut entries, mut passed) = (Vec::new(), Vec::new());
+    for Attribute { name, setting } in &attributes.0 {
+        match (FUNCTION_ATTRIBUTES.iter().find(|it| it.1 == name), setting) {
+            (Some((own, _)), Setting::Flag) => entries.push(own.to_string()),
+            (Some((own, _)), Setting::Text(text)) => {
+                entries.push(format!("{own} = {}", string_literal(text)))
+            }
+            (None, Setting::Text(text)) => {
+                passed.push(format!("[{}, {}]", string_literal(&**name), string_literal(text)))
+            }
+            (None, Setting::Flag) if crate::llvm::words::is_in_llvm_22(name) => {
+                passed.push(string_literal(&**name))
+            }
+            _ => {}
+        }
+    }
+    entries.sort_unstable();
+    entries.dedup();
+    entries.extend((!passed.is_empty()).then(|| format!("passthrough = [{}]", passed.join(", "))));
+    entries
+}

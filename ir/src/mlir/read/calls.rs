@@ -1,0 +1,115 @@
+//! Calls, and the operations that stand for intrinsics.
+
+use super::attributes::Attribute;
+use super::globals::{convention, parameter_attributes, range};
+use super::translate::Translator;
+use crate::{Assembly, Attributes, Call, Op, Result, Type, Value};
+
+/// The attributes that are an intrinsic's last argument, and their widths.
+const IMMEDIATES: [(&str, u32); 5] =
+    [("is_int_min_poison", 1), ("is_zero_poison", 1), ("isVolatile", 1), ("bit", 32), ("n", 32)];
+
+impl Translator<'_, '_> {
+    pub(super) fn call(&mut self, operands: &mut Vec<Value>, result: Type) -> Result<Op> {
+        let (mut call, span) = (Call::default(), self.operation.span);
+        let callee = match (self.operation.name.as_ref(), self.get("callee")) {
+            ("llvm.call", Some(Attribute::Symbol(name))) => Some(self.module.symbol_address(name, span)),
+            ("llvm.call", _) if operands.is_empty() => return Err(span.error("this has nothing to call")),
+            ("llvm.call", _) => Some(operands.remove(0)),
+            ("llvm.inline_asm", _) => {
+                call.assembly = Some(Assembly {
+                    text: self.required("asm_string", Attribute::text)?.into(),
+                    constraints: self.required("constraints", Attribute::text)?,
+                    has_side_effects: self.operation.attributes.is_set("has_side_effects"),
+                });
+                None
+            }
+            _ => {
+                let name = self.intrinsic(operands, result)?;
+                Some(self.module.symbol_address(&name, span))
+            }
+        };
+        let own = |key, position: usize| match self.get(key).and_then(|all| all.items().get(position)) {
+            Some(attributes) => parameter_attributes(self.module, attributes, span),
+            None => Ok(Attributes::default()),
+        };
+        call.arguments =
+            (0..operands.len()).map(|position| own("arg_attrs", position)).collect::<Result<_>>()?;
+        call.result = own("res_attrs", 0)?;
+        if self.get("range").is_some() {
+            call.result.push("range", self.required("range", |it| range(self.module, it))?);
+        }
+        call.convention = convention(&self.operation.attributes);
+        if let Some(Attribute::Signature(signature)) = self.get("var_callee_type") {
+            call.fixed_parameters = Some(signature.parameters.len().min(operands.len()));
+        }
+        operands.extend(callee);
+        Ok(Op::Call(call.into()))
+    }
+
+    /// Its name. Attributes that are arguments in LLVM IR are added to the operands.
+    fn intrinsic(&mut self, operands: &mut Vec<Value>, result: Type) -> Result<String> {
+        for (key, width) in IMMEDIATES {
+            if self.get(key).is_some() {
+                let bits = self.required(key, Attribute::integer)? as u128;
+                operands.push(self.module.number(Type::integer(width), bits).into());
+            }
+        }
+        let types = Vec::from_iter(operands.iter().map(|&it| self.builder.type_of(self.module, it)));
+        let kind = || self.required("kind", Attribute::word);
+        Ok(match self.operation.name.as_ref() {
+            "llvm.call_intrinsic" => {
+                self.required("intrin", |it| it.text().filter(|name| name.starts_with("llvm.")))?
+            }
+            "nvvm.barrier" | "nvvm.barrier0" => {
+                if !operands.is_empty() || result != Type::VOID {
+                    return Err(self.operation.span.unsupported("a barrier with operands"));
+                }
+                operands.push(self.module.number(Type::integer(32), 0).into());
+                "llvm.nvvm.barrier.cta.sync.aligned.all".into()
+            }
+            "nvvm.shfl.sync" => {
+                let value = types.get(1).map_or(String::new(), |&ty| self.module.types.mangled(ty));
+                format!(
+                    "llvm.nvvm.shfl.sync.{}.{value}{}",
+                    kind()?,
+                    if self.module.types.is_scalar(result) { "" } else { "p" }
+                )
+            }
+            "nvvm.vote.sync" => format!("llvm.nvvm.vote.{}.sync", kind()?),
+            name => match name.strip_prefix("llvm.intr.") {
+                Some(stem) => {
+                    let suffixes = overloaded(stem, result, &types)
+                        .into_iter()
+                        .map(|ty| format!(".{}", self.module.types.mangled(ty)));
+                    format!("llvm.{stem}{}", String::from_iter(suffixes))
+                }
+                None => format!("llvm.{name}"),
+            },
+        })
+    }
+}
+
+/// The types that an intrinsic has in its name.
+fn overloaded(stem: &str, result: Type, operands: &[Type]) -> Vec<Type> {
+    let (has_result, positions): (bool, &[usize]) = match stem {
+        "assume" | "trap" | "debugtrap" => (false, &[]),
+        "memcpy" | "memmove" => (false, &[0, 1, 2]),
+        "memset" => (false, &[0, 2]),
+        "vector.reduce.fadd" | "vector.reduce.fmul" => (false, &[1]),
+        _ if stem.starts_with("vector.reduce.")
+            || stem.ends_with(".with.overflow")
+            || stem.starts_with("is.") =>
+        {
+            (false, &[0])
+        }
+        "get.active.lane.mask" | "lround" | "llround" | "lrint" | "llrint" | "scmp" | "ucmp" => (true, &[0]),
+        "powi" | "ldexp" | "ptrmask" => (true, &[1]),
+        _ => (true, &[]),
+    };
+    has_result
+        .then_some(result)
+        .into_iter()
+        .chain(positions.iter().filter_map(|&it| operands.get(it).copied()))
+        .collect()
+}

@@ -1,0 +1,243 @@
+//! Functions and variables, and their attributes.
+
+use super::Parser;
+use super::attributes::Attribute;
+use super::constants::{constant, evaluate};
+use super::operation::Operand;
+use crate::limits::checked_alignment;
+use crate::llvm::words::{self, Form};
+use crate::mlir::{CONVENTIONS, FUNCTION_ATTRIBUTES};
+use crate::scanner::{Reader, integer_bits};
+use crate::{
+    Attributes, Definition, Function, Global, Linkage, Module, Result, Setting, Signature, Span, Type,
+    TypeKind, Types, Variable, quoted,
+};
+
+impl<'a> Parser<'a> {
+    /// The words before a name, and the name.
+    fn heading(&mut self, entries: &mut Vec<Attribute<'a>>) -> Result<()> {
+        while self.text.peek() != b'@' {
+            let (place, word) = (
+                self.text.here(),
+                self.text.word().ok_or_else(|| self.text.expected("a name that starts with `@`"))?,
+            );
+            let key = match word {
+                _ if Linkage::named(word).is_some() => "linkage",
+                _ if CONVENTIONS.iter().any(|it| it.0 == word) => "CConv",
+                "constant" => "constant",
+                "hidden" | "protected" | "unnamed_addr" | "local_unnamed_addr" | "ccc" => continue,
+                _ => return Err(place.unsupported(format!("{} here", quoted(word)))),
+            };
+            entries.push(Attribute::entry(key, Attribute::Word(word.into())));
+        }
+        self.text
+            .text_name("@")
+            .map(|name| entries.push(Attribute::entry("sym_name", Attribute::Text(name.into()))))
+    }
+
+    fn skip_comdat(&mut self) -> Result<()> {
+        self.text.eat_word("comdat").then(|| self.text.skip_brackets()).transpose().map(|_| ())
+    }
+
+    /// Passes over a region of the generic syntax, if it is empty.
+    fn eat_empty_region(&mut self) -> bool {
+        let mut ahead = self.text.clone();
+        ahead.eat("{") && ahead.eat("}") && self.text.eat("{") && self.text.eat("}")
+    }
+
+    /// Returns the names of the parameters, if they have any.
+    fn custom_header(&mut self, entries: &mut Vec<Attribute<'a>>) -> Result<Vec<Operand<'a>>> {
+        let (mut names, mut parameters, mut attributes, mut is_variadic) =
+            (Vec::new(), Vec::new(), Vec::new(), false);
+        self.heading(entries).and_then(|()| self.text.expect("("))?;
+        self.list(")", |parser| {
+            if is_variadic || parser.text.eat("...") {
+                is_variadic = true;
+                return Ok(());
+            }
+            let name = (parser.text.peek() == b'%').then(|| parser.operand()).transpose()?;
+            name.as_ref().map(|_| parser.text.expect(":")).transpose()?;
+            let (ty, own) = parser.attributed_type()?;
+            names.extend(name.map(|name| Operand { ty: Some(ty), ..name }));
+            parameters.push(ty);
+            attributes.push(own);
+            parser.skip_location()
+        })?;
+        let (result, own) =
+            if self.text.eat("->") { self.result_type()? } else { (Type::VOID, Attribute::Ignored) };
+        entries.extend([
+            Attribute::entry(
+                "function_type",
+                Attribute::Signature(Signature { result, parameters, is_variadic }),
+            ),
+            Attribute::entry("arg_attrs", Attribute::List(attributes)),
+            Attribute::entry("res_attrs", Attribute::List(vec![own])),
+        ]);
+        self.skip_comdat()?;
+        self.text.eat_word("attributes").then(|| self.dictionary(entries)).transpose().map(|_| names)
+    }
+
+    pub(super) fn function(&mut self, place: Span, is_generic: bool) -> Result<()> {
+        let mut entries = Vec::new();
+        let names = if is_generic {
+            self.generic_start(&mut entries).map(|()| Vec::new())
+        } else {
+            self.custom_header(&mut entries)
+        }?;
+        let signature = match Attribute::List(entries.clone()).get("function_type") {
+            Some(Attribute::Signature(signature)) if !signature.parameters.contains(&Type::VOID) => {
+                signature.clone()
+            }
+            _ => return Err(place.error("the type of this function is missing or malformed")),
+        };
+        let has_body = self.text.peek() == b'{' && !(is_generic && self.eat_empty_region());
+        let body = has_body.then(|| self.body(&signature.parameters, signature.result, names)).transpose()?;
+        is_generic.then(|| self.generic_end(&mut entries)).transpose()?;
+
+        let all = Attribute::List(entries);
+        let own = |key, position: usize| {
+            let own = all.get(key).and_then(|list| list.items().get(position));
+            parameter_attributes(&self.module, own.unwrap_or(&Attribute::Ignored), place)
+        };
+        let parameters = (0..signature.parameters.len())
+            .map(|position| own("arg_attrs", position))
+            .collect::<Result<_>>()?;
+        let (result, is_kernel) = (own("res_attrs", 0)?, all.is_set("nvvm.kernel"));
+        let convention = is_kernel.then(|| "ptx_kernel".to_owned()).or(convention(&all));
+        let attributes = self.module.attribute_sets.push(function_attributes(&all));
+        self.define(
+            &all,
+            Definition::Function(Function { signature, convention, attributes, result, parameters, body }),
+            place,
+        )
+    }
+
+    pub(super) fn variable(&mut self, place: Span, is_generic: bool) -> Result<()> {
+        let mut entries = Vec::new();
+        if is_generic {
+            self.generic_start(&mut entries)?;
+        } else {
+            self.heading(&mut entries).and_then(|()| self.text.expect("("))?;
+            entries
+                .extend(self.list(")", Self::attribute)?.pop().map(|value| Attribute::entry("value", value)));
+            self.skip_comdat().and_then(|()| self.dictionary(&mut entries))?;
+            if self.text.eat(":") {
+                entries.push(Attribute::entry("global_type", Attribute::Type(self.ty()?)));
+            }
+        }
+        let all = Attribute::List(entries);
+        let ty = match (all.get("global_type").and_then(Attribute::ty), all.get("value")) {
+            (Some(ty), _) if ty != Type::VOID => ty,
+            (None, Some(Attribute::Text(bytes))) => {
+                self.module.types.intern(TypeKind::Array(bytes.len() as u64, Type::integer(8)))
+            }
+            _ => return Err(place.error("this global has no type")),
+        };
+        let mut initializer =
+            all.get("value").map(|value| constant(&mut self.module, value, ty, place)).transpose()?;
+        if self.text.peek() == b'{' && !self.eat_empty_region() {
+            let body = self.body(&[], ty, Vec::new())?;
+            initializer = Some(evaluate(&mut self.module, &body, place)?);
+        }
+        is_generic.then(|| self.generic_end(&mut Vec::new())).transpose()?;
+        if all.is_set("thread_local_") {
+            return Err(place.unsupported("`thread_local`"));
+        }
+        if !matches!(all.get("linkage").and_then(Attribute::word), None | Some("external" | "extern_weak")) {
+            initializer.get_or_insert_with(|| self.module.constant(ty, crate::ConstantKind::Undefined));
+        }
+        let (is_constant, is_externally_initialized) =
+            (all.is_set("constant"), all.is_set("externally_initialized"));
+        self.define(
+            &all,
+            Definition::Variable(Variable { ty, is_constant, is_externally_initialized, initializer }),
+            place,
+        )
+    }
+
+    fn define(&mut self, all: &Attribute, definition: Definition, place: Span) -> Result<()> {
+        let number = |key| all.get(key).map(|it| it.integer().unwrap_or(-1));
+        let global = Global {
+            linkage: all
+                .get("linkage")
+                .and_then(|it| Linkage::named(it.word()?))
+                .unwrap_or(Linkage::External),
+            space: Types::checked_space(
+                number("addr_space").unwrap_or(0).try_into().unwrap_or(u64::MAX),
+                place,
+            )?,
+            alignment: number("alignment").map(|bytes| checked_alignment(bytes, place)).transpose()?,
+            section: all.get("section").and_then(Attribute::text),
+            ..Global::new(definition, place)
+        };
+        let name =
+            all.get("sym_name").and_then(Attribute::text).ok_or_else(|| place.error("this has no name"))?;
+        self.module.define(&name, global).map(|_| ())
+    }
+}
+
+pub(super) fn convention(attributes: &Attribute) -> Option<String> {
+    let word = attributes.get("CConv")?.word()?;
+    CONVENTIONS.iter().find(|it| it.0 == word).map(|it| it.1.to_owned())
+}
+
+/// `<i32, 0, 8>`
+pub(super) fn range(module: &Module, attribute: &Attribute) -> Option<Setting> {
+    let [Attribute::Type(ty), start, end] = attribute.items() else { return None };
+    let TypeKind::Integer(width) = module.types[*ty] else { return None };
+    let (start, end) = (integer_bits(start.word()?, width)?, integer_bits(end.word()?, width)?);
+    (start != end).then_some(Setting::Range(*ty, start, end))
+}
+
+pub(super) fn parameter_attributes(module: &Module, all: &Attribute, place: Span) -> Result<Attributes> {
+    let mut attributes = Attributes::default();
+    for (key, value) in all.entries() {
+        if key == "nvvm.grid_constant" {
+            attributes.push("nvvm.grid_constant", Setting::Text(String::new()));
+        }
+        let Some((name, form)) = key.strip_prefix("llvm.").and_then(words::attribute) else { continue };
+        let setting = match (form, value.integer()) {
+            (Form::Number, Some(bytes)) if name.starts_with("align") => {
+                Some(Setting::Number(checked_alignment(bytes, place)?))
+            }
+            (Form::Number, number) => number.and_then(|number| number.try_into().ok()).map(Setting::Number),
+            (Form::Type, _) => value.ty().map(Setting::Type),
+            (Form::Range, _) => range(module, value),
+            (_, None) => Some(Setting::Flag),
+            (_, Some(_)) => continue,
+        };
+        attributes
+            .push(name, setting.ok_or_else(|| place.error(format!("the attribute `{key}` is malformed")))?);
+    }
+    Ok(attributes)
+}
+
+fn function_attributes(all: &Attribute) -> Attributes {
+    let mut attributes = Attributes::default();
+    let joined = |list: &Attribute| Vec::from_iter(list.items().iter().filter_map(Attribute::word)).join(",");
+    for (key, value) in all.entries() {
+        match (key, FUNCTION_ATTRIBUTES.iter().find(|it| it.0 == key)) {
+            (_, Some(&(_, name))) => attributes.push(name, value.text().map_or(Setting::Flag, Setting::Text)),
+            ("nvvm.maxntid" | "nvvm.reqntid" | "nvvm.cluster_dim", _) => {
+                attributes.push(key.to_owned(), Setting::Text(joined(value)))
+            }
+            ("nvvm.minctasm" | "nvvm.maxnreg" | "nvvm.cluster_max_blocks", _) => {
+                let number = value.word().unwrap_or_default().to_owned();
+                attributes.push(key.replace("cluster_max_blocks", "maxclusterrank"), Setting::Text(number));
+            }
+            ("target_features", _) => {
+                attributes.push("target-features", Setting::Text(value.items().iter().map(joined).collect()))
+            }
+            _ => {}
+        }
+    }
+    for (key, value) in all.get("passthrough").into_iter().flat_map(Attribute::entries) {
+        match (value.text(), words::attribute(key)) {
+            _ if attributes.has(key) => {}
+            (None, Some((name, Form::Plain))) => attributes.push(name, Setting::Flag),
+            (_, Some(_)) => {}
+            (text, None) => attributes.push(key.to_owned(), Setting::Text(text.unwrap_or_default())),
+        }
+    }
+    attributes
+}

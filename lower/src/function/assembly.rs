@@ -1,0 +1,148 @@
+//! Inline assembly, and what the table of intrinsics shares with it.
+
+use ptx_opt_ir::{Assembly, Instruction, Result, Type, Value, quoted};
+use ptx_opt_known_bits::word::signed;
+use ptx_opt_nvptx::Pledges;
+
+use super::Lowering;
+use crate::code::{OWN, Scalar};
+
+/// Replaces each `$0` or `${0}` by that operand, and `$$` by `$`. The error is what cannot be replaced.
+pub(super) fn substitute(
+    mut template: &str,
+    operands: &[String],
+    unique: usize,
+) -> std::result::Result<String, String> {
+    let mut text = String::with_capacity(template.len());
+    while let Some((before, rest)) = template.split_once('$') {
+        let length = match rest.bytes().next() {
+            Some(b'{') => rest.find('}').map_or(0, |end| end + 1),
+            Some(b'$') => 1,
+            _ => rest.bytes().take_while(u8::is_ascii_digit).count(),
+        };
+        let (reference, unique) = (&rest[..length], || unique.to_string());
+        text += before;
+        match reference.trim_start_matches('{').trim_end_matches('}') {
+            "$" => text += "$",
+            ":uid" => text += &unique(),
+            name => {
+                let operand =
+                    name.trim_end_matches(":r").parse().ok().and_then(|number: usize| operands.get(number));
+                text += operand.ok_or_else(|| format!("${reference}"))?;
+            }
+        }
+        template = &rest[length..];
+    }
+    Ok(text + template)
+}
+
+/// The width of the register that a constraint asks for.
+fn register_width(constraint: &str) -> Option<u32> {
+    Some(match constraint {
+        "b" => 1,
+        "c" | "h" => 16,
+        "r" | "f" => 32,
+        "l" | "N" | "d" => 64,
+        "q" => 128,
+        _ => return None,
+    })
+}
+
+impl Lowering<'_, '_> {
+    /// The type of each result of a call.
+    pub(super) fn result_types(&self, ty: Type) -> Vec<Type> {
+        match self.types.width(ty) {
+            0 => (0..self.types.member_count(ty)).filter_map(|index| self.types.member(ty, index)).collect(),
+            _ => vec![ty],
+        }
+    }
+
+    /// The bits of a scalar or a vector that one register is to hold.
+    pub(super) fn packed_width(&self, ty: Type) -> Result<u32> {
+        match self.types.width(ty) * self.types.lanes(ty).unwrap_or(1) {
+            width @ 1..=128 => Ok(width),
+            _ => self.unsupported(format!("{} in one register", self.module.describe(ty))),
+        }
+    }
+
+    pub(super) fn packed(&self, value: Value) -> Result<Scalar> {
+        self.packed_width(self.type_of(value))?;
+        Ok(self.code.concat(&self.value(value)?))
+    }
+
+    pub(super) fn unpacked(&self, registers: &[Scalar], types: &[Type]) -> Vec<Scalar> {
+        registers
+            .iter()
+            .zip(types)
+            .flat_map(|(&register, &ty)| self.code.repack(&[register], self.widths(ty)))
+            .collect()
+    }
+
+    pub(super) fn inline_assembly(&self, call: &Instruction, assembly: &Assembly) -> Result<Vec<Scalar>> {
+        let (code, place) = (&self.code, call.span);
+        let constraints = assembly.constraints.split(',').filter(|it| !it.is_empty() && !it.starts_with('~'));
+        let (outputs, inputs): (Vec<&str>, Vec<&str>) = constraints.partition(|it| it.starts_with('='));
+        let results = self.result_types(call.ty);
+        if (outputs.len(), inputs.len()) != (results.len(), call.operands.len()) {
+            return Err(
+                place.error("the constraints of this assembly do not match its results and arguments")
+            );
+        }
+        let width = |constraint: &str| {
+            let width = register_width(constraint.trim_start_matches(['=', '&']));
+            width.ok_or_else(|| place.unsupported(format!("the constraint {}", quoted(constraint))))
+        };
+        let mut registers = Vec::new();
+        for (constraint, &ty) in outputs.iter().zip(&results) {
+            self.packed_width(ty)?;
+            registers.push(code.fresh(width(constraint)?));
+        }
+        // Each register with the pair that it stands for, since only `mov` can name a pair.
+        let mut pairs = Vec::new();
+        let mut name = |register: Scalar, is_read: bool| match register.is_wide() {
+            true => {
+                pairs.push((format!("{OWN}q{}", pairs.len()), register, is_read));
+                format!("{OWN}q{}", pairs.len() - 1)
+            }
+            false => register.to_string(),
+        };
+        let is_tied = |number: usize| inputs.iter().any(|it| it.parse() == Ok(number));
+        let mut names = Vec::from_iter(
+            registers.iter().enumerate().map(|(at, &it)| name(it, it.is_wide() && is_tied(at))),
+        );
+        for (constraint, &argument) in inputs.iter().zip(&call.operands) {
+            let (value, tied) =
+                (self.packed(argument)?, constraint.parse().ok().filter(|&it: &usize| it < registers.len()));
+            let text = match (*constraint, tied, value.as_constant()) {
+                ("n" | "i", _, Some(bits)) => signed(value.width.max(2), bits).to_string(),
+                ("n" | "i", ..) => {
+                    return Err(place.error("the constraint `n` or `i` needs a constant integer"));
+                }
+                (_, Some(output), _) => {
+                    code.assign(registers[output], code.resize(value, false, registers[output].width));
+                    names[output].clone()
+                }
+                _ => name(code.held(code.resize(value, false, width(constraint)?)), true),
+            };
+            names.push(text);
+        }
+        let text =
+            substitute(&Pledges::defused(&String::from_utf8_lossy(&assembly.text)), &names, code.position());
+        let text = text.map_err(|reference| {
+            place.error(format!("this assembly has no operand {}", quoted(reference)))
+        })?;
+
+        for (pair, register, is_read) in &pairs {
+            code.line(format_args!("{{ .reg .b128 {pair}"));
+            is_read.then(|| code.line(format_args!("mov.b128 {pair}, {register}")));
+        }
+        let start = code.position();
+        code.write(format_args!("\t{}\n", text.trim()));
+        self.assembly.borrow_mut().push((start..code.position(), place));
+        for (pair, register, _) in pairs.iter().rev() {
+            registers.contains(register).then(|| code.line(format_args!("mov.b128 {register}, {pair}")));
+            code.write(format_args!("\t}}\n"));
+        }
+        Ok(self.unpacked(&registers, &results))
+    }
+}

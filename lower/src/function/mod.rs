@@ -1,0 +1,166 @@
+//! Lowers one function. Every value becomes a row of scalars: the lanes and fields that it is made of.
+
+mod addresses;
+mod assembly;
+mod calls;
+mod control;
+mod fusion;
+mod instructions;
+mod intrinsics;
+mod knowledge;
+mod masked;
+mod memory;
+mod nvvm;
+mod parameters;
+mod spaces;
+mod values;
+
+use std::cell::{Cell, RefCell};
+use std::ops::Range;
+
+use cranelift_entity::SecondaryMap;
+use ptx_opt_ir::{
+    Block, Body, Function, Inst, Instruction, Location, Module, Op, Result, Span, Symbol, Types,
+};
+use rustc_hash::FxHashMap;
+
+use self::control::Loop;
+use self::fusion::Fusions;
+use self::spaces::Spaces;
+use self::values::Scalars;
+use crate::code::{Code, Label, Scalar};
+use crate::unit::Unit;
+
+/// About what one scalar costs in memory, for the limit on a module's size.
+const SCALAR_BYTES: usize = size_of::<Scalar>() / 2;
+
+pub struct Definition {
+    pub text: String,
+    pub assembly: Vec<(Range<usize>, Span)>,
+}
+
+struct Lowering<'a, 'm> {
+    unit: &'a Unit<'m>,
+    module: &'m Module,
+    types: &'m Types,
+    function: &'m Function,
+    body: &'m Body,
+    code: Code<'a>,
+    spaces: Spaces,
+    fusions: Fusions,
+    /// Whether the bytes that a pointer can read are worth a pledge, and stay readable.
+    pledges_extents: bool,
+    parameters: Vec<Scalars>,
+    results: SecondaryMap<Inst, Option<Scalars>>,
+    /// The registers that the predecessors of a phi write.
+    incoming: SecondaryMap<Inst, Option<Scalars>>,
+    /// What each phi that can be reached gets from each block.
+    passed: FxHashMap<Block, Vec<(Inst, ptx_opt_ir::Value)>>,
+    /// Of the instruction at hand.
+    span: Cell<Span>,
+    locals: RefCell<Vec<String>>,
+    assembly: RefCell<Vec<(Range<usize>, Span)>>,
+}
+
+fn flushes(module: &Module, function: &Function) -> bool {
+    let attributes = &module.attribute_sets[function.attributes];
+    let older = attributes.text("denormal-fp-math-f32").or(attributes.text("denormal-fp-math"));
+    let newer = attributes.text("denormal_fpenv").and_then(|modes| modes.rsplit("float:").next());
+    older.or(newer).is_some_and(|mode| mode.trim_start().starts_with("preserve"))
+}
+
+pub fn lower<'m>(unit: &Unit<'m>, symbol: Symbol, function: &'m Function) -> Result<Definition> {
+    let (module, span) = (unit.module, unit.module[symbol].span);
+    let (body, heading) = (function.body.as_ref().expect("it is defined"), unit.heading(symbol, function)?);
+    let dominators = body.dominators();
+    let mut lowering = Lowering {
+        unit,
+        module,
+        types: &module.types,
+        function,
+        body,
+        code: Code::new(&unit.target, flushes(module, function), unit.pledges.as_ref()),
+        spaces: Spaces::infer(unit, function, body, &dominators.order)?,
+        fusions: Fusions::find(module, body, unit.fuses_all, unit.target.machine),
+        pledges_extents: knowledge::has_use_for_extents(module, body),
+        parameters: Vec::new(),
+        results: SecondaryMap::with_capacity(body.instructions.len()),
+        incoming: SecondaryMap::new(),
+        passed: FxHashMap::default(),
+        span: Cell::new(span),
+        locals: RefCell::default(),
+        assembly: RefCell::default(),
+    };
+    lowering.prepare_phis(&dominators.order)?;
+    lowering.parameters = lowering.receive(unit.name(symbol)?)?;
+
+    // A value must be lowered before its uses, but the blocks are printed as the input has them.
+    let mut layout = Vec::from_iter(dominators.order.iter().map(|&block| (block, 0..0)));
+    layout.sort_by_key(|it| it.0);
+    let (mut start, loops) = (0, control::loops(module, body, &dominators));
+    for &block in &dominators.order {
+        let position = layout.partition_point(|it| it.0 < block);
+        lowering.block(block, layout.get(position + 1).map(|next| next.0), loops.get(&block).copied())?;
+        layout[position].1 =
+            std::mem::replace(&mut start, lowering.code.position())..lowering.code.position();
+    }
+
+    let (pieces, locals, (registers, code)) =
+        (lowering.assembly.take(), lowering.locals.take(), lowering.code.finish());
+    let mut text =
+        format!("\n{heading}{}\n{{\n{}{registers}\n", unit.directives(function, span)?, locals.concat());
+    let mut assembly = Vec::new();
+    for (_, range) in layout {
+        let own = pieces[pieces.partition_point(|it| it.0.start < range.start)..]
+            .iter()
+            .take_while(|it| it.0.start < range.end);
+        let moved = |position: usize| position - range.start + text.len();
+        assembly.extend(own.map(|(piece, span)| (moved(piece.start)..moved(piece.end), *span)));
+        text += &code[range];
+    }
+    Ok(Definition { text: text + "}\n", assembly })
+}
+
+impl<'m> Lowering<'_, 'm> {
+    /// `next` is the one that is printed after it.
+    fn block(&mut self, block: Block, next: Option<Block>, header: Option<Loop>) -> Result<()> {
+        if block.as_u32() > 0 {
+            self.code.place(Label::Block(block.as_u32()));
+        }
+        if header.is_some_and(|it| it.stays_rolled) {
+            self.code.line(format_args!(".pragma \"nounroll\""));
+        }
+        let (mut location, sure) = (None, self.never_poison(block));
+        for (inst, instruction) in self.body.of_block(block) {
+            self.span.set(instruction.span);
+            self.locate(instruction, &mut location);
+            let before = self.code.position();
+            let scalars = match instruction.op {
+                Op::Phi => self.phi(inst, instruction, header.is_some()),
+                _ if instruction.op.is_terminator() => {
+                    self.leave(block, instruction, next).map(|()| Vec::new())?
+                }
+                _ => self.instruction(inst, instruction)?,
+            };
+            self.unit
+                .spend(self.code.position() - before + SCALAR_BYTES * scalars.len(), instruction.span)?;
+            self.results[inst] = Some(scalars.into());
+            if self.code.takes_pledges() {
+                self.pledge_result(inst, instruction, sure.contains(&inst), before)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn locate(&self, instruction: &'m Instruction, last: &mut Option<Location<'m>>) {
+        if let Some(location @ Location { path, line, column }) = self.module.location(instruction)
+            && last.replace(location) != Some(location)
+        {
+            self.code.write(format_args!("\t.loc {} {line} {column}\n", self.unit.file(path)));
+        }
+    }
+
+    fn unsupported<T>(&self, construct: impl std::fmt::Display) -> Result<T> {
+        Err(self.span.get().unsupported(construct))
+    }
+}

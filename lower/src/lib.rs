@@ -1,0 +1,41 @@
+//! Legalizes a module of IR into naive PTX, which the optimizer then reads like any other.
+//!
+//! This crate is internal to `ptx-opt`, and its interface may change in any release.
+
+mod code;
+mod function;
+mod initializers;
+mod passing;
+mod table;
+mod target;
+mod unit;
+
+use std::ops::Range;
+
+use ptx_opt_ir::{Module, Result, Span};
+use ptx_opt_nvptx::Pledges;
+
+pub use self::table::{Intrinsic, intrinsics};
+pub use self::target::{Architecture, Version};
+
+#[derive(Clone, Debug, Default)]
+pub struct Settings {
+    /// By default, the one that the module names.
+    pub architecture: Option<Architecture>,
+    pub version: Option<Version>,
+    /// Whether products and sums are fused even where their flags do not allow it.
+    pub fuses_all: bool,
+    /// Whether the output carries what only the IR knows, in marks that [`Pledges::strip`] removes.
+    pub pledges: bool,
+}
+
+pub struct Lowered {
+    pub ptx: String,
+    pub pledges: Pledges,
+    /// Each piece of inline assembly in `ptx`, in order, with its place in the input.
+    pub assembly: Vec<(Range<usize>, Span)>,
+}
+
+pub fn lower(module: &Module, settings: &Settings) -> Result<Lowered> {
+    unit::Unit::new(module, settings)?.lower()
+}

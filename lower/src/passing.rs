@@ -1,0 +1,207 @@
+//! How parameters and results are declared and laid out, which is as `llc` has them.
+
+use std::fmt::Write;
+
+use ptx_opt_ir::{Attributes, Float, Function, Result, Span, Symbol, Type, TypeKind, Types};
+
+use crate::code::{Base, Code, Place, Run, Scalar, Space, when};
+use crate::unit::Unit;
+
+const MAX_ALIGNMENT: u64 = 128;
+
+/// What one parameter or result is declared as.
+#[derive(Clone, Copy)]
+pub struct Slot {
+    ty: Type,
+    /// The letter of a type, or `None` for an array of bytes.
+    kind: Option<char>,
+    pub size: u64,
+    pub alignment: u64,
+    is_signed: bool,
+}
+
+/// The scalars and vectors of a type, with their offsets.
+pub fn runs(types: &Types, ty: Type) -> Vec<(u64, Run)> {
+    if types.width(ty) > 0 {
+        return vec![(0, Run { width: types.width(ty), lanes: types.lanes(ty).unwrap_or(1) })];
+    }
+    let members = (0..types.member_count(ty))
+        .filter_map(|index| Some((types.position(ty, index).0, types.member(ty, index)?)));
+    members
+        .flat_map(|(start, member)| {
+            runs(types, member).into_iter().map(move |(offset, run)| (start + offset, run))
+        })
+        .collect()
+}
+
+/// The bits that a lane takes up in a parameter.
+fn promoted(width: u32) -> u32 {
+    width.next_power_of_two().max(8)
+}
+
+impl Slot {
+    pub fn new(types: &Types, ty: Type, attributes: &Attributes, is_kernel: bool) -> Self {
+        let (is_signed, width) = (attributes.has("signext"), types.width(ty));
+        let kind = match types[ty] {
+            _ if attributes.by_value().is_some() || width > 64 => None,
+            TypeKind::Float(Float::Single | Float::Double) if is_kernel => Some('f'),
+            TypeKind::Integer(_) | TypeKind::Pointer(_) if is_kernel => Some('u'),
+            TypeKind::Integer(_) | TypeKind::Pointer(_) | TypeKind::Float(Float::Single | Float::Double) => {
+                Some('b')
+            }
+            _ => None,
+        };
+        let layout = types.layout(attributes.by_value().unwrap_or(ty));
+        let (size, alignment) = match (kind, attributes.by_value()) {
+            (Some(_), _) => [u64::from(promoted(width.max(if is_kernel { 8 } else { 32 })) / 8); 2].into(),
+            (None, Some(_)) => (
+                layout.size,
+                layout.alignment.min(MAX_ALIGNMENT).max(attributes.number("align").unwrap_or(1)),
+            ),
+            (None, None) => {
+                let spread = u64::from(types.lanes(ty).unwrap_or(0) * promoted(width) / 8);
+                (layout.size.max(spread), layout.alignment.min(MAX_ALIGNMENT))
+            }
+        };
+        let alignment = attributes
+            .number("alignstack")
+            .filter(|it| kind.is_none() && it.is_power_of_two())
+            .unwrap_or(alignment);
+        Self { ty, kind, size, alignment, is_signed }
+    }
+
+    /// `details` follow the type of a number.
+    pub fn declaration(&self, name: &str, details: &str) -> String {
+        match self.kind {
+            Some(kind) => format!(".param .{kind}{}{details} {name}", 8 * self.size),
+            None => format!(".param .align {} .b8 {name}[{}]", self.alignment, self.size.max(1)),
+        }
+    }
+
+    pub fn place<'n>(&self, name: &'n str) -> Place<'n> {
+        Place::new(Space::Parameter, Base::Name(name), self.alignment)
+    }
+
+    /// The bits that each lane of a run takes up.
+    fn stored_width(&self, types: &Types, width: u32) -> u32 {
+        match self.kind {
+            _ if types.width(self.ty) == 0 => width,
+            Some(_) => 8 * self.size as u32,
+            None => promoted(width),
+        }
+    }
+
+    pub fn read(&self, code: &Code, types: &Types, name: &str) -> Vec<Scalar> {
+        let lanes = runs(types, self.ty).into_iter().flat_map(|(offset, run)| {
+            let stored = Run { width: self.stored_width(types, run.width).min(promoted(run.width)), ..run };
+            code.load(self.place(name).after(offset), stored)
+                .into_iter()
+                .map(move |lane| code.any_width(lane, run.width))
+        });
+        lanes.collect()
+    }
+
+    pub fn write(&self, code: &Code, types: &Types, name: &str, mut scalars: &[Scalar]) {
+        for (offset, run) in runs(types, self.ty) {
+            let (lanes, width) = (
+                scalars.split_off(..run.lanes as usize).unwrap_or_default(),
+                self.stored_width(types, run.width),
+            );
+            code.store(
+                self.place(name).after(offset),
+                &Vec::from_iter(lanes.iter().map(|&it| code.resize(it, self.is_signed, width))),
+            );
+        }
+    }
+}
+
+pub const RESULT: &str = "func_retval0";
+
+pub fn parameter_name(function: &str, number: usize) -> String {
+    format!("{function}_param_{number}")
+}
+
+/// Each attribute of a kernel that becomes a directive, and the first machine to have that.
+const DIRECTIVES: [(&str, &str, u32); 6] = [
+    ("nvvm.maxntid", ".maxntid", 0),
+    ("nvvm.reqntid", ".reqntid", 0),
+    ("nvvm.minctasm", ".minnctapersm", 0),
+    ("nvvm.maxnreg", ".maxnreg", 0),
+    ("nvvm.cluster_dim", ".explicitcluster\n.reqnctapercluster", 90),
+    ("nvvm.maxclusterrank", ".maxclusterrank", 90),
+];
+
+impl Unit<'_> {
+    /// Up to the body, without a kernel's directives.
+    pub fn heading(&self, symbol: Symbol, function: &Function) -> Result<String> {
+        let (global, types, name) = (&self.module[symbol], &self.module.types, self.name(symbol)?);
+        let (signature, is_kernel) = (&function.signature, function.is_kernel());
+        if signature.is_variadic {
+            return Err(global.span.unsupported("a function with a variable number of arguments"));
+        }
+        let mut text = format!(
+            "{}{} ",
+            self.linkage(global, self.is_defined(global)),
+            if is_kernel { ".entry" } else { ".func" }
+        );
+        if signature.result != Type::VOID {
+            _ = write!(
+                text,
+                "({}) ",
+                Slot::new(types, signature.result, &function.result, false).declaration(RESULT, "")
+            );
+        }
+        let parameters = signature.parameters.iter().zip(&function.parameters).enumerate().map(
+            |(number, (&ty, attributes))| {
+                let pointee = types.space(ty).and_then(Space::numbered).filter(|_| is_kernel).map(|space| {
+                    let space = if matches!(space, Space::ClusterShared | Space::Parameter) {
+                        Space::Generic
+                    } else {
+                        space
+                    };
+                    format!(
+                        " .ptr{}{space} .align {}",
+                        when(space != Space::Generic, " "),
+                        attributes.number("align").unwrap_or(1)
+                    )
+                });
+                let slot = Slot::new(types, ty, attributes, is_kernel);
+                format!(
+                    "\n\t{}",
+                    slot.declaration(&parameter_name(name, number), &pointee.unwrap_or_default())
+                )
+            },
+        );
+        _ = write!(
+            text,
+            "{name}({}{})",
+            Vec::from_iter(parameters).join(","),
+            when(!signature.parameters.is_empty(), "\n")
+        );
+        let never_returns =
+            self.module.attribute_sets[function.attributes].has("noreturn") && signature.result == Type::VOID;
+        Ok(text
+            + when(never_returns && !is_kernel && self.target.version >= crate::Version(6, 4), "\n.noreturn"))
+    }
+
+    pub fn directives(&self, function: &Function, place: Span) -> Result<String> {
+        let (attributes, mut text) = (&self.module.attribute_sets[function.attributes], String::new());
+        for (name, directive, first) in DIRECTIVES {
+            let Some(setting) = attributes.text(name).filter(|_| function.is_kernel()) else { continue };
+            let numbers = setting.split(',').map(|it| it.trim().parse().ok()).collect::<Option<Vec<u32>>>();
+            match numbers.as_deref() {
+                // It is only a bound, where clusters do not exist.
+                Some([_]) if self.target.machine < first && name == "nvvm.maxclusterrank" => {}
+                _ if self.target.machine < first => {
+                    return Err(place.error(format!("`{name}` needs sm_{first} or later")));
+                }
+                Some([0, ..]) if name == "nvvm.cluster_dim" => text += "\n.explicitcluster",
+                Some(numbers @ ([_] | [_, _] | [_, _, _])) => {
+                    _ = write!(text, "\n{directive} {}", crate::code::List(numbers))
+                }
+                _ => return Err(place.error(format!("`{name}` must be one to three numbers"))),
+            }
+        }
+        Ok(text)
+    }
+}

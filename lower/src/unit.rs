@@ -1,0 +1,184 @@
+//! A whole module: its names, its declarations, and their order.
+
+use std::cell::{Cell, RefCell};
+use std::fmt::Write;
+
+use cranelift_entity::SecondaryMap;
+use indexmap::IndexSet;
+use ptx_opt_ir::{Function, Global, Linkage, Metadata, Module, Result, Span, Symbol, quoted};
+use ptx_opt_nvptx::Pledges;
+use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
+
+use crate::code::{OWN, Space};
+use crate::table::Intrinsic;
+use crate::target::{Target, Version};
+use crate::{Lowered, Settings, function};
+
+/// How many scalars and bytes of PTX a module may come to. A few lines of IR can ask for any number.
+const MAX_WORK: usize = 1 << 28;
+
+/// What the functions of a module share.
+pub struct Unit<'a> {
+    pub module: &'a Module,
+    pub target: Target,
+    pub fuses_all: bool,
+    pub pledges: Option<RefCell<Pledges>>,
+    /// The rows of the table that have been looked up.
+    pub intrinsics: RefCell<FxHashMap<&'a str, Option<std::rc::Rc<Intrinsic>>>>,
+    /// `None` for one that PTX cannot spell.
+    names: SecondaryMap<Symbol, Option<String>>,
+    /// The kinds of variable that `nvvm.annotations` names.
+    annotations: FxHashSet<(Symbol, &'a [u8])>,
+    is_used: RefCell<SecondaryMap<Symbol, bool>>,
+    files: RefCell<IndexSet<&'a [u8], FxBuildHasher>>,
+    work: Cell<usize>,
+}
+
+pub fn space_numbered(number: u32, place: Span) -> Result<Space> {
+    Space::numbered(number).ok_or_else(|| place.unsupported(format!("address space {number}")))
+}
+
+fn is_identifier(name: &str) -> bool {
+    let is_letter = |byte: u8| byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'$');
+    let starts_well = name.starts_with(|it: char| it.is_ascii_alphabetic())
+        || name.starts_with(['_', '$']) && name.len() > 1;
+    starts_well && name.bytes().all(is_letter) && !name.starts_with(OWN) && name != "WARP_SZ"
+}
+
+fn names(module: &Module) -> SecondaryMap<Symbol, Option<String>> {
+    let (mut names, mut made_up) = (SecondaryMap::new(), FxHashSet::default());
+    for (symbol, global) in module.symbols() {
+        let own = module.name(symbol);
+        let mut name = match own {
+            _ if is_identifier(own) => own.to_owned(),
+            _ if own.bytes().all(|byte| byte.is_ascii_digit()) => format!("__unnamed_{own}"),
+            _ if global.linkage.is_local() => {
+                own.replace(|it: char| !it.is_ascii_alphanumeric() && it != '_', "_$_")
+            }
+            _ => continue,
+        };
+        if name != own {
+            if !is_identifier(&name) || module.find(&name).is_some() || made_up.contains(&name) {
+                name = format!("{OWN}{}_{name}", symbol.as_u32());
+            }
+            made_up.insert(name.clone());
+        }
+        names[symbol] = Some(name);
+    }
+    names
+}
+
+impl<'a> Unit<'a> {
+    pub fn new(module: &'a Module, settings: &Settings) -> Result<Self> {
+        let annotations = module.named_tuples("nvvm.annotations").filter_map(|items| match items {
+            [Metadata::Constant(subject), Metadata::Text(kind), _] => {
+                Some((module.symbol_of((*subject).into())?, &kind[..]))
+            }
+            _ => None,
+        });
+        Ok(Self {
+            module,
+            target: Target::new(module, settings)?,
+            fuses_all: settings.fuses_all,
+            pledges: settings.pledges.then(RefCell::default),
+            intrinsics: RefCell::default(),
+            names: names(module),
+            annotations: annotations.collect(),
+            is_used: RefCell::default(),
+            files: RefCell::default(),
+            work: Cell::new(0),
+        })
+    }
+
+    pub fn name(&self, symbol: Symbol) -> Result<&str> {
+        let (shown, place) = (|| quoted(format!("@{}", self.module.name(symbol))), self.module[symbol].span);
+        self.names[symbol]
+            .as_deref()
+            .ok_or_else(|| place.error(format!("{} is not a name that PTX allows", shown())))
+    }
+
+    /// The name, which then gets a declaration.
+    pub fn mention(&self, symbol: Symbol) -> Result<&str> {
+        self.is_used.borrow_mut()[symbol] = true;
+        self.name(symbol)
+    }
+
+    pub fn is_annotated(&self, symbol: Symbol, kind: &str) -> bool {
+        self.annotations.contains(&(symbol, kind.as_bytes()))
+    }
+
+    /// Where a global lies. A variable in the generic space is a global one.
+    pub fn home(&self, global: &Global) -> Result<Space> {
+        Ok(match space_numbered(global.space, global.span)? {
+            Space::Generic if global.variable().is_some() => Space::Global,
+            space => space,
+        })
+    }
+
+    /// Its number in `.file`.
+    pub fn file(&self, path: &'a [u8]) -> usize {
+        self.files.borrow_mut().insert_full(path).0 + 1
+    }
+
+    pub fn spend(&self, work: usize, place: Span) -> Result<()> {
+        self.work.set(self.work.get().saturating_add(work));
+        match self.work.get() {
+            ..=MAX_WORK => Ok(()),
+            _ => Err(place.error("with this, the module grows past the limit of 256 MiB of PTX")),
+        }
+    }
+
+    /// With a space after it, unless it is empty.
+    pub fn linkage(&self, global: &Global, is_defined: bool) -> &'static str {
+        match global.linkage {
+            _ if !is_defined => ".extern ",
+            Linkage::Private | Linkage::Internal => "",
+            Linkage::External => ".visible ",
+            Linkage::Common if global.space <= 1 => ".common ",
+            _ => ".weak ",
+        }
+    }
+
+    pub fn is_defined(&self, global: &Global) -> bool {
+        let has_body = global.function().is_some_and(|it| it.body.is_some());
+        global.linkage != Linkage::AvailableExternally
+            && (has_body || global.variable().is_some_and(|it| it.initializer.is_some()))
+    }
+
+    pub fn lower(self) -> Result<Lowered> {
+        let (module, Target { architecture, version: Version(major, minor), address_width, .. }) =
+            (self.module, &self.target);
+        let defined = module.functions().filter(|&(symbol, _)| self.is_defined(&module[symbol]));
+        let bodies =
+            defined.map(|(symbol, it)| function::lower(&self, symbol, it)).collect::<Result<Vec<_>>>()?;
+        let variables = self.variables(|symbol| self.is_used.borrow()[symbol])?;
+
+        let mut ptx =
+            format!(".version {major}.{minor}\n.target {architecture}\n.address_size {address_width}\n\n");
+        let mut assembly = Vec::new();
+        let is_used = |&(symbol, _): &(Symbol, &Function)| self.is_used.borrow()[symbol];
+        for (symbol, function) in module.functions().filter(is_used) {
+            ptx += &(self.heading(symbol, function)? + ";\n");
+        }
+        ptx += &variables;
+        for (text, span) in &module.assembly {
+            let start = ptx.len();
+            ptx += &(Pledges::defused(&String::from_utf8_lossy(text)) + "\n");
+            assembly.push((start..ptx.len(), *span));
+        }
+        for body in bodies {
+            let shift = ptx.len();
+            assembly.extend(
+                body.assembly.into_iter().map(|(range, span)| (range.start + shift..range.end + shift, span)),
+            );
+            ptx += &body.text;
+        }
+        for (number, path) in (1..).zip(self.files.take()) {
+            // `ptxas` takes neither escapes nor anything beyond ASCII.
+            let is_plain = |it: char| (it.is_ascii_graphic() || it == ' ') && it != '"';
+            let path = String::from_utf8_lossy(path).replace('\\', "/").replace(|it| !is_plain(it), "?");
+            _ = writeln!(ptx, ".file {number} \"{}\"", Pledges::defused(&path));
+        }
+        Ok(Lowered { ptx, pledges: self.pledges.map(RefCell::into_inner).unwrap_or_default(), assembly })
+    }
+}
