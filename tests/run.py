@@ -1,5 +1,8 @@
 #!/usr/bin/env python3
-"""Runs every test, after installing the tools that some need. Arguments go to `cargo test`."""
+"""Runs the tests that need no other compiler, after installing their tools.
+
+Arguments go to `cargo test`.
+"""
 
 import os
 import shutil
@@ -24,7 +27,7 @@ def install_tools() -> None:
 
 def main() -> int:
     install_tools()
-    command = ["cargo", "test", "--locked", *sys.argv[1:], "--", "--include-ignored"]
+    command = ["cargo", "test", "--locked", *sys.argv[1:], "--", "--include-ignored", "--skip=with_llvm::"]
     environment = {**os.environ, "PTX_OPT_TOOLS": str(TOOLS)}
     return subprocess.run(command, cwd=ROOT, env=environment, check=False).returncode
 

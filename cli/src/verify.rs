@@ -63,7 +63,17 @@ pub fn verify(
     let assumptions =
         Assumptions::resolve(&module, options).map_err(|error| VerifyError { in_original: true, error })?;
     for ((kernel, _), promises) in module.definitions().zip(&assumptions.promises) {
-        let promises: Vec<Promise> = promises.merged().into_iter().map(promise).collect();
+        let readable = |given| {
+            promises
+                .dereferenceable()
+                .filter(|it| Given::Field(it.0) == given)
+                .map(|it| it.1)
+                .max()
+                .unwrap_or(0)
+        };
+        let promises = Vec::from_iter(
+            promises.merged().into_iter().map(|(given, it)| promise(given, it, readable(given))),
+        );
         original.assume(kernel.name, promises.clone());
         new.assume(kernel.name, promises);
     }
@@ -81,7 +91,7 @@ fn load(source: &[u8], in_original: bool) -> Result<(Module<'_>, Program), Verif
     program.map_err(|error| VerifyError { in_original, error: Error::new(source, error) })
 }
 
-fn promise((given, Bounds { least, greatest, multiple }): (Given, Bounds)) -> Promise {
+fn promise(given: Given, Bounds { least, greatest, multiple }: Bounds, readable: u64) -> Promise {
     let subject = match given {
         Given::Field(Field { parameter, offset, width }) => {
             Promised::Field { parameter: parameter as usize, offset: offset.into(), width }
@@ -89,7 +99,7 @@ fn promise((given, Bounds { least, greatest, multiple }): (Given, Bounds)) -> Pr
         Given::BlockSize(axis) => Promised::BlockSize(axis.into()),
         Given::GridSize(axis) => Promised::GridSize(axis.into()),
     };
-    Promise { subject, least, greatest, multiple }
+    Promise { subject, least, greatest, multiple, readable }
 }
 
 fn compare_programs(

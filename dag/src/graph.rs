@@ -160,7 +160,7 @@ impl<T: Target> Dag<T> {
     }
 
     /// That pure node, if the DAG has it.
-    pub(crate) fn find(&self, op: Op<T::Op>, width: u32, operands: &[Value]) -> Option<Value> {
+    pub fn find(&self, op: Op<T::Op>, width: u32, operands: &[Value]) -> Option<Value> {
         self.pure_nodes.get(&identity(op, width, ordered(op, operands))).copied()
     }
 

@@ -22,7 +22,7 @@ mod sums;
 mod target;
 mod trace;
 
-pub use analysis::{Analysis, FastPath, Places, Pledge, ValueFacts, analyse, needless_fast_paths};
+pub use analysis::{Analysis, Distances, FastPath, Places, Pledge, ValueFacts, analyse, needless_fast_paths};
 pub use extract::{Form, Plan, Replacement, Selector, Source, Tile, TileOperand, extract};
 pub use function::{
     Block, Cursor, Def, DefData, Dominators, Function, Loop, Origin, Outline, Read, Register, Site, SiteData,

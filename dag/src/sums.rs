@@ -130,6 +130,25 @@ impl Sums {
         self.sums[value.index()]
     }
 
+    /// The values that a sum is made of.
+    pub fn atoms(&self, value: Value) -> impl Iterator<Item = Value> {
+        self.of(value).into_iter().flat_map(|sum| self.base(sum.base).1).map(|(atom, _)| atom.value)
+    }
+
+    /// What is known about `to - from`, given what is about their atoms.
+    pub(crate) fn difference(&self, from: Value, to: Value, facts: impl Fn(Value) -> Facts) -> Option<Facts> {
+        let (mut rest, (from, to)) = (Linear::default(), (self.of(from)?, self.of(to)?));
+        let width = Some(self.base(to.base).0).filter(|&width| width == self.base(from.base).0)?;
+        for (factor, Sum { base, offset }) in [(1, to), (u64::MAX, from)] {
+            rest.add(factor, self.base(base).1, offset as u64);
+        }
+        let constant = |bits: u64| Facts::constant(width, u128::from(bits) & mask(width));
+        let terms = rest.terms.iter().map(|&(Atom { value, signed }, factor)| {
+            constant(factor) * if signed { facts(value).sext(width) } else { facts(value).zext(width) }
+        });
+        Some(terms.fold(constant(rest.offset), |all, term| all + term))
+    }
+
     /// Expresses each value that is written to a register by the first one before it with the same base.
     pub fn findings<T: Target>(&self, function: &mut Function<T>) -> Vec<Finding> {
         let mut firsts: Vec<Option<(Value, i64, u32)>> = vec![None; self.bases.len()];

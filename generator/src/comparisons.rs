@@ -44,6 +44,9 @@ impl Kernel {
             return Comparison { test, sign: self.sign_like(latest.sign), ..latest };
         }
         let a = self.any_source();
+        if self.dice.one_in(8) {
+            return self.lane_against_bound(a);
+        }
         let b = match self.dice.below(3) {
             0 => self.any_register(a.width).to_string(),
             kind => {
@@ -55,6 +58,15 @@ impl Kernel {
         let comparison = Comparison { test, sign: self.sign(), a, b };
         self.compared = Some(comparison.clone());
         comparison
+    }
+
+    /// The mask of one lane of a vector, whose bound may or may not be a multiple of its length.
+    fn lane_against_bound(&mut self, first: Register) -> Comparison {
+        let (width, bound, lane, shift) =
+            (first.width, self.any_register(first.width), self.dice.below(8), 1 + self.dice.below(3));
+        let a = self.temporary(width, &format!("or.b{width}"), format!("{first}, {lane}"));
+        let b = self.temporary(width, &format!("shl.b{width}"), format!("{bound}, {shift}")).to_string();
+        Comparison { test: self.dice.pick(&["lt", "ge", "le"]), sign: self.sign(), a, b }
     }
 
     /// The test, the type and the operands, either way round.

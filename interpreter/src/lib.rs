@@ -24,6 +24,7 @@ mod code;
 mod compare;
 mod compile;
 mod difference;
+mod execute;
 mod inputs;
 mod integer;
 mod lanes;
@@ -43,5 +44,6 @@ mod world;
 
 pub use self::compare::{Coverage, Settings, Verdict, compare, compare_modules, observe};
 pub use self::difference::{Difference, SourceLine};
+pub use self::execute::{BUFFER, Byte, execute};
 pub use self::program::Program;
 pub use self::promise::{Promise, Promised};

@@ -22,6 +22,8 @@ pub struct Promise {
     pub least: u64,
     pub greatest: u64,
     pub multiple: u64,
+    /// How many bytes of global memory can be read from that address on.
+    pub readable: u64,
 }
 
 impl Promise {

@@ -6,6 +6,7 @@ use smallvec::{SmallVec, smallvec};
 
 use crate::decode::{Argument, Base, Comparison, Decoded, Meaning, Operation, Output, Part, Product};
 use crate::nodes::{Effect, Field, Input, Load, NvOp, Nvptx, Op, SpecialRegister};
+use crate::pledges::Extent;
 use crate::syntax::{Kind, Space, Type};
 
 type Values = SmallVec<[Value; 8]>;
@@ -35,6 +36,36 @@ impl<'a> Lifted<'a> {
         loads.flat_map(|(node, first, lanes)| {
             (0..lanes).map(move |lane| first.lane(lane)).zip(dag.results(node))
         })
+    }
+
+    /// Each address that memory can be read from, with the def that must have been made first.
+    pub(crate) fn extents(&self) -> Vec<(Option<Def>, Value, Extent)> {
+        let (Self { function, decoded, target }, mut extents) = (self, Vec::new());
+        for &(site, extent) in &decoded.extents {
+            extents.extend(
+                function.defs_of(site).next().map(|def| (Some(def), function.def(def).computed, extent)),
+            );
+        }
+        if target.dereferenceable.is_empty() {
+            return extents;
+        }
+        let to_global = Op::Target(NvOp::ConvertAddress { space: Space::Global, to_generic: false });
+        for (field, pointer) in
+            self.loaded_fields().filter(|&(field, value)| field.width == function.dag.width(value))
+        {
+            for &(_, bytes) in target.dereferenceable.iter().filter(|it| it.0 == field) {
+                let converted = function.dag.find(to_global, field.width, &[pointer]);
+                let forms = [
+                    (Some(pointer), None),
+                    (Some(pointer), Some(Space::Global)),
+                    (converted, Some(Space::Global)),
+                ];
+                extents.extend(forms.into_iter().filter_map(|(value, space)| {
+                    Some((None, value?, Extent { space, bytes, may_be_null: false }))
+                }));
+            }
+        }
+        extents
     }
 
     /// Each write of a named register: the index of its statement, the register's name, and the def.

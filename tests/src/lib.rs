@@ -1,5 +1,6 @@
 //! What the end-to-end tests share.
 
+pub mod ir;
 pub mod programs;
 pub mod samples;
 pub mod signature;

@@ -1,4 +1,4 @@
-//! Runs the programs that `run.py` installs.
+//! Runs the programs that `run.py` installs, and LLVM's.
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -44,6 +44,13 @@ pub fn z3(script: &str) -> String {
     std::fs::write(&file, script).unwrap();
     run(Command::new(program("bin/z3")).arg("-smt2").arg(file.path()))
         .unwrap_or_else(|error| panic!("{error}\n{script}"))
+}
+
+/// What one of LLVM's tools, such as `llc-22`, prints for an input. A test that calls it is in a module `with_llvm`.
+pub fn llvm(tool: &str, arguments: &[&str], input: &str) -> Result<String, String> {
+    let file = NamedTempFile::new().unwrap();
+    std::fs::write(&file, input).unwrap();
+    run(Command::new(tool).args(arguments).stdin(file.reopen().unwrap()))
 }
 
 /// The opcodes of the module's machine code, with their modifiers.

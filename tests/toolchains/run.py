@@ -1,9 +1,10 @@
 #!/usr/bin/env python3
-"""Runs the tests that need other compilers. Arguments go to `unittest`."""
+"""Runs the tests that need other compilers. With arguments, only `unittest` runs, and gets them."""
 
 import os
 import subprocess
 import sys
+import sysconfig
 from pathlib import Path
 
 HERE = Path(__file__).resolve().parent
@@ -38,8 +39,11 @@ def install(environment: dict[str, str]) -> None:
 def main() -> int:
     environment = {**os.environ, "PATH": f"{PYTHON.parent}{os.pathsep}{os.environ['PATH']}"}
     install(environment)
-    command = [str(PYTHON), "-B", "-m", "unittest", *sys.argv[1:]]
-    return subprocess.run(command, cwd=HERE, env=environment, check=False).returncode
+    environment["PTX_OPT_TOOLS"] = sysconfig.get_path("purelib", "venv", {"base": str(VENV)})
+    with_llvm = ["cargo", "test", "--locked", "--tests", "--", "--ignored", "with_llvm::"]
+    in_python = [str(PYTHON), "-B", "-m", "unittest", *sys.argv[1:]]
+    commands = [in_python] if sys.argv[1:] else [with_llvm, in_python]
+    return max(subprocess.run(it, cwd=HERE, env=environment, check=False).returncode != 0 for it in commands)
 
 
 if __name__ == "__main__":

@@ -1,6 +1,7 @@
 //! What is known about values: everywhere, and at each place.
 
 mod backward;
+mod distances;
 mod fast_paths;
 mod fixpoint;
 mod focus;
@@ -11,6 +12,7 @@ mod relations;
 mod scoped;
 mod sweep;
 
+pub use self::distances::Distances;
 pub use self::fast_paths::{FastPath, needless_fast_paths};
 pub use self::fixpoint::ValueFacts;
 pub(crate) use self::places::Note;

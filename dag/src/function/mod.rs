@@ -165,6 +165,11 @@ impl<T: Target> Function<T> {
         Some(self.order[position as usize]).filter(|&site| self.reaches(def, site))
     }
 
+    /// Whether the def has been made on every path to the site.
+    pub fn dominates(&self, def: Def, site: Site) -> bool {
+        self.defs[def].scope.contains(&self.position(site))
+    }
+
     /// Whether `def` is what its register holds just before `site`.
     pub fn reaches(&self, def: Def, site: Site) -> bool {
         let timeline = self.timelines.of(self.defs[def].register);

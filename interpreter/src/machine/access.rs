@@ -7,6 +7,7 @@ use crate::code::{Access, Role, SINK, Space, Step};
 use crate::layout::{Home, Placement};
 use crate::memory::{Location, Writes};
 use crate::overlap::Visit;
+use crate::promise::Promised;
 use crate::random::mix;
 use crate::value::{Value, mask};
 use crate::world::Operand;
@@ -110,7 +111,9 @@ impl Machine<'_, '_> {
         match self.version {
             Version::Original => (cell.accessed, cell.releases) = (cell.accessed | untouched, self.releases),
             Version::New { is_complete: true }
-                if untouched != 0 && !self.is_declared(location, width / 8) =>
+                if untouched != 0
+                    && !self.is_declared(location, width / 8)
+                    && !self.is_promised(location, width / 8) =>
             {
                 let what = format!(
                     "the new version accesses {} bytes at {location}, and the original not all of them",
@@ -128,6 +131,16 @@ impl Machine<'_, '_> {
             let (space, start) = self.address_of(variable, bases);
             space == location.space
                 && location.address.wrapping_sub(start).saturating_add(size.into()) <= variable.size
+        })
+    }
+
+    fn is_promised(&self, location: Location, size: u32) -> bool {
+        self.entry.promises.iter().enumerate().any(|(number, promise)| {
+            let Promised::Field { parameter, .. } = promise.subject else { return false };
+            let start = self.world.fields.get(&number).or(self.world.parameters[parameter].first());
+            let end =
+                start.map(|start| location.address.wrapping_sub(start.bits).saturating_add(size.into()));
+            location.space == Space::Global && end.is_some_and(|end| end <= promise.readable)
         })
     }
 

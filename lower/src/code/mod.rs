@@ -40,8 +40,8 @@ pub struct Code<'a> {
     text: RefCell<String>,
     registers: [Cell<u32>; 4],
     labels: Cell<u32>,
-    /// The word that two halves were unpacked from.
-    packs: RefCell<FxHashMap<[Scalar; 2], Scalar>>,
+    /// The scalar that each field was taken from, and where it starts there.
+    fields: RefCell<FxHashMap<Scalar, (Scalar, u32)>>,
     /// The generic address that one in a state space was made from.
     generic_forms: RefCell<FxHashMap<(Scalar, Space), Scalar>>,
 }
@@ -84,8 +84,8 @@ pub fn sign(is_signed: bool) -> char {
 
 impl<'a> Code<'a> {
     pub fn new(target: &'a Target, flushes: bool, pledges: Option<&'a RefCell<Pledges>>) -> Self {
-        let (text, registers, labels, packs, generic_forms) = Default::default();
-        Self { target, flushes, pledges, text, registers, labels, packs, generic_forms }
+        let (text, registers, labels, fields, generic_forms) = Default::default();
+        Self { target, flushes, pledges, text, registers, labels, fields, generic_forms }
     }
 
     pub fn write(&self, text: fmt::Arguments) {

@@ -38,10 +38,15 @@ impl Code<'_> {
         match whole.form {
             Form::Constant(bits) => Scalar::constant(width, bits >> offset),
             Form::Undefined => Scalar::undefined(width),
-            _ => self.any_width(
-                self.shift_right(Scalar { width: whole.register_width(), ..whole }, offset, false),
-                width,
-            ),
+            _ if width == whole.width => whole,
+            _ => {
+                let field = self.any_width(
+                    self.shift_right(Scalar { width: whole.register_width(), ..whole }, offset, false),
+                    width,
+                );
+                self.fields.borrow_mut().insert(field, (whole, offset));
+                field
+            }
         }
     }
 
@@ -53,7 +58,7 @@ impl Code<'_> {
             Form::Register(_) => {
                 let [low, high] = [self.fresh(half), self.fresh(half)];
                 self.line(format_args!("mov.b{} {{{low}, {high}}}, {whole}", whole.width));
-                self.packs.borrow_mut().insert([low, high], whole);
+                self.fields.borrow_mut().extend([(low, (whole, 0)), (high, (whole, half))]);
                 [low, high]
             }
             _ => [0, half].map(|offset| self.field(whole, offset, half)),
@@ -62,6 +67,9 @@ impl Code<'_> {
 
     /// They have at most 128 bits in all.
     pub fn concat(&self, pieces: &[Scalar]) -> Scalar {
+        if let Some(whole) = self.source(pieces).filter(|_| pieces.len() > 1) {
+            return whole;
+        }
         let width: u32 = pieces.iter().map(|piece| piece.width).sum();
         let offsets =
             pieces.iter().scan(0, |offset, piece| Some(std::mem::replace(offset, *offset + piece.width)));
@@ -90,9 +98,18 @@ impl Code<'_> {
         }
     }
 
+    /// The scalar that the pieces were taken from, if they are all of it.
+    fn source(&self, pieces: &[Scalar]) -> Option<Scalar> {
+        let fields = self.fields.borrow();
+        let whole = fields.get(pieces.first()?)?.0;
+        let follows = |offset, piece: &Scalar| {
+            (fields.get(piece) == Some(&(whole, offset))).then_some(offset + piece.width)
+        };
+        (pieces.iter().try_fold(0, follows)? == whole.width).then_some(whole)
+    }
+
     fn pack(&self, halves @ [low, high]: [Scalar; 2]) -> Scalar {
-        let known = self.packs.borrow().get(&halves).copied();
-        known.unwrap_or_else(|| match low.width {
+        self.source(&halves).unwrap_or_else(|| match low.width {
             64 => self.pair(low, high),
             half => {
                 let (whole, [low, high]) = (self.fresh(2 * half), halves.map(|half| self.held(half)));

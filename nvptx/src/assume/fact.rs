@@ -38,6 +38,8 @@ pub(crate) enum Relation {
     Less,
     Greater,
     Multiple,
+    /// That many bytes can be read from it on.
+    Dereferenceable,
 }
 
 /// The longer ones first.
@@ -50,6 +52,20 @@ const OPERATORS: [(&str, Relation); 5] = [
 ];
 
 impl Fact {
+    fn dereferenceable(arguments: &str) -> Result<Self, String> {
+        let both = arguments[1..].strip_suffix(')').and_then(|it| it.split_once(','));
+        let (subject, bytes) = both.ok_or("expected `dereferenceable(PARAMETER, BYTES)`")?;
+        match (subject.trim().parse()?, number(bytes)?) {
+            (Subject::BlockSize(_) | Subject::GridSize(_), _) => {
+                Err("only a parameter can be dereferenceable".into())
+            }
+            (_, number) if i64::try_from(number).is_err() || number < 0 => {
+                Err("the number of bytes must be from 0 to 2^63 - 1".into())
+            }
+            (subject, number) => Ok(Self { subject, relation: Relation::Dereferenceable, number }),
+        }
+    }
+
     /// The numbers of this width for which it holds, if there are any.
     pub(crate) fn bounds(&self, width: u32) -> Option<Bounds> {
         let (all, number) = (mask(width) as i128, self.number);
@@ -61,6 +77,7 @@ impl Fact {
             Relation::AtLeast => (number, all, 1),
             Relation::Greater => (number + 1, all, 1),
             Relation::Multiple => (0, all, number),
+            Relation::Dereferenceable => (0, all, 1),
         };
         Bounds::new(least.try_into().ok()?, greatest.min(all).try_into().ok()?, multiple as u128)
     }
@@ -71,6 +88,11 @@ impl FromStr for Fact {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
+        if let Some(rest) =
+            text.trim().strip_prefix("dereferenceable").filter(|it| it.trim_start().starts_with('('))
+        {
+            return Self::dereferenceable(rest.trim_start());
+        }
         let split = OPERATORS.iter().find_map(|&(sign, relation)| Some((text.split_once(sign)?, relation)));
         let ((left, right), relation) =
             split.ok_or("expected `== N`, `< N`, `<= N`, `> N`, `>= N` or `% N == 0`")?;
@@ -167,6 +189,9 @@ impl fmt::Display for Fact {
         let Self { subject, relation, number } = self;
         match OPERATORS.iter().find(|operator| operator.1 == *relation) {
             Some((sign, _)) => write!(out, "{subject} {sign} {number}"),
+            None if *relation == Relation::Dereferenceable => {
+                write!(out, "dereferenceable({subject}, {number})")
+            }
             None => write!(out, "{subject} % {number} == 0"),
         }
     }

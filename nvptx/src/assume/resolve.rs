@@ -52,7 +52,17 @@ impl Promises {
     }
 
     pub(crate) fn target(&self, function: &Function) -> Nvptx {
-        target(function, &self.0).expect("they can all hold")
+        let mut target = target(function, &self.0).expect("they can all hold");
+        target.dereferenceable = self.dereferenceable().collect();
+        target
+    }
+
+    /// The pointers that are promised to have this many readable bytes.
+    pub fn dereferenceable(&self) -> impl Iterator<Item = (Field, u64)> {
+        self.0.iter().filter_map(|promise| match (promise.fact.relation, promise.given) {
+            (Relation::Dereferenceable, Given::Field(field)) => Some((field, promise.fact.number as u64)),
+            _ => None,
+        })
     }
 
     /// Adds a fact. `loaded` gives the parts of parameters that the kernel loads.
@@ -72,6 +82,9 @@ impl Promises {
                 Given::Field(field)
             }
         };
+        if fact.relation == Relation::Dereferenceable && given.width() < 32 {
+            return Err(Misfit::Absent(format!("a number of {} bits is no pointer", given.width())));
+        }
         let impossible = || Misfit::Invalid(format!("no number of {} bits meets it", given.width()));
         let promise = Promise { bounds: fact.bounds(given.width()).ok_or_else(impossible)?, fact, given };
         self.check(&promise, kernel).map_err(Misfit::Invalid)?;

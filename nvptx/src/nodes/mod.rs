@@ -49,6 +49,8 @@ impl Given {
 pub struct Nvptx {
     pub(crate) launch: Launch,
     pub(crate) parameters: Parameters,
+    /// The pointers among the parameters that are promised to have this many readable bytes.
+    pub(crate) dereferenceable: Vec<(Field, u64)>,
     memo: Rc<Memo<NvOp>>,
 }
 
@@ -66,7 +68,12 @@ impl Nvptx {
             }
             Rc::clone(memo)
         });
-        Self { launch: Launch::of(function), parameters: Parameters::of(function), memo }
+        Self {
+            launch: Launch::of(function),
+            parameters: Parameters::of(function),
+            dereferenceable: Vec::new(),
+            memo,
+        }
     }
 
     /// Knows this too. `None` if no launch is left.

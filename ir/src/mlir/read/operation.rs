@@ -122,10 +122,11 @@ impl<'a> Parser<'a> {
     }
 
     fn properties(&mut self, attributes: &mut Vec<Attribute<'a>>) -> Result<()> {
-        self.text
-            .eat("<")
-            .then(|| self.dictionary(attributes).and_then(|()| self.text.expect(">")))
-            .unwrap_or(Ok(()))
+        if !self.text.eat("<") {
+            return Ok(());
+        }
+        self.dictionary(attributes)?;
+        self.text.expect(">")
     }
 
     fn generic(&mut self, operation: &mut Operation<'a>) -> Result<()> {

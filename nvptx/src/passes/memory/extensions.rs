@@ -29,7 +29,13 @@ impl Merger<'_, '_, '_> {
             let word = self.editor.fresh_register(32);
             let lines = [
                 self.editor.line(load.statement, false, "mov.b32", &format!("{word}, 0")),
-                self.access_line(load, load.offset, &format!("u{}", load.width), std::slice::from_ref(&word)),
+                self.access_line(
+                    load,
+                    true,
+                    load.offset,
+                    &format!("u{}", load.width),
+                    std::slice::from_ref(&word),
+                ),
                 self.editor.line(load.statement, false, "cvt.u16.u32", &format!("{}, {word}", half.name)),
             ];
             self.editor.replace(load.statement, &lines);
@@ -67,7 +73,7 @@ impl Merger<'_, '_, '_> {
             }
             let extended = self.editor.fresh_register(width);
             let line =
-                self.access_line(load, load.offset, &from.to_string(), std::slice::from_ref(&extended));
+                self.access_line(load, true, load.offset, &from.to_string(), std::slice::from_ref(&extended));
             self.editor.replace(load.statement, &[line]);
             self.editor.note(load.statement, reasons::EXTENDING_LOAD, |_| None);
             self.edited.push(load.site);

@@ -8,7 +8,7 @@ use super::WINDOW;
 use super::transfer::{Style, Transfer};
 
 /// The sizes of one access in bytes, the best first.
-const SIZES: [i64; 4] = [16, 8, 4, 2];
+pub(super) const SIZES: [i64; 4] = [16, 8, 4, 2];
 
 type Members = SmallVec<[usize; 4]>;
 
@@ -89,7 +89,7 @@ impl Group {
     }
 
     /// Whether each member can move to the anchor. Loads have moved up before any store moves down.
-    fn can_gather(&self, transfers: &[Transfer]) -> bool {
+    pub fn can_gather(&self, transfers: &[Transfer]) -> bool {
         self.members.iter().all(|&member| {
             let (from, to) = (member.min(self.anchor), member.max(self.anchor));
             let nearby = from..transfers.len().min(to + 2 * WINDOW + 1);

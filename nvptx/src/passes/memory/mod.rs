@@ -6,11 +6,14 @@ mod extensions;
 mod groups;
 mod loads;
 mod repeats;
+mod speculation;
+mod splats;
 mod stores;
 mod transfer;
 
 use ptx_opt_dag::{Analysis, Site};
 
+use self::speculation::Readable;
 use self::transfer::{Mnemonics, Step, Transfer};
 use crate::editor::Editor;
 use crate::lift::Lifted;
@@ -45,16 +48,16 @@ pub(super) fn merge_accesses(
 ) -> Vec<Site> {
     let mut merger =
         Merger { lifted, analysis, permits, editor, edited: Vec::new(), mnemonics: Mnemonics::default() };
-    let (mut run, mut unmerged) = (Vec::new(), Vec::new());
+    let (mut run, mut unmerged, readable) = (Vec::new(), Vec::new(), Readable::find(lifted, analysis));
     for stretch in lifted.function.stretches() {
         for site in stretch {
             match merger.step(site) {
                 Some(Step::Transfer(transfer)) => run.push(transfer),
-                Some(Step::Fence) => merger.merge_run(&mut run, &mut unmerged),
+                Some(Step::Fence) => merger.merge_run(&mut run, &mut unmerged, readable.as_ref()),
                 None => {}
             }
         }
-        merger.merge_run(&mut run, &mut unmerged);
+        merger.merge_run(&mut run, &mut unmerged, readable.as_ref());
     }
     merger.fold_extensions(&unmerged);
     merger.widen_masked_loads(&unmerged);
@@ -63,10 +66,17 @@ pub(super) fn merge_accesses(
 
 impl Merger<'_, '_, '_> {
     /// Empties a run of accesses with no fence among them, and passes on the narrow loads that stay as they are.
-    fn merge_run(&mut self, run: &mut Vec<Transfer>, unmerged: &mut Vec<Transfer>) {
+    fn merge_run(
+        &mut self,
+        run: &mut Vec<Transfer>,
+        unmerged: &mut Vec<Transfer>,
+        readable: Option<&Readable>,
+    ) {
         if run.len() > 1 {
             self.merge_repeats(run);
+            self.merge_splats(run);
             if self.permits.vectors {
+                readable.inspect(|readable| self.speculate(readable, run));
                 self.merge_loads(run);
                 self.merge_stores(run);
             }

@@ -44,7 +44,7 @@ impl Merger<'_, '_, '_> {
                 if member == group.anchor {
                     let (words, ty): (Vec<String>, _) =
                         (words.drain(..).flatten().collect(), word.min(8 * group.bytes as u32));
-                    lines.push(self.access_line(&anchor, group.offset, &format!("b{ty}"), &words));
+                    lines.push(self.access_line(&anchor, true, group.offset, &format!("b{ty}"), &words));
                 }
                 self.replace(store, &lines, reasons::ADJACENT_STORES, |witness| {
                     witness.alignment(aligned?, group.bytes)
@@ -53,12 +53,12 @@ impl Merger<'_, '_, '_> {
         }
     }
 
-    fn values(&self, store: &Transfer) -> &[Argument] {
+    pub(super) fn values(&self, store: &Transfer) -> &[Argument] {
         &self.lifted.decoded.arguments(store.site)[1..=store.lanes as usize]
     }
 
     /// A fresh register of a word or more that holds just the bits to store.
-    fn element(&mut self, store: &Transfer, value: Argument, lines: &mut Vec<String>) -> String {
+    pub(super) fn element(&mut self, store: &Transfer, value: Argument, lines: &mut Vec<String>) -> String {
         let (function, word) = (&self.lifted.function, store.width.max(32));
         let register = match value.base {
             Base::Read(read) => self.lifted.decoded.reads[function.read_at(store.site, read)].register,

@@ -9,7 +9,7 @@ use crate::decode::{Base, Meaning, NamedRegister, Operation};
 use crate::explain::{Ground, Witness};
 use crate::nodes::{Extension, Load, Path};
 use crate::passes::emit::address;
-use crate::syntax::{OperandKind, Space, Type};
+use crate::syntax::{Guard, OperandKind, Space, Type};
 
 pub(super) enum Step {
     Transfer(Transfer),
@@ -199,6 +199,7 @@ impl<'a> Merger<'a, '_, '_> {
     pub(super) fn access_line(
         &self,
         anchor: &Transfer,
+        guarded: bool,
         offset: i64,
         ty: &str,
         registers: &[String],
@@ -216,7 +217,16 @@ impl<'a> Merger<'a, '_, '_> {
         let policy = self.editor.instruction(anchor.statement).operands.get(2);
         operands.extend(policy.map(|policy| self.editor.text(policy.span)));
         let mnemonic = format!("{}{vector}.{ty}", self.mnemonics.stems[anchor.style.mnemonic]);
-        self.editor.line(anchor.statement, true, &mnemonic, &operands.join(", "))
+        self.editor.line(anchor.statement, guarded, &mnemonic, &operands.join(", "))
+    }
+
+    /// The guard of a transfer, if it can already be read at an earlier one.
+    pub(super) fn guard_at(&self, transfer: &Transfer, earlier: &Transfer) -> Option<Guard<'_>> {
+        let (function, guard) = (&self.lifted.function, self.editor.instruction(transfer.statement).guard?);
+        let def = function.def_read(function.read_at(transfer.site, 0));
+        (function.reaches(def, earlier.site)
+            && self.lifted.decoded.can_name(function.def(def).register, earlier.site))
+        .then_some(guard)
     }
 
     /// The registers that a load writes, one per lane.
