@@ -12,6 +12,7 @@ mod dice;
 mod division;
 mod fields;
 mod idioms;
+pub mod ir;
 mod kernel;
 mod memory;
 mod opaque;

@@ -1,0 +1,77 @@
+//! Our PTX in the interpreter, against the same IR under `lli`.
+
+use proptest::prelude::*;
+use ptx_opt_generator::ir::{BUFFER_BYTES, program};
+use ptx_opt_generator::{KERNEL_NAME, Step};
+use ptx_opt_tests::ir::{compile, compile_naively};
+use ptx_opt_tests::programs::config;
+use ptx_opt_tests::tools::llvm;
+
+use crate::{load, run};
+
+/// What each call of a function of the module leaves in its buffer.
+fn under_lli(module: &str, calls: &[(&str, Vec<u8>)]) -> Vec<Vec<u8>> {
+    let (mut buffers, mut body) = (String::new(), String::new());
+    for (number, (function, bytes)) in calls.iter().enumerate() {
+        let (size, escaped) = (bytes.len(), String::from_iter(bytes.iter().map(|it| format!("\\{it:02x}"))));
+        buffers += &format!("@buffer{number} = global [{size} x i8] c\"{escaped}\", align 32\n");
+        body += &format!("call void @{function}(ptr @buffer{number})\n");
+        body += &format!("call void @print(ptr @buffer{number}, i64 {size})\n");
+    }
+    let print = include_str!("print.ll");
+    let host = format!("{module}{buffers}{print}define i32 @main() {{\n{body}ret i32 0\n}}\n");
+    let printed =
+        llvm("lli-22", &["-O0", "-mcpu=generic"], &host).unwrap_or_else(|error| panic!("{error}\n{module}"));
+    let bytes = |line: &str| line.split_whitespace().map(|it| it.parse().unwrap()).collect();
+    printed.lines().map(bytes).collect()
+}
+
+/// Random bytes, and then ever more of those that make corner cases.
+fn inputs(size: usize) -> [Vec<u8>; 4] {
+    [0, 128, 230, 250].map(|corners: u64| {
+        let mut state = corners;
+        let bytes = (0..size).map(|_| {
+            state = state.wrapping_mul(6364136223846793005).wrapping_add(1442695040888963407);
+            let corner = [0, 0xff, 0, 0xff, 0x80, 0x7f, 1, 0][(state >> 40) as usize % 8];
+            if state >> 56 < corners { corner } else { (state >> 48) as u8 }
+        });
+        bytes.collect()
+    })
+}
+
+fn agrees_with_lli(steps: &[Step]) -> Result<(), String> {
+    let (generated, size) = (program(steps), BUFFER_BYTES as usize);
+    let (ir, inputs) = (&generated.ir, inputs(size));
+    let calls = inputs.clone().map(|input| (KERNEL_NAME, [input, vec![0; 2 * size]].concat()));
+    let expected = under_lli(&generated.traced(), &calls);
+    assert_eq!(expected.len(), inputs.len());
+    for ptx in [compile_naively(ir), compile(ir)] {
+        let (mut ours, blame) = (load(&ptx), |fault: String| format!("{fault}\n{ir}\n{ptx}"));
+        for (input, expected) in inputs.iter().zip(&expected) {
+            for (at, byte) in run(&mut ours, KERNEL_NAME, input).map_err(blame)?.into_iter().enumerate() {
+                let [value, accessed, written] = [0, 1, 2].map(|part| expected[part * size + at]);
+                let may_read = accessed != 0 || at < generated.dereferenceable as usize;
+                if byte.value != Some(value)
+                    || byte.is_accessed && !may_read
+                    || byte.is_written && written == 0
+                {
+                    return Err(blame(format!(
+                        "byte {at} is {byte:?}, against {:?}",
+                        [value, accessed, written]
+                    )));
+                }
+            }
+        }
+    }
+    Ok(())
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig { max_shrink_iters: 200, ..config(400) })]
+
+    #[test]
+    #[ignore = "needs LLVM: run `python3 tests/toolchains/run.py`"]
+    fn generated_kernels_give_the_same_bytes_and_touch_no_others(steps in prop::collection::vec(any::<Step>(), 2..14)) {
+        agrees_with_lli(&steps).map_err(TestCaseError::fail)?;
+    }
+}
