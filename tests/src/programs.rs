@@ -3,7 +3,7 @@
 use proptest::prelude::*;
 use proptest::strategy::ValueTree;
 use proptest::test_runner::{RngSeed, TestRunner};
-use ptx_opt_generator::{Step, program};
+use ptx_opt_generator::{Step, ir, program};
 
 /// PTX that prints as itself in a failure.
 #[derive(Clone)]
@@ -15,14 +15,27 @@ impl std::fmt::Debug for Ptx {
     }
 }
 
+pub fn steps() -> impl Strategy<Value = Vec<Step>> {
+    prop::collection::vec(any::<Step>(), 1..24)
+}
+
 pub fn programs() -> impl Strategy<Value = Ptx> {
-    prop::collection::vec(any::<Step>(), 1..24).prop_map(|steps| Ptx(program(&steps)))
+    steps().prop_map(|steps| Ptx(program(&steps)))
 }
 
 /// The same programs on every call.
 pub fn some_programs(count: usize) -> impl Iterator<Item = String> {
+    some_steps(count).map(|steps| program(&steps))
+}
+
+/// The same, in LLVM IR.
+pub fn some_ir(count: usize) -> impl Iterator<Item = String> {
+    some_steps(count).map(|steps| ir::program(&steps).ir)
+}
+
+fn some_steps(count: usize) -> impl Iterator<Item = Vec<Step>> {
     let mut runner = TestRunner::deterministic();
-    (0..count).map(move |_| programs().new_tree(&mut runner).unwrap().current().0)
+    (0..count).map(move |_| steps().new_tree(&mut runner).unwrap().current())
 }
 
 /// `PROPTEST_CASES` and `PROPTEST_RNG_SEED` override it.

@@ -53,7 +53,8 @@ fn facts() -> impl Strategy<Value = Vec<String>> {
         },
     );
     let alignment = (2..6).prop_map(|bits| format!("loose % {} == 0", 1 << bits));
-    prop::collection::vec(prop_oneof![8 => fact, 1 => alignment], 1..16)
+    let readable = (8..65).prop_map(|bytes| format!("dereferenceable(input, {bytes})"));
+    prop::collection::vec(prop_oneof![8 => fact, 1 => alignment, 1 => readable], 1..16)
 }
 
 proptest! {
@@ -123,6 +124,36 @@ fn aligned_copies_are_vectors_wherever_aliasing_allows() {
     let read_only = COPY_FOUR.replace("ld.global", "ld.global.nc");
     assert_eq!(vectors(&read_only, &ALIGNED), [0, 2, 1, 1]);
     assert_eq!(vectors(&read_only, &ALIGNED[..1]), [0, 2, 0, 0]);
+}
+
+#[test]
+fn guarded_loads_become_one_only_inside_what_is_dereferenceable() {
+    let lane = |lane| {
+        format!(
+            "add.u32 i, first, {lane};\nsetp.lt.u32 on, i, n;\nmov.b32 v{lane}, 0;\n@on ld.global.u32 v{lane}, [at+{}];\n",
+            4 * lane
+        )
+    };
+    let ptx = format!(
+        ".version 8.0\n.target sm_90\n.address_size 64\n\
+         .entry k(.param .u64 from, .param .u64 to, .param .u32 count) .reqntid 256 {{\n\
+         .reg .pred on;\n.reg .b32 first, i, n, v<4>;\n.reg .b64 at;\nld.param.u64 at, [from];\n\
+         cvta.to.global.u64 at, at;\nld.param.u32 n, [count];\nmov.u32 first, %tid.x;\nshl.b32 first, first, 2;\n\
+         mad.wide.u32 at, first, 4, at;\n{}ld.param.u64 at, [to];\nst.global.v4.u32 [at], {{v0, v1, v2, v3}};\n}}\n",
+        String::from_iter((0..4).map(lane))
+    );
+    let is_one_load = |facts: &[&str]| specialize(&ptx, facts).contains("\nld.global.v4");
+    let (aligned, readable) = ("param0 % 16 == 0", "dereferenceable(param0, 4096)");
+    assert!(is_one_load(&[aligned, readable]));
+    for facts in [
+        [aligned, "dereferenceable(param0, 4095)"],
+        [aligned, "dereferenceable(to, 4096)"],
+        ["from % 8 == 0", readable],
+    ] {
+        assert!(!is_one_load(&facts), "{facts:?}");
+    }
+    let speculative = specialize(&ptx, &[aligned, readable]);
+    assert!(difference(&ptx, &speculative, &assuming(&[aligned, "dereferenceable(param0, 4092)"])).is_some());
 }
 
 #[test]

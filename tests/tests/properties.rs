@@ -10,7 +10,7 @@ use ptx_opt_interpreter::{Program, Settings, Verdict, compare, observe};
 use ptx_opt_known_bits::Facts;
 use ptx_opt_nvptx::syntax::Module;
 use ptx_opt_nvptx::{RULES, equalities, reasons};
-use ptx_opt_tests::programs::{Ptx, config, programs, some_programs};
+use ptx_opt_tests::programs::{Ptx, config, programs, some_ir, some_programs};
 use ptx_opt_tests::tools::assemble;
 use ptx_opt_tests::{optimize, signature, with_lifted};
 
@@ -99,10 +99,13 @@ fn every_node_has_widths_that_the_proofs_consider() {
 fn the_generator_provokes_every_rule() {
     let mut missing: BTreeSet<&str> =
         RULES.iter().map(|rule| rule.name.as_str()).chain(reasons::COUNTED.map(|row| row.0)).collect();
-    for ptx in some_programs(8000) {
-        for function in ptx_opt::optimize(ptx, &Options::default()).unwrap().functions {
-            missing.retain(|&rule| !function.changes.contains_key(rule));
+    for (number, (ptx, ir)) in some_programs(8000).zip(some_ir(8000)).enumerate() {
+        let mut functions = ptx_opt::optimize(ptx, &Options::default()).unwrap().functions;
+        // IR takes longer, and only what comes of masked operations needs it.
+        if number % 8 == 0 {
+            functions.extend(ptx_opt::compile(ir, &Default::default()).unwrap().functions);
         }
+        missing.retain(|&rule| !functions.iter().any(|function| function.changes.contains_key(rule)));
         if missing.is_empty() {
             break;
         }

@@ -2,6 +2,7 @@
 
 mod assume;
 mod batch;
+mod compile;
 mod explain;
 #[cfg(target_os = "linux")]
 mod limits;

@@ -27,8 +27,17 @@ impl Kernel {
     pub fn run_of_accesses(&mut self) {
         let run = self.new_run();
         let mut loaded = Vec::new();
-        for (element, lanes) in self.elements(&run) {
-            let member = if self.dice.one_in(10) { self.odd_member(&run) } else { run.clone() };
+        let (mut elements, mut guards) = (self.elements(&run), Vec::new());
+        // As the lanes of a masked operation, which may all have one address.
+        if self.dice.one_in(4) {
+            guards.extend(elements.iter().map(|_| self.guard_one_in(1)));
+            if self.dice.one_in(3) {
+                elements = vec![(elements[0].0, 1); elements.len()];
+            }
+        }
+        for (element, lanes) in elements {
+            let mut member = if self.dice.one_in(10) { self.odd_member(&run) } else { run.clone() };
+            member.guard = guards.pop().unwrap_or(member.guard);
             loaded.extend(self.access(&member, element, lanes).into_iter().zip(element..));
             if self.dice.one_in(6) {
                 self.intrude(&run, element);

@@ -12,6 +12,7 @@ use ptx_opt_nvptx::Pledge;
 use rustc_hash::FxHashSet;
 
 use super::Lowering;
+use super::intrinsics::stem;
 use crate::code::{Scalar, Space};
 
 fn has_attribute(module: &Module, call: &Instruction, name: &str) -> bool {
@@ -21,6 +22,10 @@ fn has_attribute(module: &Module, call: &Instruction, name: &str) -> bool {
         .into_iter()
         .flatten()
         .any(|set| module.attribute_sets[set].has(name))
+}
+
+fn is_extremum(module: &Module, call: &Instruction) -> bool {
+    module.intrinsic(call).is_some_and(|name| matches!(stem(name), "smin" | "smax" | "umin" | "umax"))
 }
 
 /// Whether there are masked loads, and no call that could free what they read.
@@ -49,6 +54,7 @@ impl Lowering<'_, '_> {
             let demanded = match instruction.op {
                 Op::Integer(_) | Op::Offset(_) | Op::Compare(_) if is_sure => operands,
                 Op::Cast(cast) if is_sure && cast != Cast::Bits => operands,
+                Op::Call(_) if is_sure && is_extremum(self.module, instruction) => operands,
                 Op::Select if is_sure => &operands[..1],
                 Op::Load(_) | Op::Update(..) | Op::CompareExchange(..) | Op::Switch => &operands[..1],
                 Op::Store(_)

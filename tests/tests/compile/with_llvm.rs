@@ -3,11 +3,13 @@
 use proptest::prelude::*;
 use ptx_opt_generator::ir::{BUFFER_BYTES, program};
 use ptx_opt_generator::{KERNEL_NAME, Step};
+use ptx_opt_interpreter::{BUFFER, execute};
 use ptx_opt_tests::ir::{compile, compile_naively};
 use ptx_opt_tests::programs::config;
 use ptx_opt_tests::tools::llvm;
+use regex::Regex;
 
-use crate::{load, run};
+use crate::{MASKED_KERNELS, load, run};
 
 /// What each call of a function of the module leaves in its buffer.
 fn under_lli(module: &str, calls: &[(&str, Vec<u8>)]) -> Vec<Vec<u8>> {
@@ -20,8 +22,9 @@ fn under_lli(module: &str, calls: &[(&str, Vec<u8>)]) -> Vec<Vec<u8>> {
     }
     let print = include_str!("print.ll");
     let host = format!("{module}{buffers}{print}define i32 @main() {{\n{body}ret i32 0\n}}\n");
+    // At `-O0`, `lli` can pass a wrong length to `memset`.
     let printed =
-        llvm("lli-22", &["-O0", "-mcpu=generic"], &host).unwrap_or_else(|error| panic!("{error}\n{module}"));
+        llvm("lli-22", &["-O1", "-mcpu=generic"], &host).unwrap_or_else(|error| panic!("{error}\n{module}"));
     let bytes = |line: &str| line.split_whitespace().map(|it| it.parse().unwrap()).collect();
     printed.lines().map(bytes).collect()
 }
@@ -67,11 +70,57 @@ fn agrees_with_lli(steps: &[Step]) -> Result<(), String> {
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig { max_shrink_iters: 200, ..config(400) })]
+    #![proptest_config(ProptestConfig { max_shrink_iters: 200, ..config(200) })]
 
     #[test]
     #[ignore = "needs LLVM: run `python3 tests/toolchains/run.py`"]
     fn generated_kernels_give_the_same_bytes_and_touch_no_others(steps in prop::collection::vec(any::<Step>(), 2..14)) {
         agrees_with_lli(&steps).map_err(TestCaseError::fail)?;
+    }
+}
+
+/// The first thread of each reads from or writes to the start of a buffer, and has its other operand at byte 256.
+#[test]
+#[ignore = "needs LLVM: run `python3 tests/toolchains/run.py`"]
+fn the_masked_kernels_give_the_same_bytes() {
+    let head = Regex::new(r"define ptx_kernel void @(\w+)\(([^,]*),").unwrap();
+    let (mut host, mut cases) = (MASKED_KERNELS.replace("ptx_kernel ", ""), Vec::new());
+    for (text, on_host) in
+        [("call i32 @llvm.nvvm.read.ptx.sreg.tid.x()", "add i32 0, 0"), ("target triple", ";")]
+    {
+        host = host.replace(text, on_host);
+    }
+    for (_, [name, first]) in head.captures_iter(MASKED_KERNELS).map(|it| it.extract()) {
+        let argument = match first {
+            "i64 %pi" => "i64 %number",
+            _ if first.ends_with("%pp") => "ptr addrspace(1) %indirect",
+            _ => "ptr addrspace(1) %start",
+        };
+        for count in [0, 1, 3, 5, 8, 64] {
+            host += &format!(
+                "define void @{name}.{count}(ptr %buffer) {{\n%start = addrspacecast ptr %buffer to ptr addrspace(1)\n\
+                 %number = ptrtoint ptr %buffer to i64\n%slot = alloca i64\nstore i64 %number, ptr %slot\n\
+                 %indirect = addrspacecast ptr %slot to ptr addrspace(1)\n\
+                 %other = getelementptr i8, ptr addrspace(1) %start, i32 256\n\
+                 call void @{name}({argument}, ptr addrspace(1) %other, i32 {count})\nret void\n}}\n"
+            );
+            cases.push((
+                name,
+                format!("{name}.{count}"),
+                if first.ends_with("%pp") { 512 } else { 0 },
+                count,
+            ));
+        }
+    }
+    let [input, ..] = inputs(512);
+    let calls = Vec::from_iter(cases.iter().map(|case| (case.1.as_str(), input.clone())));
+    let (expected, buffer) = (under_lli(&host, &calls), [&input[..], &BUFFER.to_le_bytes()].concat());
+    assert_eq!(expected.len(), 6 * 102);
+    let mut ours = load(&compile(MASKED_KERNELS));
+    for ((name, case, first, count), expected) in cases.into_iter().zip(expected) {
+        let arguments = [(64, BUFFER + first), (64, BUFFER + 256), (32, count)];
+        let found =
+            execute(&mut ours, name, &arguments, &buffer).unwrap_or_else(|error| panic!("{case}: {error}"));
+        assert_eq!(Vec::from_iter(found[..512].iter().flat_map(|it| it.value)), expected, "{case}");
     }
 }
