@@ -3,8 +3,8 @@
 use std::fmt::Write;
 
 use ptx_opt_ir::{
-    Cast, Constant, ConstantKind, IntegerOp, Op, Result, Span, Step, Symbol, TypeKind, Value, Variable,
-    quoted,
+    Cast, Constant, ConstantKind, Float, IntegerOp, Op, Result, Span, Step, Symbol, Type, TypeKind, Types,
+    Value, Variable, quoted,
 };
 use ptx_opt_known_bits::word::signed;
 use rustc_hash::FxHashMap;
@@ -23,15 +23,34 @@ struct Sum {
 
 #[derive(Default)]
 struct Image {
-    /// Without the zeros at its end.
+    /// It may lack zeros at its end.
     bytes: Vec<u8>,
     /// Each with its offset and its size, in order.
     addresses: Vec<(usize, usize, Sum)>,
 }
 
+fn little_endian(bytes: &[u8]) -> u64 {
+    bytes.iter().rev().fold(0, |all, &byte| all << 8 | u64::from(byte))
+}
+
+/// What LLVM's passes take a variable to have if it is defined without an alignment.
+fn preferred_alignment(types: &Types, ty: Type) -> u64 {
+    let element = std::iter::successors(Some(ty), |&ty| match types[ty] {
+        TypeKind::Array(_, element) => Some(element),
+        _ => None,
+    });
+    let is_struct = element.last().is_some_and(|ty| matches!(types.shape(ty), TypeKind::Struct { .. }));
+    let layout = types.layout(ty);
+    layout.alignment.max(match layout.size {
+        17.. => 16,
+        _ if is_struct => 8,
+        _ => 1,
+    })
+}
+
 impl Unit<'_> {
-    /// Their declarations, each after those whose addresses it holds.
-    pub fn variables(&self, is_used: impl Fn(Symbol) -> bool) -> Result<String> {
+    /// Their declarations, each after those whose addresses it holds, by the function that they go in.
+    pub fn variables(&self) -> Result<FxHashMap<Option<Symbol>, String>> {
         let module = self.module;
         let mut pending = Vec::new();
         for (symbol, global) in module.symbols().filter(|(_, global)| global.variable().is_some()) {
@@ -42,16 +61,17 @@ impl Unit<'_> {
                     return Err(global.span.unsupported(quoted(format!("@{name}"))));
                 }
                 name if name.starts_with("llvm.") || global.section.as_deref() == Some("llvm.metadata") => {}
-                _ => pending.extend((self.is_defined(global) || is_used(symbol)).then_some((symbol, None))),
+                _ => pending
+                    .extend((self.is_defined(global) || self.is_used(symbol)).then_some((symbol, None))),
             }
         }
         pending.reverse();
         // Whether each that has been started is also finished.
-        let (mut text, mut is_done) = (String::new(), FxHashMap::default());
+        let (mut texts, mut is_done) = (FxHashMap::<_, String>::default(), FxHashMap::default());
         while let Some((symbol, declaration)) = pending.pop() {
             match (declaration, is_done.get(&symbol), module[symbol].variable()) {
                 (Some(declaration), ..) => {
-                    _ = writeln!(text, "{declaration};");
+                    _ = writeln!(texts.entry(self.owner(symbol)).or_default(), "{declaration};");
                     is_done.insert(symbol, true);
                 }
                 (None, Some(false), _) => {
@@ -68,7 +88,7 @@ impl Unit<'_> {
                 _ => {}
             }
         }
-        Ok(text)
+        Ok(texts)
     }
 
     fn variable(&self, symbol: Symbol, variable: &Variable) -> Result<(String, Image)> {
@@ -85,41 +105,58 @@ impl Unit<'_> {
         if let Some(initializer) = variable.initializer.filter(|_| is_defined) {
             self.draw(initializer, 0, &mut image, place)?;
         }
-        if space == Space::Shared && !(image.bytes.is_empty() && image.addresses.is_empty()) {
+        if image.addresses.is_empty() {
+            image.bytes.truncate(image.bytes.iter().rposition(|&byte| byte != 0).map_or(0, |last| last + 1));
+        }
+        if space == Space::Shared && !image.bytes.is_empty() {
             return Err(place.error("shared memory cannot have an initial value"));
         }
-        let (size, natural) =
-            self.module.types.sized(variable.ty).map_or((0, 1), |it| (it.size, it.alignment));
-        let alignment = global.alignment.unwrap_or(natural);
+        let types = &self.module.types;
+        let (size, natural) = types.sized(variable.ty).map_or((0, 1), |it| (it.size, it.alignment));
+        let alignment = global
+            .alignment
+            .unwrap_or_else(|| if is_defined { preferred_alignment(types, variable.ty) } else { natural });
         let word = self.target.address_width as usize / 8;
         let is_whole = |&(offset, size, _): &(usize, usize, Sum)| offset % word == 0 && size == word;
-        let in_words = !image.addresses.is_empty()
-            && image.addresses.iter().all(is_whole)
-            && (size | alignment) % word as u64 == 0;
-        let unit = if in_words { word } else { 1 };
+        let in_words = image.addresses.iter().all(is_whole) && (size | alignment) % word as u64 == 0;
+        let is_scalar = types.is_scalar(variable.ty) && size <= 8 && (image.addresses.is_empty() || in_words);
+        let (letter, unit) = match types.format(variable.ty) {
+            Some(Float::Single | Float::Double) if is_scalar => ('f', size as usize),
+            Some(_) if is_scalar => ('b', size as usize),
+            _ if is_scalar => ('u', size as usize),
+            _ if image.addresses.is_empty() => ('b', 1),
+            _ => ('u', if in_words { word } else { 1 }),
+        };
 
         let (linkage, name) = (self.linkage(global, is_defined), self.name(symbol)?);
         let managed = crate::code::when(self.is_annotated(symbol, "managed"), " .attribute(.managed)");
-        let length =
-            if size == 0 && !is_defined { String::new() } else { (size / unit as u64).max(1).to_string() };
-        let letter = if image.addresses.is_empty() { 'b' } else { 'u' };
-        let mut text =
-            format!("{linkage}{space}{managed} .align {alignment} .{letter}{} {name}[{length}]", 8 * unit);
-        if !image.bytes.is_empty() {
-            text += " = {";
-            match image.addresses.is_empty() {
-                true => _ = write!(text, "{}", List(&image.bytes)),
-                false => text += &self.elements(&image, unit)?.join(", "),
+        let mut text = format!("{linkage}{space}{managed} .align {alignment} .{letter}{} {name}", 8 * unit);
+        _ = match size {
+            _ if is_scalar => Ok(()),
+            0 if !is_defined => write!(text, "[]"),
+            _ => write!(text, "[{}]", (size / unit as u64).max(1)),
+        };
+        let bits = little_endian(&image.bytes[..image.bytes.len().min(8)]);
+        _ = match (is_scalar, image.addresses.is_empty()) {
+            _ if image.bytes.is_empty() => Ok(()),
+            (true, true) => match (letter, unit) {
+                ('f', 4) => write!(text, " = 0f{bits:08X}"),
+                ('f', _) => write!(text, " = 0d{bits:016X}"),
+                _ => write!(text, " = {}", signed(8 * unit as u32, bits.into())),
+            },
+            (true, false) => write!(text, " = {}", self.elements(&image, unit)?.concat()),
+            (false, true) => write!(text, " = {{{}}}", List(&image.bytes)),
+            (false, false) => {
+                self.spend(4 * size as usize, place)?;
+                image.bytes.resize(size as usize, 0);
+                write!(text, " = {{{}}}", self.elements(&image, unit)?.join(", "))
             }
-            text += "}";
-        }
+        };
         Ok((text, image))
     }
 
     fn elements(&self, image: &Image, unit: usize) -> Result<Vec<String>> {
-        let number =
-            |bytes: &[u8]| bytes.iter().rev().fold(0, |all, &byte| all << 8 | u64::from(byte)).to_string();
-        let mut elements = Vec::from_iter(image.bytes.chunks(unit).map(number));
+        let mut elements = Vec::from_iter(image.bytes.chunks(unit).map(|it| little_endian(it).to_string()));
         for &(offset, size, Sum { symbol, is_generic, offset: addend }) in &image.addresses {
             let name = self.mention(symbol.expect("it is an address"))?;
             let mut address = if is_generic { format!("generic({name})") } else { name.to_owned() };
@@ -225,7 +262,11 @@ impl Unit<'_> {
                     ..first
                 })
             }
-            Op::Cast(Cast::Space) => Some(first).filter(|it| it.offset == 0),
+            // Only between the generic and the global space does a number stay the same.
+            Op::Cast(Cast::Space) => {
+                let Value::Constant(source) = operands[0] else { return None };
+                (types.space(ty)?.max(types.space(module.constant_type(source))?) <= 1).then_some(first)
+            }
             Op::Cast(Cast::Bits | Cast::FromPointer | Cast::ToPointer)
                 if types.width(ty) == width_of(operands[0]) =>
             {

@@ -4,7 +4,7 @@ use std::fmt::Write;
 
 use ptx_opt_ir::{Attributes, Float, Function, Result, Span, Symbol, Type, TypeKind, Types};
 
-use crate::code::{Base, Code, Place, Run, Scalar, Space, when};
+use crate::code::{Base, Code, List, Place, Run, Scalar, Space, when};
 use crate::unit::Unit;
 
 const MAX_ALIGNMENT: u64 = 128;
@@ -66,6 +66,7 @@ impl Slot {
         let alignment = attributes
             .number("alignstack")
             .filter(|it| kind.is_none() && it.is_power_of_two())
+            .filter(|_| is_kernel || attributes.by_value().is_none())
             .unwrap_or(alignment);
         Self { ty, kind, size, alignment, is_signed }
     }
@@ -121,14 +122,14 @@ pub fn parameter_name(function: &str, number: usize) -> String {
     format!("{function}_param_{number}")
 }
 
-/// Each attribute of a kernel that becomes a directive, and the first machine to have that.
-const DIRECTIVES: [(&str, &str, u32); 6] = [
-    ("nvvm.maxntid", ".maxntid", 0),
-    ("nvvm.reqntid", ".reqntid", 0),
-    ("nvvm.minctasm", ".minnctapersm", 0),
-    ("nvvm.maxnreg", ".maxnreg", 0),
-    ("nvvm.cluster_dim", ".explicitcluster\n.reqnctapercluster", 90),
-    ("nvvm.maxclusterrank", ".maxclusterrank", 90),
+/// Each attribute of a kernel that becomes a directive, and how many numbers it may have.
+const DIRECTIVES: [(&str, &str, usize); 6] = [
+    ("nvvm.maxntid", ".maxntid", 3),
+    ("nvvm.reqntid", ".reqntid", 3),
+    ("nvvm.minctasm", ".minnctapersm", 1),
+    ("nvvm.maxnreg", ".maxnreg", 1),
+    ("nvvm.cluster_dim", ".reqnctapercluster", 3),
+    ("nvvm.maxclusterrank", ".maxclusterrank", 1),
 ];
 
 impl Unit<'_> {
@@ -180,27 +181,48 @@ impl Unit<'_> {
         );
         let never_returns =
             self.module.attribute_sets[function.attributes].has("noreturn") && signature.result == Type::VOID;
-        Ok(text
-            + when(never_returns && !is_kernel && self.target.version >= crate::Version(6, 4), "\n.noreturn"))
+        Ok(text + when(never_returns && !is_kernel, "\n.noreturn"))
     }
 
     pub fn directives(&self, function: &Function, place: Span) -> Result<String> {
         let (attributes, mut text) = (&self.module.attribute_sets[function.attributes], String::new());
-        for (name, directive, first) in DIRECTIVES {
-            let Some(setting) = attributes.text(name).filter(|_| function.is_kernel()) else { continue };
+        if !function.is_kernel() {
+            return Ok(text);
+        }
+        let mut given = Vec::new();
+        for (name, directive, most) in DIRECTIVES {
+            let Some(setting) = attributes.text(name) else { continue };
             let numbers = setting.split(',').map(|it| it.trim().parse().ok()).collect::<Option<Vec<u32>>>();
-            match numbers.as_deref() {
-                // It is only a bound, where clusters do not exist.
-                Some([_]) if self.target.machine < first && name == "nvvm.maxclusterrank" => {}
-                _ if self.target.machine < first => {
-                    return Err(place.error(format!("`{name}` needs sm_{first} or later")));
-                }
-                Some([0, ..]) if name == "nvvm.cluster_dim" => text += "\n.explicitcluster",
-                Some(numbers @ ([_] | [_, _] | [_, _, _])) => {
-                    _ = write!(text, "\n{directive} {}", crate::code::List(numbers))
-                }
-                _ => return Err(place.error(format!("`{name}` must be one to three numbers"))),
+            let Some(numbers) = numbers.filter(|it| it.len() <= most) else {
+                let shape = if most == 1 { "one number" } else { "one to three numbers" };
+                return Err(place.error(format!("`{name}` must be {shape}")));
+            };
+            // Zero leaves it to the launch.
+            given.extend((!numbers.contains(&0)).then_some((directive, numbers)));
+        }
+        let has = |directive| given.iter().any(|it| it.0 == directive);
+        for (directive, numbers) in &given {
+            // `ptxas` takes no bound beside an exact size.
+            let is_idle = match *directive {
+                ".maxntid" => has(".reqntid"),
+                ".maxclusterrank" => has(".reqnctapercluster") || self.target.machine < 90,
+                _ => false,
+            };
+            if !is_idle {
+                _ = write!(text, "\n{directive} {}", List(numbers));
             }
+        }
+        if attributes.has("nvvm.blocksareclusters") {
+            self.target.require("sm_90 9.0", "`nvvm.blocksareclusters`", place)?;
+            if !has(".reqntid") || !has(".reqnctapercluster") {
+                return Err(
+                    place.error("`nvvm.blocksareclusters` needs `nvvm.reqntid` and `nvvm.cluster_dim`")
+                );
+            }
+            text += "\n.blocksareclusters";
+        } else if attributes.has("nvvm.cluster_dim") {
+            self.target.require("sm_90", "`nvvm.cluster_dim`", place)?;
+            text += "\n.explicitcluster";
         }
         Ok(text)
     }

@@ -10,6 +10,8 @@ pub struct Intrinsic {
     pub results: Vec<String>,
     pub parameters: Vec<String>,
     pub template: String,
+    /// What it asks of the target.
+    pub needs: String,
 }
 
 fn rows() -> impl Iterator<Item = (&'static str, &'static str)> {
@@ -43,11 +45,12 @@ impl Intrinsic {
     fn new(name: String, row: &str, meanings: &[&str]) -> Self {
         let mut row = row.to_owned();
         for (number, meaning) in (1..).zip(meanings) {
-            for (letter, part) in ["", "b", "c", "d"].into_iter().zip(meaning.split('/')) {
+            let parts = meaning.split('/').chain(std::iter::repeat(""));
+            for (letter, part) in ["", "b", "c", "d"].into_iter().zip(parts) {
                 row = row.replace(&format!("<{number}{letter}>"), part);
             }
         }
-        let [results, parameters, template] =
+        let [results, parameters, template, needs] =
             std::array::from_fn(|column| row.split('|').nth(column).unwrap_or_default().trim());
         let types = |column: &str| {
             let groups = column.split_whitespace().map(|word| word.split_once('*').unwrap_or(("1", word)));
@@ -62,7 +65,13 @@ impl Intrinsic {
             (template, next) =
                 (template.replace(&format!("@{letter}"), &operands.join(", ")), next + group.len());
         }
-        Self { name, results: results.concat(), parameters: parameters.concat(), template }
+        Self {
+            name,
+            results: results.concat(),
+            parameters: parameters.concat(),
+            template,
+            needs: needs.into(),
+        }
     }
 
     /// The types of pointers at the end of a name do not count.

@@ -3,7 +3,7 @@
 use std::fmt;
 use std::str::FromStr;
 
-use ptx_opt_ir::{Module, Result, Span, quoted};
+use ptx_opt_ir::{Module, Op, Result, Span, quoted};
 
 use crate::Settings;
 
@@ -37,8 +37,10 @@ impl FromStr for Architecture {
     fn from_str(text: &str) -> std::result::Result<Self, String> {
         let suffix = ["a", "f"].into_iter().find(|it| text.ends_with(it)).unwrap_or("");
         let digits = text[..text.len() - suffix.len()].strip_prefix("sm_");
-        match digits.and_then(|digits| digits.parse().ok()) {
-            Some(number @ OLDEST..1000) => Ok(Self { number, suffix }),
+        match (digits.and_then(|digits| digits.parse().ok()), suffix) {
+            (Some(number @ (70 | 72 | 75 | 80 | 86..=89)), "")
+            | (Some(number @ 90), "" | "a")
+            | (Some(number @ 100..1000), _) => Ok(Self { number, suffix }),
             _ => Err(format!(
                 "expected an architecture from sm_{OLDEST} on, such as sm_90a, found {}",
                 quoted(text)
@@ -64,12 +66,25 @@ impl FromStr for Version {
     }
 }
 
+impl fmt::Display for Version {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(out, "{}.{}", self.0, self.1)
+    }
+}
+
 impl Architecture {
+    /// The one that a module names. Code for one that is too old runs on the oldest that we have.
+    fn named(name: &str) -> Option<Self> {
+        match name.strip_prefix("sm_")?.parse() {
+            Ok(..OLDEST) => Some(Self { number: OLDEST, suffix: "" }),
+            _ => name.parse().ok(),
+        }
+    }
+
     /// The first version that has it, and what we use on it.
     fn first_version(self) -> Version {
         match (self.number, self.suffix) {
-            (..80, _) => Version(6, 3),
-            (80..=86, _) => Version(7, 1),
+            (..=86, _) => Version(7, 1),
             (87, _) => Version(7, 4),
             (88 | 110, _) => Version(9, 0),
             (..=90, "") => Version(7, 8),
@@ -80,37 +95,63 @@ impl Architecture {
     }
 }
 
+/// Whether it has instructions that the default architecture has only with a suffix.
+fn needs_suffix(module: &Module) -> bool {
+    let is_specific = |text: &str| text.contains("wgmma.") || text.contains("setmaxnreg.");
+    let bodies = module.functions().filter_map(|(_, function)| function.body.as_ref());
+    bodies.flat_map(|body| body.instructions.values()).any(|instruction| match &instruction.op {
+        Op::Call(call) => match &call.assembly {
+            Some(assembly) => is_specific(&String::from_utf8_lossy(&assembly.text)),
+            None => module.intrinsic(instruction).is_some_and(is_specific),
+        },
+        _ => false,
+    })
+}
+
 impl Target {
     pub fn new(module: &Module, settings: &Settings) -> Result<Self> {
         if let Some(triple) = module.triple.as_ref().filter(|it| !it.is_empty() && !it.starts_with("nvptx")) {
             return Err(Span::default()
                 .error(format!("this module is for {}, not for an NVIDIA GPU", quoted(triple))));
         }
+        let address_width = module.types.pointer_width(0);
+        if address_width != 64 || module.triple.as_ref().is_some_and(|it| it.starts_with("nvptx-")) {
+            return Err(Span::default().unsupported("a module with generic addresses of 32 bits"));
+        }
         let attribute = |name| module.attribute_sets.values().filter_map(move |set| set.text(name));
         let named = attribute("target-cpu")
-            .filter_map(|it| it.parse::<Architecture>().ok())
-            .max_by_key(|it| it.number);
-        let architecture = settings.architecture.or(named).unwrap_or_else(|| {
-            let needs_hopper =
-                module.symbols().any(|(symbol, _)| module.name(symbol).starts_with("llvm.nvvm.wgmma."));
-            Architecture { number: DEFAULT, suffix: if needs_hopper { "a" } else { "" } }
+            .filter_map(Architecture::named)
+            .max_by_key(|it| (it.number, !it.suffix.is_empty()));
+        let architecture = settings.architecture.or(named).unwrap_or_else(|| Architecture {
+            number: DEFAULT,
+            suffix: if needs_suffix(module) { "a" } else { "" },
         });
         let features = attribute("target-features").flat_map(|list| list.split(','));
         let asked = features.filter_map(|it| it.strip_prefix("+ptx")?.parse::<u32>().ok()).max();
         let least = architecture.first_version();
         let version = match settings.version {
             Some(version) if version < least => {
-                return Err(Span::default()
-                    .error(format!("{architecture} needs PTX {}.{} or later", least.0, least.1)));
+                return Err(Span::default().error(format!("{architecture} needs PTX {least} or later")));
             }
             Some(version) => version,
             None => asked.map_or(DEFAULT_VERSION, |it| Version(it / 10, it % 10)).max(least),
         };
-        Ok(Self {
-            architecture,
-            machine: architecture.number,
-            version,
-            address_width: module.types.pointer_width(0),
-        })
+        Ok(Self { architecture, machine: architecture.number, version, address_width })
+    }
+
+    /// `needs` are in the words of the table of intrinsics. The error says that `construct` needs what is missing.
+    pub fn require(&self, needs: &str, construct: impl fmt::Display, place: Span) -> Result<()> {
+        let own = self.architecture;
+        let missing = needs.split_whitespace().find_map(|word| match (word.parse(), word.parse()) {
+            (Ok(Architecture { number, suffix: "" }), _) => {
+                (own.number < number).then(|| format!("{word} or later, not {own}"))
+            }
+            (Ok(only), _) => (own != only).then(|| format!("{word}, not {own}")),
+            (_, Ok(first)) => {
+                (self.version < first).then(|| format!("PTX {word} or later, not {}", self.version))
+            }
+            _ => own.suffix.is_empty().then(|| format!("an architecture such as sm_90a, not {own}")),
+        });
+        missing.map_or(Ok(()), |missing| Err(place.error(format!("{construct} needs {missing}"))))
     }
 }

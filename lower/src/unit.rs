@@ -5,17 +5,27 @@ use std::fmt::Write;
 
 use cranelift_entity::SecondaryMap;
 use indexmap::IndexSet;
-use ptx_opt_ir::{Function, Global, Linkage, Metadata, Module, Result, Span, Symbol, quoted};
+use ptx_opt_ir::{Global, Linkage, Metadata, Module, Result, Span, Symbol, quoted};
 use ptx_opt_nvptx::Pledges;
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
 use crate::code::{OWN, Space};
+use crate::passing::RESULT;
 use crate::table::Intrinsic;
-use crate::target::{Target, Version};
+use crate::target::Target;
 use crate::{Lowered, Settings, function};
 
 /// How many scalars and bytes of PTX a module may come to. A few lines of IR can ask for any number.
 const MAX_WORK: usize = 1 << 28;
+
+/// What mentions a symbol.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+enum Users {
+    #[default]
+    Nothing,
+    Function(Symbol),
+    Module,
+}
 
 /// What the functions of a module share.
 pub struct Unit<'a> {
@@ -29,20 +39,30 @@ pub struct Unit<'a> {
     names: SecondaryMap<Symbol, Option<String>>,
     /// The kinds of variable that `nvvm.annotations` names.
     annotations: FxHashSet<(Symbol, &'a [u8])>,
-    is_used: RefCell<SecondaryMap<Symbol, bool>>,
+    users: RefCell<SecondaryMap<Symbol, Users>>,
+    /// Who the next mention is from.
+    user: Cell<Users>,
     files: RefCell<IndexSet<&'a [u8], FxBuildHasher>>,
     work: Cell<usize>,
 }
 
-pub fn space_numbered(number: u32, place: Span) -> Result<Space> {
-    Space::numbered(number).ok_or_else(|| place.unsupported(format!("address space {number}")))
-}
+/// The words that `ptxas` keeps for itself, and the name of every result.
+const RESERVED: [&str; 5] = ["WARP_SZ", "function_name", "inlined_at", "A7", RESULT];
 
-fn is_identifier(name: &str) -> bool {
+fn is_identifier(module: &Module, name: &str) -> bool {
     let is_letter = |byte: u8| byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'$');
     let starts_well = name.starts_with(|it: char| it.is_ascii_alphabetic())
         || name.starts_with(['_', '$']) && name.len() > 1;
-    starts_well && name.bytes().all(is_letter) && !name.starts_with(OWN) && name != "WARP_SZ"
+    // A parameter of the same name would hide it.
+    let is_parameter = name.rsplit_once("_param_").is_some_and(|(function, number)| {
+        number.parse::<u32>().is_ok()
+            && module.find(function).is_some_and(|it| module[it].function().is_some())
+    });
+    starts_well
+        && name.bytes().all(is_letter)
+        && !name.starts_with(OWN)
+        && !RESERVED.contains(&name)
+        && !is_parameter
 }
 
 fn names(module: &Module) -> SecondaryMap<Symbol, Option<String>> {
@@ -50,15 +70,15 @@ fn names(module: &Module) -> SecondaryMap<Symbol, Option<String>> {
     for (symbol, global) in module.symbols() {
         let own = module.name(symbol);
         let mut name = match own {
-            _ if is_identifier(own) => own.to_owned(),
+            _ if is_identifier(module, own) => own.to_owned(),
             _ if own.bytes().all(|byte| byte.is_ascii_digit()) => format!("__unnamed_{own}"),
             _ if global.linkage.is_local() => {
                 own.replace(|it: char| !it.is_ascii_alphanumeric() && it != '_', "_$_")
             }
             _ => continue,
         };
-        if name != own {
-            if !is_identifier(&name) || module.find(&name).is_some() || made_up.contains(&name) {
+        if !is_identifier(module, own) {
+            if !is_identifier(module, &name) || module.find(&name).is_some() || made_up.contains(&name) {
                 name = format!("{OWN}{}_{name}", symbol.as_u32());
             }
             made_up.insert(name.clone());
@@ -84,7 +104,8 @@ impl<'a> Unit<'a> {
             intrinsics: RefCell::default(),
             names: names(module),
             annotations: annotations.collect(),
-            is_used: RefCell::default(),
+            users: RefCell::default(),
+            user: Cell::default(),
             files: RefCell::default(),
             work: Cell::new(0),
         })
@@ -99,17 +120,39 @@ impl<'a> Unit<'a> {
 
     /// The name, which then gets a declaration.
     pub fn mention(&self, symbol: Symbol) -> Result<&str> {
-        self.is_used.borrow_mut()[symbol] = true;
+        let (users, user) = (&mut self.users.borrow_mut()[symbol], self.user.get());
+        *users = if [Users::Nothing, user].contains(users) { user } else { Users::Module };
         self.name(symbol)
+    }
+
+    pub fn is_used(&self, symbol: Symbol) -> bool {
+        self.users.borrow()[symbol] != Users::Nothing
+    }
+
+    /// The function that declares a variable. As in `llc`, shared memory that only one can see is its own.
+    pub fn owner(&self, symbol: Symbol) -> Option<Symbol> {
+        let (global, Users::Function(user)) = (&self.module[symbol], self.users.borrow()[symbol]) else {
+            return None;
+        };
+        (global.linkage.is_local() && Space::numbered(global.space) == Some(Space::Shared)).then_some(user)
     }
 
     pub fn is_annotated(&self, symbol: Symbol, kind: &str) -> bool {
         self.annotations.contains(&(symbol, kind.as_bytes()))
     }
 
+    pub fn space(&self, number: u32, place: Span) -> Result<Space> {
+        let space =
+            Space::numbered(number).ok_or_else(|| place.unsupported(format!("address space {number}")))?;
+        if space == Space::ClusterShared {
+            self.target.require("sm_90", "address space 7", place)?;
+        }
+        Ok(space)
+    }
+
     /// Where a global lies. A variable in the generic space is a global one.
     pub fn home(&self, global: &Global) -> Result<Space> {
-        Ok(match space_numbered(global.space, global.span)? {
+        Ok(match self.space(global.space, global.span)? {
             Space::Generic if global.variable().is_some() => Space::Global,
             space => space,
         })
@@ -146,32 +189,37 @@ impl<'a> Unit<'a> {
     }
 
     pub fn lower(self) -> Result<Lowered> {
-        let (module, Target { architecture, version: Version(major, minor), address_width, .. }) =
-            (self.module, &self.target);
+        let (module, Target { architecture, version, address_width, .. }) = (self.module, &self.target);
         let defined = module.functions().filter(|&(symbol, _)| self.is_defined(&module[symbol]));
-        let bodies =
-            defined.map(|(symbol, it)| function::lower(&self, symbol, it)).collect::<Result<Vec<_>>>()?;
-        let variables = self.variables(|symbol| self.is_used.borrow()[symbol])?;
+        let bodies = defined.map(|(symbol, it)| {
+            self.user.set(Users::Function(symbol));
+            Ok((symbol, function::lower(&self, symbol, it)?))
+        });
+        let bodies = bodies.collect::<Result<Vec<_>>>()?;
+        self.user.set(Users::Module);
+        let mut variables = self.variables()?;
 
         let mut ptx =
-            format!(".version {major}.{minor}\n.target {architecture}\n.address_size {address_width}\n\n");
+            format!(".version {version}\n.target {architecture}\n.address_size {address_width}\n\n");
         let mut assembly = Vec::new();
-        let is_used = |&(symbol, _): &(Symbol, &Function)| self.is_used.borrow()[symbol];
-        for (symbol, function) in module.functions().filter(is_used) {
+        for (symbol, function) in module.functions().filter(|&(symbol, _)| self.is_used(symbol)) {
             ptx += &(self.heading(symbol, function)? + ";\n");
         }
-        ptx += &variables;
+        ptx.extend(variables.remove(&None));
         for (text, span) in &module.assembly {
             let start = ptx.len();
             ptx += &(Pledges::defused(&String::from_utf8_lossy(text)) + "\n");
             assembly.push((start..ptx.len(), *span));
         }
-        for body in bodies {
-            let shift = ptx.len();
+        for (symbol, body) in bodies {
+            let (heading, rest) = body.text.split_at(body.text.find("{\n").expect("it has a body") + 2);
+            ptx += heading;
+            ptx.extend(variables.remove(&Some(symbol)));
+            let shift = ptx.len() - heading.len();
             assembly.extend(
                 body.assembly.into_iter().map(|(range, span)| (range.start + shift..range.end + shift, span)),
             );
-            ptx += &body.text;
+            ptx += rest;
         }
         for (number, path) in (1..).zip(self.files.take()) {
             // `ptxas` takes neither escapes nor anything beyond ASCII.

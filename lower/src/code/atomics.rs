@@ -123,7 +123,7 @@ impl Atomic<'_> {
         let (code, space) = (self.code, self.space);
         let (values, old) =
             (Vec::from_iter(values.iter().map(|&it| code.held(it))), code.fresh(values[0].width));
-        let ordering = code.ordered(self.ordering, self.scope, "acq_rel");
+        let ordering = code.ordered(self.ordering, self.scope, "acquire");
         code.line(format_args!(
             "atom{ordering}{space}.{operation} {old}, [{address}], {}",
             super::List(&values)

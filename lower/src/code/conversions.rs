@@ -12,7 +12,7 @@ impl Floats<'_> {
         let singles = self.exactly(Float::Single);
         match (from, to) {
             (Float::Brain, Float::Single) => code.shift_left(code.any_width(value, 32), 16),
-            (Float::Brain, _) => self.convert(Float::Single, singles.convert(from, value)),
+            (Float::Brain, _) => self.unflushed().convert(Float::Single, singles.convert(from, value)),
             (Float::Single, Float::Brain) if code.target.machine < 80 => {
                 let tie_break = code.and(code.shift_right(value, 16, false), value.like(1));
                 let rounded =
@@ -24,13 +24,12 @@ impl Floats<'_> {
                 )
             }
             (Float::Double, Float::Brain) if code.target.machine < 90 => {
-                self.through_odd("f64", source.operand(value))
+                let value = source.operand(value);
+                self.through_odd(|mode| code.compute(32, format_args!("cvt.{mode}.f32.f64"), &[value]))
             }
             _ => {
-                let (rounding, flush) = (
-                    when(to.width() < from.width(), ".rn"),
-                    when(self.flushes && to == Float::Single, ".ftz"),
-                );
+                let rounding = when(to.width() < from.width(), ".rn");
+                let flush = self.flush(if to == Float::Double { from } else { to });
                 let mnemonic = format_args!("cvt{rounding}{flush}.{}.{}", to.short_name(), from.short_name());
                 code.compute(to.width(), mnemonic, &[source.operand(value)])
             }
@@ -52,10 +51,10 @@ impl Floats<'_> {
     }
 
     /// By way of a single that is made odd if it is inexact, so that the second rounding sees no false tie.
-    fn through_odd(self, ty: &str, value: Scalar) -> Scalar {
+    /// `rounded` gives the single in a mode such as `rz`.
+    pub(super) fn through_odd(self, rounded: impl Fn(&str) -> Scalar) -> Scalar {
         let (code, singles) = (self.code, self.exactly(Float::Single));
-        let [cut, below, above] =
-            ["rz", "rm", "rp"].map(|mode| code.compute(32, format_args!("cvt.{mode}.f32.{ty}"), &[value]));
+        let [cut, below, above] = ["rz", "rm", "rp"].map(rounded);
         let is_inexact = singles.compare(FloatPredicate::One, below, above);
         self.convert(Float::Single, code.or(cut, code.resize(is_inexact, false, 32)))
     }
@@ -66,7 +65,14 @@ impl Floats<'_> {
         let ty = format!("{}{}", sign(is_signed), value.width);
         match self.format {
             _ if value.is_wide() => self.of_wide_integer(value, is_signed),
-            Float::Brain if code.target.machine < 90 => self.through_odd(&ty, value),
+            Float::Brain if code.target.machine < 90 => {
+                let rounded = |mode: &str| code.compute(32, format_args!("cvt.{mode}.f32.{ty}"), &[value]);
+                if value.width == 16 {
+                    self.convert(Float::Single, rounded("rn"))
+                } else {
+                    self.through_odd(rounded)
+                }
+            }
             format => {
                 code.compute(format.width(), format_args!("cvt.rn.{}.{ty}", format.short_name()), &[value])
             }
@@ -112,8 +118,7 @@ impl Floats<'_> {
             }
             _ if bits == 128 => doubles.to_integer(doubles.convert(self.format, value), is_signed, width),
             format => {
-                let (flush, ty) =
-                    (when(self.flushes && format == Float::Single, ".ftz"), format.short_name());
+                let (flush, ty) = (self.flush(format), format.short_name());
                 code.compute(
                     bits,
                     format_args!("cvt.rzi{flush}.{}{bits}.{ty}", sign(is_signed)),

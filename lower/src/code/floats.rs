@@ -9,13 +9,13 @@ use super::{Code, Form, Scalar, when};
 pub struct Floats<'a> {
     pub(super) code: &'a Code<'a>,
     pub format: Float,
-    /// Whether subnormal numbers are flushed, if the format allows it.
+    /// Whether subnormal singles are flushed. That mode is not the one of any other format.
     pub(super) flushes: bool,
 }
 
 impl<'a> Code<'a> {
     pub fn floats(&'a self, format: Float) -> Floats<'a> {
-        Floats { code: self, format, flushes: self.flushes && matches!(format, Float::Half | Float::Single) }
+        Floats { code: self, format, flushes: self.flushes }
     }
 }
 
@@ -26,6 +26,11 @@ impl Floats<'_> {
 
     pub fn unflushed(self) -> Self {
         self.exactly(self.format)
+    }
+
+    /// The modifier for an instruction that reads or writes this format.
+    pub(super) fn flush(self, format: Float) -> &'static str {
+        when(self.flushes && format == Float::Single, ".ftz")
     }
 
     pub fn number(self, number: f64) -> Scalar {
@@ -55,21 +60,34 @@ impl Floats<'_> {
         self.code.target.machine >= needed
     }
 
-    /// An instruction such as `add.rn`. Singles are wide enough that rounding through them changes nothing.
+    /// An instruction such as `add.rn`.
     pub fn apply(self, name: &str, operands: &[Scalar]) -> Scalar {
         if !self.is_native(name) {
-            return self.through_singles(operands, |singles, operands| singles.apply(name, operands));
+            return self.emulate(name, operands);
         }
         let (ty, operands) =
             (self.format.short_name(), Vec::from_iter(operands.iter().map(|&it| self.operand(it))));
         let pair = when(operands[0].width > self.format.width(), "x2");
         let (stem, nan) = name.strip_suffix(".NaN").map_or((name, ""), |stem| (stem, ".NaN"));
         let width = if name.starts_with("setp") { 1 } else { operands[0].width };
-        self.code.compute(
-            width,
-            format_args!("{stem}{}{nan}.{ty}{pair}", when(self.flushes, ".ftz")),
-            &operands,
-        )
+        // Changing the sign is no arithmetic.
+        let flush = when(!matches!(name, "neg" | "abs" | "copysign"), self.flush(self.format));
+        self.code.compute(width, format_args!("{stem}{flush}{nan}.{ty}{pair}"), &operands)
+    }
+
+    /// Singles are wide enough that rounding through them changes nothing, except for `fma`.
+    fn emulate(self, name: &str, operands: &[Scalar]) -> Scalar {
+        let (code, first, sign) = (self.code, operands[0], u128::from(self.format.sign()));
+        match name {
+            "neg" => code.xor(first, first.like(sign)),
+            "abs" => code.and(first, first.like(!sign)),
+            "fma.rn" => {
+                let singles = self.exactly(Float::Single);
+                let terms = Vec::from_iter(operands.iter().map(|&it| singles.convert(self.format, it)));
+                self.through_odd(|mode| singles.apply(&format!("fma.{mode}"), &terms))
+            }
+            _ => self.through_singles(operands, |singles, operands| singles.apply(name, operands)),
+        }
     }
 
     fn through_singles(self, operands: &[Scalar], work: impl FnOnce(Floats, &[Scalar]) -> Scalar) -> Scalar {
@@ -90,11 +108,6 @@ impl Floats<'_> {
             self.apply(name, &Vec::from_iter(operands))
         });
         self.code.split(&Vec::from_iter(results), self.format.width())
-    }
-
-    /// `a * b + c`, rounded once. `None` if the machine cannot do that in this format.
-    pub fn fused(self, vectors: [&[Scalar]; 3]) -> Option<Vec<Scalar>> {
-        self.is_native("fma").then(|| self.apply_to_lanes("fma.rn", &vectors))
     }
 
     pub fn compare(self, predicate: FloatPredicate, a: Scalar, b: Scalar) -> Scalar {
@@ -126,7 +139,7 @@ impl Floats<'_> {
             });
         }
         let (code, exact) = (self.code, self.unflushed());
-        let [rest, divisor] = [a, b].map(|it| exact.apply("abs", &[it]));
+        let [rest, divisor] = [a, b].map(|it| self.apply("abs", &[it]));
         if is_approximate {
             let times = self.apply("neg", &[self.integral("rzi", self.divide(a, b, true))]);
             return code.select(
@@ -160,7 +173,7 @@ impl Floats<'_> {
         let (code, sign) = (self.code, u128::from(self.format.sign()));
         match self.format.width() {
             16 => code.or(code.and(magnitude, model.like(!sign)), code.and(model, model.like(sign))),
-            _ => self.unflushed().apply("copysign", &[model, magnitude]),
+            _ => self.apply("copysign", &[model, magnitude]),
         }
     }
 
@@ -178,8 +191,7 @@ impl Floats<'_> {
 
     /// Rounds to a whole number, in a mode such as `rzi`.
     pub fn integral(self, mode: &str, value: Scalar) -> Scalar {
-        let (ty, flush) =
-            (self.format.short_name(), when(self.flushes && self.format == Float::Single, ".ftz"));
+        let (ty, flush) = (self.format.short_name(), self.flush(self.format));
         match self.format == Float::Brain && self.code.target.machine < 90 {
             true => self.through_singles(&[value], |singles, it| singles.integral(mode, it[0])),
             false => self.code.compute(

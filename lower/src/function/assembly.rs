@@ -83,37 +83,44 @@ impl Lowering<'_, '_> {
         let constraints = assembly.constraints.split(',').filter(|it| !it.is_empty() && !it.starts_with('~'));
         let (outputs, inputs): (Vec<&str>, Vec<&str>) = constraints.partition(|it| it.starts_with('='));
         let results = self.result_types(call.ty);
+        let unsupported = |constraint| place.unsupported(format!("the constraint {}", quoted(constraint)));
+        if let Some(&indirect) = outputs.iter().find(|it| it.contains('*')) {
+            return Err(unsupported(indirect));
+        }
         if (outputs.len(), inputs.len()) != (results.len(), call.operands.len()) {
             return Err(
                 place.error("the constraints of this assembly do not match its results and arguments")
             );
         }
-        let width = |constraint: &str| {
-            let width = register_width(constraint.trim_start_matches(['=', '&']));
-            width.ok_or_else(|| place.unsupported(format!("the constraint {}", quoted(constraint))))
+        let width = |constraint| match register_width(str::trim_start_matches(constraint, ['=', '&'])) {
+            Some(128) => code.target.require("8.3", "the constraint `q`", place).map(|()| 128),
+            width => width.ok_or_else(|| unsupported(constraint)),
         };
         let mut registers = Vec::new();
-        for (constraint, &ty) in outputs.iter().zip(&results) {
+        for (&constraint, &ty) in outputs.iter().zip(&results) {
             self.packed_width(ty)?;
             registers.push(code.fresh(width(constraint)?));
         }
-        // Each register with the pair that it stands for, since only `mov` can name a pair.
-        let mut pairs = Vec::new();
-        let mut name = |register: Scalar, is_read: bool| match register.is_wide() {
+        let template = Pledges::defused(&String::from_utf8_lossy(&assembly.text));
+        // Only `mov` can name a pair, and a register that the text declares could hide one of ours.
+        let may_hide = template.contains(".reg") && (template.contains("%r") || template.contains("%p"));
+        let mut stand_ins = Vec::new();
+        let mut name = |register: Scalar, is_read: bool| match may_hide || register.is_wide() {
             true => {
-                pairs.push((format!("{OWN}q{}", pairs.len()), register, is_read));
-                format!("{OWN}q{}", pairs.len() - 1)
+                let ty = if register.width == 1 { "pred".to_owned() } else { format!("b{}", register.width) };
+                let name = format!("{OWN}operand{}", self.locals.borrow().len());
+                self.locals.borrow_mut().push(format!("\t.reg .{ty} {name};\n"));
+                stand_ins.push((name.clone(), ty, register, is_read));
+                name
             }
             false => register.to_string(),
         };
         let is_tied = |number: usize| inputs.iter().any(|it| it.parse() == Ok(number));
-        let mut names = Vec::from_iter(
-            registers.iter().enumerate().map(|(at, &it)| name(it, it.is_wide() && is_tied(at))),
-        );
-        for (constraint, &argument) in inputs.iter().zip(&call.operands) {
+        let mut names = Vec::from_iter(registers.iter().enumerate().map(|(at, &it)| name(it, is_tied(at))));
+        for (&constraint, &argument) in inputs.iter().zip(&call.operands) {
             let (value, tied) =
                 (self.packed(argument)?, constraint.parse().ok().filter(|&it: &usize| it < registers.len()));
-            let text = match (*constraint, tied, value.as_constant()) {
+            let text = match (constraint, tied, value.as_constant()) {
                 ("n" | "i", _, Some(bits)) => signed(value.width.max(2), bits).to_string(),
                 ("n" | "i", ..) => {
                     return Err(place.error("the constraint `n` or `i` needs a constant integer"));
@@ -126,22 +133,18 @@ impl Lowering<'_, '_> {
             };
             names.push(text);
         }
-        let text =
-            substitute(&Pledges::defused(&String::from_utf8_lossy(&assembly.text)), &names, code.position());
-        let text = text.map_err(|reference| {
+        let text = substitute(&template, &names, code.position()).map_err(|reference| {
             place.error(format!("this assembly has no operand {}", quoted(reference)))
         })?;
 
-        for (pair, register, is_read) in &pairs {
-            code.line(format_args!("{{ .reg .b128 {pair}"));
-            is_read.then(|| code.line(format_args!("mov.b128 {pair}, {register}")));
+        for (name, ty, register, _) in stand_ins.iter().filter(|(.., is_read)| *is_read) {
+            code.line(format_args!("mov.{ty} {name}, {register}"));
         }
         let start = code.position();
         code.write(format_args!("\t{}\n", text.trim()));
         self.assembly.borrow_mut().push((start..code.position(), place));
-        for (pair, register, _) in pairs.iter().rev() {
-            registers.contains(register).then(|| code.line(format_args!("mov.b128 {register}, {pair}")));
-            code.write(format_args!("\t}}\n"));
+        for (name, ty, register, _) in stand_ins.iter().filter(|(_, _, it, _)| registers.contains(it)) {
+            code.line(format_args!("mov.{ty} {register}, {name}"));
         }
         Ok(self.unpacked(&registers, &results))
     }

@@ -26,6 +26,9 @@ impl Lowering<'_, '_> {
             _ if call.fixed_parameters.is_some() => {
                 return self.unsupported("a call with a variable number of arguments");
             }
+            None if instruction.attachment("callalign").is_some() => {
+                return self.unsupported("`!callalign` on an indirect call");
+            }
             _ => {}
         }
         let (code, types) = (&self.code, self.types);

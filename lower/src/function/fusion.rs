@@ -11,7 +11,8 @@ pub struct Fusions {
 }
 
 impl Fusions {
-    /// Only within a block, since a product from elsewhere would keep both its factors alive.
+    /// Only within a block, since a product from elsewhere would keep both its factors alive, and only where
+    /// the machine has the instruction.
     pub fn find(module: &Module, body: &Body, fuses_all: bool, machine: u32) -> Self {
         let (mut products, mut uses) =
             (SecondaryMap::new(), SecondaryMap::<Inst, u32>::with_capacity(body.instructions.len()));

@@ -157,7 +157,7 @@ impl Lowering<'_, '_> {
             let negated = &mut terms[if is_product_first { 2 } else { 0 }];
             *negated = floats.apply_to_lanes("neg", &[negated]).into();
         }
-        Ok(floats.fused([&terms[0], &terms[1], &terms[2]]).expect("only what the machine can fuse is picked"))
+        Ok(floats.apply_to_lanes("fma.rn", &[&terms[0], &terms[1], &terms[2]]))
     }
 
     fn cast(&self, cast: Cast, operand: Value, to: Type, space: Space) -> Result<Vec<Scalar>> {

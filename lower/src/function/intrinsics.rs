@@ -50,7 +50,9 @@ impl<'m> Lowering<'_, 'm> {
         found.filter(is_right).map_or_else(
             || {
                 let needs = match stem {
-                    "sin" | "cos" | "tanh" | "log2" => ", other than with `afn` on floats of up to 32 bits,",
+                    "sin" | "cos" | "log2" => ", other than with `afn` on floats of up to 32 bits,",
+                    "tanh" => ", other than with `afn` on floats of up to 32 bits from sm_75 on,",
+                    _ if name.starts_with("nvvm.") => "",
                     "exp" | "exp10" | "log" | "log10" | "pow" | "powi" | "tan" | "ldexp" => {
                         ", which needs libdevice,"
                     }
@@ -197,13 +199,7 @@ impl<'m> Lowering<'_, 'm> {
             ("copysign", 2, 2) => both(&|a, b| floats.with_sign(a, b)),
             ("minnum" | "maxnum" | "minimumnum" | "maximumnum", 2, 2) => on_lanes(&stem[..3]),
             ("minimum" | "maximum", 2, 2) => both(&|a, b| floats.propagating(&stem[..3], a, b)),
-            ("fma", 3, 3) => floats.fused([&all[0], &all[1], &all[2]]),
-            ("fmuladd", 3, 3) => floats.fused([&all[0], &all[1], &all[2]]).or_else(|| {
-                Some(floats.apply_to_lanes(
-                    "add.rn",
-                    &[&floats.apply_to_lanes("mul.rn", &[&all[0], &all[1]]), &all[2]],
-                ))
-            }),
+            ("fma" | "fmuladd", 3, 3) => on_lanes("fma.rn"),
             _ => None,
         })
     }

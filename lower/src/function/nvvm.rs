@@ -4,7 +4,7 @@ use ptx_opt_ir::{Cast, ConstantKind, Instruction, Metadata, Op, Result, Type, Va
 
 use super::Lowering;
 use super::assembly::substitute;
-use crate::code::{Place, Scalar};
+use crate::code::{Place, Scalar, Space};
 use crate::table::Intrinsic;
 
 impl<'m> Lowering<'_, 'm> {
@@ -16,16 +16,22 @@ impl<'m> Lowering<'_, 'm> {
         call: &Instruction,
     ) -> Result<Option<Vec<Scalar>>> {
         let code = &self.code;
-        if let (true, &[pointer, alignment]) = (name.starts_with("nvvm.ldg.global."), arguments)
+        let is_read_only_load = name.starts_with("nvvm.ldg.global.") || name.starts_with("nvvm.ldu.global.");
+        if let (true, &[pointer, alignment]) = (is_read_only_load, arguments)
             && let Some(alignment) = self.module.uniform_bits(alignment).filter(|it| it.is_power_of_two())
             && self.types.space(self.type_of(pointer)).is_some()
             && call.ty != Type::VOID
         {
-            let address = self.in_space(pointer, crate::code::Space::Global)?[0];
+            let address = self.in_space(pointer, Space::Global)?[0];
             let place = self.place(pointer, address, alignment.min(16) as u64);
-            return Ok(Some(
-                self.read(Place { space: crate::code::Space::Global, is_read_only: true, ..place }, call.ty),
-            ));
+            return Ok(Some(self.read(Place { space: Space::Global, is_read_only: true, ..place }, call.ty)));
+        }
+        if let (Some(asked @ ("shared" | "local")), &[pointer]) =
+            (name.strip_prefix("nvvm.isspacep."), arguments)
+            && let own @ (Space::Global | Space::Shared | Space::Local) = self.space_of(pointer)
+        {
+            let asked = if asked == "shared" { Space::Shared } else { Space::Local };
+            return Ok(Some(vec![Scalar::constant(1, (own == asked).into())]));
         }
         let found = self
             .unit
@@ -49,25 +55,35 @@ impl<'m> Lowering<'_, 'm> {
         {
             return Err(self.misused(name));
         }
+        let shown = format_args!("`@llvm.{}`", intrinsic.name);
+        code.target.require(&intrinsic.needs, shown, call.span)?;
         let registers =
             results.iter().map(|&ty| Ok(code.fresh(self.packed_width(ty)?))).collect::<Result<Vec<_>>>()?;
-        let (mut names, mut space) = (Vec::from_iter(registers.iter().map(Scalar::to_string)), String::new());
+        let (mut names, mut space) =
+            (Vec::from_iter(registers.iter().map(Scalar::to_string)), Space::Generic);
         for (word, &argument) in intrinsic.parameters.iter().zip(arguments) {
             names.push(match word.as_str() {
                 "p" => {
-                    space = self.space_of(argument).to_string();
-                    code.held(self.held(argument)?[0]).to_string()
+                    let (own, address) = (self.space_of(argument), self.held(argument)?[0]);
+                    if own == Space::Shared || own == Space::Global && intrinsic.template.contains("<space>")
+                    {
+                        space = own;
+                    }
+                    let width = if space == own { address.width } else { code.target.address_width };
+                    code.held(code.convert_address(address, own, space, width)).to_string()
                 }
                 _ if word.starts_with('#') => {
                     self.module.uniform_bits(argument).ok_or_else(|| self.misused(name))?.to_string()
                 }
-                "i32" => self.packed(argument)?.to_string(),
+                // Some vectors of operands cannot hold a constant.
+                "i32" if !intrinsic.template.contains("{$") => self.packed(argument)?.to_string(),
                 _ => code.held(self.packed(argument)?).to_string(),
             });
         }
         let template = intrinsic
             .template
-            .replace("<space>", &space)
+            .replace("<space>", &space.to_string())
+            .replace("<shared>", &space.to_string())
             .replace("<ftz>", crate::code::when(code.flushes, ".ftz"));
         code.write(format_args!("\t{}\n", substitute(&template, &names, 0).expect("the table is tested")));
         Ok(Some(self.unpacked(&registers, &results)))

@@ -5,7 +5,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::Version;
 use crate::code::Space;
-use crate::unit::{Unit, space_numbered};
+use crate::unit::Unit;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub struct Pointee {
@@ -49,7 +49,7 @@ impl Spaces {
             let is_read_only = attributes.has("readonly") || attributes.has("readnone");
             let has_address = unit.target.version >= Version(7, 7)
                 && (is_read_only || attributes.has("nvvm.grid_constant"));
-            let space = match space_numbered(declared, body.terminator(order[0]).span)? {
+            let space = match unit.space(declared, body.terminator(order[0]).span)? {
                 _ if attributes.by_value().is_some() => {
                     match function.is_kernel() && (has_address || !uses.escaping.contains(&number)) {
                         true => Space::Parameter,
@@ -71,7 +71,7 @@ impl Spaces {
 
         let (mut pending, mut users) = (Vec::new(), FxHashMap::<Value, Vec<Inst>>::default());
         for (inst, instruction) in instructions().filter(|(_, it)| types.space(it.ty).is_some()) {
-            space_numbered(types.space(instruction.ty).unwrap_or(0), instruction.span)?;
+            unit.space(types.space(instruction.ty).unwrap_or(0), instruction.span)?;
             instruction.operands.iter().for_each(|&operand| users.entry(operand).or_default().push(inst));
             pending.push(inst);
         }

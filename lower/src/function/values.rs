@@ -7,7 +7,6 @@ use ptx_opt_ir::{Constant, ConstantKind, Instruction, Result, Symbol, Type, Valu
 use super::Lowering;
 use crate::code::{Scalar, Space};
 use crate::passing::runs;
-use crate::unit::space_numbered;
 
 pub type Scalars = Rc<[Scalar]>;
 
@@ -25,7 +24,7 @@ impl Lowering<'_, '_> {
 
     /// The space that a type names, which for anything but pointers is the generic one.
     pub(super) fn declared_space(&self, ty: Type) -> Result<Space> {
-        space_numbered(self.types.space(ty).unwrap_or(0), self.span.get())
+        self.unit.space(self.types.space(ty).unwrap_or(0), self.span.get())
     }
 
     /// The space that a pointer is held in, which may say more than its type.
