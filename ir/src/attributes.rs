@@ -57,6 +57,15 @@ impl Attributes {
         if let Setting::Type(ty) = self.get("byval")? { Some(*ty) } else { None }
     }
 
+    /// Roughly the bytes of their text.
+    pub(crate) fn size(&self) -> u64 {
+        let size = |Attribute { name, setting }: &Attribute| match setting {
+            Setting::Text(text) | Setting::Words(text) => name.len() + text.len(),
+            _ => name.len(),
+        };
+        self.0.iter().map(|attribute| 1 + size(attribute) as u64).sum()
+    }
+
     pub fn push(&mut self, name: impl Into<Cow<'static, str>>, setting: Setting) {
         self.0.push(Attribute { name: name.into(), setting });
     }

@@ -6,7 +6,10 @@ use cranelift_entity::EntityRef;
 use indexmap::IndexMap;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
-use crate::{Block, Body, Error, Inst, Instruction, Module, Op, Result, Span, Type, Value, quoted};
+use crate::{
+    Attributes, Block, Body, Call, Cast, Error, Inst, Instruction, IntegerOp, Module, Op, Predicate, Result,
+    Span, Type, Value, quoted,
+};
 
 pub(crate) type Name<'a> = Cow<'a, [u8]>;
 
@@ -124,11 +127,37 @@ impl<'a> Builder<'a> {
             return Err(span.error("nothing can follow a branch or a return in its block"));
         };
         let previous = block.clone().next_back().map(|last| &self.body.instructions[Inst(last)].op);
+        if instruction.op == Op::Phi && block.start == 0 {
+            return Err(span.error("the first block cannot have a `phi`"));
+        }
         if instruction.op == Op::Phi && previous.is_some_and(|op| *op != Op::Phi) {
             return Err(span.error("a `phi` must come before the other instructions of its block"));
         }
         block.end += 1;
         Ok(Value::Result(self.body.instructions.push(instruction)))
+    }
+
+    /// Adds what the bundle `"align"` of `llvm.assume` says, as an ordinary assumption.
+    pub fn assume_alignment(
+        &mut self,
+        module: &mut Module,
+        pointer: Value,
+        bytes: Value,
+        place: Span,
+    ) -> Result<()> {
+        let Some(bytes) = module.uniform_bits(bytes).filter(|bytes| bytes.is_power_of_two()) else {
+            return Ok(());
+        };
+        let word = Type::integer(32);
+        let [low_bits, zero] = [bytes - 1, 0].map(|bits| module.number(word, bits).into());
+        let assume = module.symbol_address("llvm.assume", place);
+        let mut push =
+            |op, ty, operands: &[Value]| self.push(module, Instruction::new(op, ty, operands, place));
+        let address = push(Op::Cast(Cast::FromPointer), word, &[pointer])?;
+        let remainder = push(Op::Integer(IntegerOp::And), word, &[address, low_bits])?;
+        let is_aligned = push(Op::Compare(Predicate::Eq), Type::BIT, &[remainder, zero])?;
+        let call = Call { arguments: vec![Attributes::default()], ..Call::default() };
+        push(Op::Call(call.into()), Type::VOID, &[is_aligned, assume]).map(|_| ())
     }
 
     /// The block that a label has turned out to mean.

@@ -29,6 +29,6 @@ impl Span {
 pub fn quoted(text: impl AsRef<[u8]>) -> String {
     const LONGEST: usize = 80;
     let text = text.as_ref();
-    let shown = String::from_utf8_lossy(&text[..text.len().min(LONGEST)]).replace(['\n', '\r'], " ");
+    let shown = String::from_utf8_lossy(&text[..text.len().min(LONGEST)]).replace(char::is_control, " ");
     format!("`{shown}{}`", if text.len() > LONGEST { "..." } else { "" })
 }

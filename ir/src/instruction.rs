@@ -17,6 +17,12 @@ pub enum Value {
     Constant(Constant),
 }
 
+impl Value {
+    pub fn as_constant(self) -> Option<Constant> {
+        if let Self::Constant(constant) = self { Some(constant) } else { None }
+    }
+}
+
 impl From<Constant> for Value {
     fn from(constant: Constant) -> Self {
         Self::Constant(constant)
@@ -244,6 +250,17 @@ impl Update {
 impl Op {
     pub fn is_terminator(&self) -> bool {
         matches!(self, Self::Return | Self::Branch | Self::Switch | Self::Unreachable)
+    }
+
+    /// Whether LLVM has it as a constant expression too.
+    pub(crate) fn can_be_constant(&self) -> bool {
+        use {Cast::*, IntegerOp::*};
+        matches!(
+            self,
+            Self::Offset(_)
+                | Self::Integer(Add | Sub | Xor)
+                | Self::Cast(Truncate | FromPointer | ToPointer | Bits | Space)
+        )
     }
 
     /// Its word in LLVM IR.

@@ -70,7 +70,8 @@ impl Types {
                     natural == alignment.parse()
                 }
                 (Some(b'a'), [_, alignment, ..]) => matches!(*alignment, "0" | "8"),
-                (first, _) => !matches!(first, Some(b'E' | b'p')),
+                (Some(b'E'), _) => return Err(place.unsupported("a big-endian data layout")),
+                (first, _) => first != Some(b'p'),
             };
             if !is_usual {
                 return Err(place.unsupported(format!("{} in a data layout", quoted(item))));

@@ -14,6 +14,12 @@ pub const MAX_LANES: u64 = 4096;
 /// How large one type may be.
 pub const MAX_TYPE_BYTES: u64 = 1 << 40;
 
+/// How many attributes one function, call or parameter may have.
+pub const MAX_ATTRIBUTES: usize = 500;
+
+/// How many times its own size a file may grow to, and how far in any case.
+const MAX_GROWTH: (usize, usize) = (50, 1 << 22);
+
 /// The greatest alignment that LLVM allows.
 const MAX_ALIGNMENT: u64 = 1 << 32;
 
@@ -33,4 +39,23 @@ pub fn checked_alignment(bytes: i128, place: Span) -> Result<u64> {
     alignment.ok_or_else(|| {
         place.error(format!("an alignment must be a positive power of two up to 2^32, not {bytes}"))
     })
+}
+
+/// What is left for things that are written once and copied many times: aliases, groups and repeated elements.
+pub struct Budget(u64);
+
+impl Budget {
+    pub fn new(source: &[u8]) -> Self {
+        Self(source.len().saturating_mul(MAX_GROWTH.0).max(MAX_GROWTH.1) as u64)
+    }
+
+    pub fn spend(&mut self, amount: u64, place: Span) -> Result<()> {
+        self.0 = self.0.checked_sub(amount).ok_or_else(|| {
+            place.error(format!(
+                "written out, this goes past the limit of {} times the file's size",
+                MAX_GROWTH.0
+            ))
+        })?;
+        Ok(())
+    }
 }

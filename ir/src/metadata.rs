@@ -3,6 +3,9 @@
 use crate::names::index;
 use crate::{Constant, Instruction, Module, Span};
 
+pub(crate) const ANNOTATIONS: &str = "nvvm.annotations";
+pub(crate) const MODULE_FLAGS: &str = "llvm.module.flags";
+
 index!(
     /// A tuple of metadata, or a node of debug information.
     Node

@@ -1,6 +1,6 @@
 //! Reads the words, numbers, strings and signs of either language.
 
-use memchr::{memchr2, memchr3};
+use memchr::memchr2;
 
 use crate::limits::{MAX_NESTING, too_deep};
 use crate::{Error, Result, Span, quoted};
@@ -26,6 +26,7 @@ impl Language {
             [0xff, 0xfe, ..] | [0xfe, 0xff, ..] | [1..=127, 0, 1..=127, 0, ..] => {
                 return foreign("UTF-16 text: save it as UTF-8");
             }
+            _ if text.is_blank() => return Err(Span::default().error("the file is empty")),
             _ if text.peek_word() == ".version" => return foreign("PTX: optimize it without `compile`"),
             _ if text.rest().starts_with(b"#include") || text.peek_word() == "__global__" => {
                 return foreign("CUDA source: compile it with `clang -S -emit-llvm --cuda-device-only`");
@@ -40,6 +41,7 @@ impl Language {
                 !(rest.starts_with(b"!{") || rest.starts_with(b"!DI") || rest.starts_with(b"distinct"))
             }
             b'#' | b'"' => true,
+            b'$' => false,
             _ => {
                 has_own_comment
                     || text.peek_word() == "module" && !text.is_module_assembly()
@@ -61,6 +63,8 @@ pub(crate) struct Scanner<'a> {
     depth: u32,
 }
 
+const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
+
 const IS_IN_WORD: [bool; 256] = {
     let (mut table, mut byte) = ([false; 256], 0u8);
     while byte < 128 {
@@ -74,8 +78,12 @@ impl<'a> Scanner<'a> {
     pub fn new(source: &'a [u8], language: Language) -> Self {
         let source = &source[..source.iter().rposition(|&byte| byte != 0).map_or(0, |last| last + 1)];
         let mut scanner = Self { source, language, at: 0, previous_end: 0, depth: 0 };
-        scanner.advance(if source.starts_with("\u{feff}".as_bytes()) { 3 } else { 0 });
+        scanner.advance(if source.starts_with(BYTE_ORDER_MARK) { BYTE_ORDER_MARK.len() } else { 0 });
         scanner
+    }
+
+    fn is_blank(&self) -> bool {
+        self.source.strip_prefix(BYTE_ORDER_MARK).unwrap_or(self.source).trim_ascii().is_empty()
     }
 
     fn is_module_assembly(&self) -> bool {
@@ -140,14 +148,20 @@ impl<'a> Scanner<'a> {
         Span { start: self.start(), end: end.min(self.source.len()) as u32 }
     }
 
+    /// One that is closed would have been passed over.
+    fn is_at_open_comment(&self) -> bool {
+        self.language == Language::Llvm && self.rest().starts_with(b"/*")
+    }
+
     pub fn expected(&self, what: &str) -> Error {
         match self.here() {
-            _ if self.rest().starts_with(b"/*") && self.language == Language::Llvm => {
-                self.here().error("this comment is not closed")
-            }
+            _ if self.is_at_open_comment() => self.here().error("this comment is not closed"),
             _ if self.is_at_end() => {
                 let end = self.previous_end as u32;
                 Span { start: end, end }.error(format!("expected {what}, but the file ends here"))
+            }
+            found if !self.peek().is_ascii_graphic() => {
+                found.error(format!("expected {what}, found the byte {:#04x}", self.peek()))
             }
             found => found.error(format!("expected {what}, found {}", quoted(self.text(found)))),
         }
@@ -301,10 +315,22 @@ impl<'a> Scanner<'a> {
             _ => return Err(self.expected("a bracket")),
         };
         loop {
-            self.at += memchr3(open, close, b'"', self.rest())
+            let matters = |&byte: &u8| byte == open || byte == close || matches!(byte, b'"' | b';' | b'/');
+            self.at += self
+                .rest()
+                .iter()
+                .position(matters)
                 .ok_or_else(|| opening.error("this bracket is not closed"))?;
             match self.peek() {
                 b'"' => _ = self.string()?,
+                b';' | b'/' => {
+                    let before = self.at;
+                    self.advance(0);
+                    if self.is_at_open_comment() {
+                        return Err(self.expected("a bracket"));
+                    }
+                    self.at = self.at.max(before + 1);
+                }
                 b'>' if self.source[self.at - 1] == b'-' => self.advance(1),
                 byte => {
                     depth = if byte == open { depth + 1 } else { depth - 1 };

@@ -11,9 +11,13 @@ pub(crate) fn result_type(module: &mut Module, instruction: &Instruction, operan
     if let Some(stray) = (*flags - allowed_flags(op)).words().next() {
         return Err(span.error(format!("`{}` cannot be `{stray}`", op.name())));
     }
+    if let Some(ordering) = forbidden_ordering(op) {
+        return Err(span.error(format!("this `{}` cannot be `{}`", op.name(), ordering.name())));
+    }
     let outcome = match *op {
         _ if operands.contains(&Type::VOID) => Err("operands that are not `void`"),
         Op::Masked(kind, _) if operands.len() == 3 => masked(&mut module.types, kind, operands),
+        Op::Masked(..) => Err("three operands"),
         Op::Offset(element) => offset(module, instruction, element, operands),
         _ => plain(&mut module.types, instruction, operands),
     };
@@ -119,15 +123,15 @@ fn plain(types: &mut Types, instruction: &Instruction, operands: &[Type]) -> Typ
             "an integer count, and gives a pointer",
         ),
         (Op::Load(access), &[pointer]) => {
-            atomic(types, access, *written, &[Ordering::Release, Ordering::AcquireRelease])?;
+            atomic(types, access, *written)?;
             provided(is_pointer(pointer) && *written != Type::VOID, *written, "a type and a pointer")
         }
         (Op::Store(access), &[value, pointer]) => {
-            atomic(types, access, value, &[Ordering::Acquire, Ordering::AcquireRelease])?;
+            atomic(types, access, value)?;
             provided(is_pointer(pointer), Type::VOID, "a value and a pointer")
         }
         (Op::Update(update, access), &[pointer, value]) if access.ordering.is_some() => {
-            atomic(types, access, value, &[Ordering::Unordered])?;
+            atomic(types, access, value)?;
             let fits = match update {
                 Update::Exchange => types.is_scalar(value),
                 _ if update.is_float() => is_float(value),
@@ -135,15 +139,8 @@ fn plain(types: &mut Types, instruction: &Instruction, operands: &[Type]) -> Typ
             };
             provided(is_pointer(pointer) && fits, value, "a pointer, and a value that suits its operation")
         }
-        (Op::CompareExchange(access, failure), &[pointer, old, new]) if access.ordering.is_some() => {
-            atomic(types, access, old, &[Ordering::Unordered])?;
-            let on_failure = Access { ordering: Some(*failure), ..*access };
-            atomic(
-                types,
-                &on_failure,
-                old,
-                &[Ordering::Unordered, Ordering::Release, Ordering::AcquireRelease],
-            )?;
+        (Op::CompareExchange(access, _), &[pointer, old, new]) if access.ordering.is_some() => {
+            atomic(types, access, old)?;
             let fits = is_pointer(pointer) && old == new && (is_index(old) || is_pointer(old));
             provided(fits, old, "a pointer, and two integers or pointers of one type")?;
             Ok(types.intern(TypeKind::Struct { fields: vec![old, Type::BIT], is_packed: false }))
@@ -172,11 +169,27 @@ fn plain(types: &mut Types, instruction: &Instruction, operands: &[Type]) -> Typ
     }
 }
 
-fn atomic(types: &Types, access: &Access, ty: Type, forbidden: &[Ordering]) -> Typed {
-    let Some(ordering) = access.ordering else { return Ok(ty) };
+fn forbidden_ordering(op: &Op) -> Option<Ordering> {
+    use Ordering::*;
+    let among =
+        |ordering: Option<Ordering>, forbidden: &[Ordering]| ordering.filter(|it| forbidden.contains(it));
+    match op {
+        Op::Load(access) => among(access.ordering, &[Release, AcquireRelease]),
+        Op::Store(access) => among(access.ordering, &[Acquire, AcquireRelease]),
+        Op::Update(_, access) => among(access.ordering, &[Unordered]),
+        Op::CompareExchange(access, failure) => among(access.ordering, &[Unordered])
+            .or(among(Some(*failure), &[Unordered, Release, AcquireRelease])),
+        _ => None,
+    }
+}
+
+fn atomic(types: &Types, access: &Access, ty: Type) -> Typed {
     let bits = types.width(ty) * types.lanes(ty).unwrap_or(1);
-    provided(!forbidden.contains(&ordering), ty, "another ordering")?;
-    provided(bits >= 8 && bits.is_power_of_two(), ty, "a power of two of bytes to be atomic")
+    provided(
+        access.ordering.is_none() || bits >= 8 && bits.is_power_of_two(),
+        ty,
+        "a power of two of bytes to be atomic",
+    )
 }
 
 fn cast(types: &Types, kind: Cast, from: Type, to: Type) -> Typed {
@@ -228,12 +241,13 @@ fn offset(module: &mut Module, instruction: &Instruction, element: Type, operand
         "a pointer and integers",
     )?;
     let mut inner = element;
-    for &index in instruction.operands.iter().skip(2) {
+    for (&index, &ty) in instruction.operands.iter().zip(operands).skip(2) {
         inner = match *types.shape(inner) {
             TypeKind::Array(_, member) | TypeKind::Vector(_, member) => Some(member),
+            _ if types.lane(ty) != Type::integer(32) => None,
             _ => module.uniform_bits(index).and_then(|field| types.member(inner, field.try_into().ok()?)),
         }
-        .ok_or("indices within its type, with a constant for each field")?;
+        .ok_or("indices within its type, with a constant `i32` for each field")?;
     }
     let widest = operands.iter().copied().find(|&ty| types.lanes(ty).is_some()).unwrap_or(base);
     let agree =

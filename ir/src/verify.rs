@@ -4,10 +4,12 @@ use cranelift_entity::{EntityRef, SecondaryMap};
 use ptx_opt_known_bits::word::signed;
 use rustc_hash::FxHashSet;
 
+use crate::limits::MAX_ATTRIBUTES;
+use crate::llvm::words::is_absorbed;
 use crate::metadata::NodeKind;
 use crate::{
-    Attachment, Attributes, Block, Body, Cast, ConstantKind, Definition, Function, Instruction, MAX_LANES,
-    Metadata, Module, Op, Result, Setting, Span, Type, Value, quoted,
+    Attachment, Attributes, Block, Body, Cast, ConstantKind, Definition, Function, Global, Instruction,
+    Linkage, MAX_LANES, Metadata, Module, Op, Result, Setting, Span, Type, Value, quoted,
 };
 
 pub(crate) fn verify(module: &mut Module) -> Result<()> {
@@ -21,13 +23,30 @@ pub(crate) fn verify(module: &mut Module) -> Result<()> {
     }
     module.types.lay_out()?;
     constants(module)?;
-    module.symbols().try_for_each(|(_, global)| match &global.definition {
-        Definition::Variable(variable) if variable.initializer.is_some() => {
-            in_memory(module, variable.ty, global.span)
+    module.symbols().try_for_each(|(symbol, global)| self::global(module, module.name(symbol), global))
+}
+
+fn global(module: &Module, name: &str, global: &Global) -> Result<()> {
+    let place = global.span;
+    if is_absorbed(name) {
+        return Err(place.unsupported(format!("this use of the intrinsic {}", quoted(format!("@{name}")))));
+    }
+    match &global.definition {
+        Definition::Variable(variable) => match variable.initializer {
+            Some(_) if global.linkage == Linkage::ExternWeak => {
+                Err(place.error("an `extern_weak` variable cannot have an initializer"))
+            }
+            Some(_) => in_memory(module, variable.ty, place),
+            None => Ok(()),
+        },
+        Definition::Function(_) if global.space != 0 => {
+            Err(place.unsupported("a function outside address space 0"))
         }
-        Definition::Variable(_) => Ok(()),
-        Definition::Function(function) => self::function(module, function, global.span),
-    })
+        Definition::Function(function) if function.body.is_some() && name.starts_with("llvm.") => {
+            Err(place.error("an intrinsic cannot have a body"))
+        }
+        Definition::Function(function) => self::function(module, function, place),
+    }
 }
 
 fn constants(module: &Module) -> Result<()> {
@@ -72,6 +91,7 @@ fn function(module: &Module, function: &Function, place: Span) -> Result<()> {
         as_value(module, ty, place)?;
         attributes(module, own, ty, place)?;
     }
+    few_enough(&module.attribute_sets[function.attributes], place)?;
     if function.is_kernel() && signature.result != Type::VOID {
         return Err(place.error("a kernel cannot return a value"));
     }
@@ -81,7 +101,15 @@ fn function(module: &Module, function: &Function, place: Span) -> Result<()> {
     dominance(body)
 }
 
+fn few_enough(attributes: &Attributes, place: Span) -> Result<()> {
+    match attributes.0.len() {
+        ..=MAX_ATTRIBUTES => Ok(()),
+        _ => Err(place.error(format!("this goes past the limit of {MAX_ATTRIBUTES} attributes"))),
+    }
+}
+
 fn attributes(module: &Module, attributes: &Attributes, ty: Type, place: Span) -> Result<()> {
+    few_enough(attributes, place)?;
     let types = &module.types;
     for attribute in &attributes.0 {
         let fits = match (attribute.name.as_ref(), &attribute.setting) {
@@ -117,6 +145,7 @@ fn instruction(module: &Module, function: &Function, instruction: &Instruction) 
     match op {
         Op::Allocate { element, .. } | Op::Offset(element) => in_memory(module, *element, *span)?,
         Op::Call(call) => {
+            few_enough(&module.attribute_sets[call.attributes], *span)?;
             attributes(module, &call.result, *ty, *span)?;
             let mut arguments = call.arguments.iter().zip(operands);
             arguments.try_for_each(|(own, &value)| {

@@ -1,8 +1,10 @@
-//! The bare words that LLVM IR has for attributes and qualifiers.
+//! The words that LLVM IR has for attributes, qualifiers and the intrinsics that leave no call.
 
 use std::sync::LazyLock;
 
 use rustc_hash::FxHashMap;
+
+use crate::{Attribute, Attributes, Cast, Masked, Setting};
 
 /// What follows an attribute's name.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -41,8 +43,51 @@ pub(crate) fn attribute(word: &str) -> Option<(&'static str, Form)> {
     ATTRIBUTES.get_key_value(word).map(|(&name, &form)| (name, form))
 }
 
-pub(crate) fn is_in_llvm_22(name: &str) -> bool {
-    attribute(name).is_some_and(|(_, form)| form != Form::Newer)
+/// Of those that LLVM 22 lacks, one gets its older form. The others only allow optimizations, and are left out.
+pub(crate) fn for_llvm_22(attributes: &Attributes) -> Attributes {
+    let mut older = Attributes::default();
+    for own @ Attribute { name, setting } in &attributes.0 {
+        let is_kept = match setting {
+            Setting::Text(_) => true,
+            Setting::Words(modes) if name == "denormal_fpenv" => {
+                modes.split(',').for_each(|mode| push_denormal_mode(&mut older, mode));
+                false
+            }
+            Setting::Words(words) if words.contains("target_mem:") || name == "dead_on_return" => false,
+            Setting::Number(0) => false,
+            _ => attribute(name).is_some_and(|(_, form)| form != Form::Newer),
+        };
+        older.0.extend(is_kept.then(|| own.clone()));
+    }
+    older
+}
+
+/// `ieee`, or `float: preservesign|dynamic`
+fn push_denormal_mode(attributes: &mut Attributes, mode: &str) {
+    let (name, mode) =
+        mode.split_once(':').map_or(("denormal-fp-math", mode), |(_, mode)| ("denormal-fp-math-f32", mode));
+    let (output, input) = mode.split_once('|').unwrap_or((mode, mode));
+    let older = |mode: &str| mode.trim().replace("sign", "-sign").replace("zero", "-zero");
+    attributes.push(name, Setting::Text([output, input].map(older).join(",")));
+}
+
+/// `ptrtoaddr` differs from `ptrtoint` only for data layouts that are refused.
+pub(crate) fn cast_named(word: &str) -> Option<Cast> {
+    Cast::named(word).or((word == "ptrtoaddr").then_some(Cast::FromPointer))
+}
+
+pub(crate) fn is_annotation(name: &str) -> bool {
+    let stems = ["llvm.dbg.", "llvm.lifetime.", "llvm.experimental.noalias.scope.decl"];
+    stems.iter().any(|stem| name.starts_with(stem))
+}
+
+pub(crate) fn masked(name: &str) -> Option<Masked> {
+    Masked::named(name.strip_prefix("llvm.masked.")?.split('.').next()?)
+}
+
+/// Whether no call of this function is left in a module.
+pub(crate) fn is_absorbed(name: &str) -> bool {
+    is_annotation(name) || masked(name).is_some()
 }
 
 /// Those that come after the linkage, in order.

@@ -29,3 +29,10 @@ const CONVENTIONS: [(&str, &str); 6] = [
     ("spir_kernelcc", "spir_kernel"),
     ("spir_funccc", "spir_func"),
 ];
+
+/// How a flag of the module merges with another's, by its number in LLVM IR.
+const FLAG_BEHAVIORS: [(&str, u128); 5] =
+    [("error", 1), ("warning", 2), ("override", 4), ("max", 7), ("min", 8)];
+
+/// What `nvvm.annotations` says of variables. Each is an attribute after `nvvm.`, which MLIR 22 cannot translate.
+const VARIABLE_KINDS: [&str; 4] = ["managed", "sampler", "surface", "texture"];

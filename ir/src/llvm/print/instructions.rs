@@ -39,19 +39,15 @@ impl Printer<'_> {
         match op {
             Op::Call(call) => self.call(call, instruction, &types),
             &Op::Masked(kind, alignment) => self.masked(kind, alignment, instruction, &types),
-            _ => put!(self, "{}", self.operands(function, instruction, &types)),
+            _ => put!(self, "{}", self.operands(instruction, &types)),
         }
         for attachment in &instruction.attachments {
-            let is_plain =
-                attachment.name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"._-".contains(&byte));
-            self.node(attachment.node)
-                .filter(|_| is_plain)
-                .inspect(|node| put!(self, ", !{} {node}", attachment.name));
+            self.node(attachment.node).inspect(|node| put!(self, ", !{} {node}", attachment.name));
         }
         self.text.push('\n');
     }
 
-    fn operands(&self, function: &Function, instruction: &Instruction, types: &[Type]) -> String {
+    fn operands(&self, instruction: &Instruction, types: &[Type]) -> String {
         let Instruction { op, operands, blocks, .. } = instruction;
         let typed = Vec::from_iter(
             operands.iter().zip(types).map(|(&value, &ty)| format!("{} {}", self.ty(ty), self.value(value))),
@@ -68,7 +64,7 @@ impl Printer<'_> {
             Op::Compare(predicate) => format!(" {} {}", predicate.name(), pair()),
             Op::CompareFloats(predicate) => format!(" {} {}", predicate.name(), pair()),
             Op::Cast(_) => format!(" {all} to {ty}"),
-            Op::Phi => format!(" {ty} {}", self.incoming(function, instruction)),
+            Op::Phi => format!(" {ty} {}", self.incoming(instruction)),
             Op::Shuffle(mask) => {
                 let lanes =
                     mask.iter().map(|lane| lane.map_or("i32 poison".into(), |lane| format!("i32 {lane}")));
@@ -113,12 +109,11 @@ impl Printer<'_> {
     }
 
     /// LLVM wants an entry for each edge, also where a block has several to the same place.
-    fn incoming(&self, function: &Function, phi: &Instruction) -> String {
+    fn incoming(&self, phi: &Instruction) -> String {
         let mut seen = rustc_hash::FxHashSet::default();
         let entries = phi.operands.iter().zip(&phi.blocks).filter(|(_, from)| seen.insert(**from)).flat_map(
             |(&value, &from)| {
-                let targets = function.body.iter().flat_map(|body| &body.terminator(from).blocks);
-                let edges = targets.filter(|&&to| to == self.block).count();
+                let edges = self.edges[&(from, self.block)];
                 std::iter::repeat_n(format!("[ {}, %b{} ]", self.value(value), from.as_u32()), edges)
             },
         );

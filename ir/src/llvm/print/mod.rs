@@ -6,6 +6,7 @@ mod values;
 use std::fmt::Write;
 
 use indexmap::IndexSet;
+use rustc_hash::FxHashMap;
 
 use self::values::name;
 pub(crate) use self::values::type_name;
@@ -31,16 +32,29 @@ struct Printer<'a> {
     text: String,
     /// The one that is being printed.
     block: Block,
+    /// How many edges the current function has between two blocks.
+    edges: FxHashMap<(Block, Block), usize>,
     /// Those that have been mentioned, by their new numbers.
     nodes: IndexSet<Node>,
-    groups: IndexSet<AttributeSet>,
+    /// The text of each group of attributes, and which of them a set has become.
+    groups: IndexSet<String>,
+    group_numbers: FxHashMap<AttributeSet, Option<usize>>,
     /// Those of the masked intrinsics.
     declarations: IndexSet<String>,
 }
 
 pub fn print(module: &Module) -> String {
-    let (text, nodes, groups, declarations) = Default::default();
-    let mut printer = Printer { module, text, block: Block::from_u32(0), nodes, groups, declarations };
+    let (text, edges, nodes, groups, group_numbers, declarations) = Default::default();
+    let mut printer = Printer {
+        module,
+        text,
+        block: Block::from_u32(0),
+        edges,
+        nodes,
+        groups,
+        group_numbers,
+        declarations,
+    };
     printer.header();
     for (symbol, global) in module.symbols() {
         let name = name('@', module.name(symbol));
@@ -54,7 +68,8 @@ pub fn print(module: &Module) -> String {
     }
     printer.attribute_groups();
     printer.metadata();
-    printer.text
+    // An empty file is taken for a failed export.
+    if printer.text.is_empty() { "; This module is empty.\n".into() } else { printer.text }
 }
 
 impl Printer<'_> {
@@ -110,11 +125,13 @@ impl Printer<'_> {
         let result = format!("{} {}", self.attributes(&function.result), self.ty(function.signature.result));
         put!(self, "{result} {name}({})", parameters.join(", "));
         trailing.iter().for_each(|word| put!(self, " {word}"));
-        self.text += &values::address_space(global.space);
+
         self.group(function.attributes);
         self.placement(global, "");
         if let Some(body) = &function.body {
             self.text += " {\n";
+            self.edges = FxHashMap::default();
+            body.edges().into_iter().for_each(|edge| *self.edges.entry(edge).or_default() += 1);
             for block in body.blocks.keys() {
                 self.block = block;
                 put!(self, "b{}:\n", block.as_u32());
@@ -129,7 +146,7 @@ impl Printer<'_> {
     /// Each after a space.
     fn attributes(&self, attributes: &Attributes) -> String {
         let mut text = String::new();
-        for Attribute { name, setting } in attributes.0.iter().filter(|it| is_in_llvm_22(it)) {
+        for Attribute { name, setting } in &words::for_llvm_22(attributes).0 {
             _ = match setting {
                 Setting::Flag => write!(text, " {name}"),
                 Setting::Number(bytes) if name == "align" => write!(text, " align {bytes}"),
@@ -151,8 +168,11 @@ impl Printer<'_> {
     }
 
     fn group(&mut self, set: AttributeSet) {
-        if !self.group_text(set).is_empty() {
-            let number = self.groups.insert_full(set).0;
+        if !self.group_numbers.contains_key(&set) {
+            let text = Some(self.group_text(set)).filter(|text| !text.is_empty());
+            self.group_numbers.insert(set, text.map(|text| self.groups.insert_full(text).0));
+        }
+        if let Some(number) = self.group_numbers[&set] {
             put!(self, " #{number}");
         }
     }
@@ -166,8 +186,8 @@ impl Printer<'_> {
 
     fn attribute_groups(&mut self) {
         self.text.extend((!self.groups.is_empty()).then_some('\n'));
-        for (number, set) in std::mem::take(&mut self.groups).into_iter().enumerate() {
-            put!(self, "attributes #{number} = {{{} }}\n", self.group_text(set));
+        for (number, text) in std::mem::take(&mut self.groups).into_iter().enumerate() {
+            put!(self, "attributes #{number} = {{{text} }}\n");
         }
     }
 
@@ -179,11 +199,7 @@ impl Printer<'_> {
 
     fn metadata(&mut self) {
         let module = self.module;
-        let is_plain =
-            |name: &str| name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"._-".contains(&byte));
-        for (name, nodes) in
-            module.named_metadata.iter().filter(|(name, _)| is_plain(name) && name != "llvm.dbg.cu")
-        {
+        for (name, nodes) in module.named_metadata.iter().filter(|(name, _)| name != "llvm.dbg.cu") {
             let nodes = Vec::from_iter(nodes.iter().filter_map(|&node| self.node(node)));
             put!(self, "!{name} = !{{{}}}\n", nodes.join(", "));
         }
@@ -206,15 +222,5 @@ impl Printer<'_> {
                 items.join(", ")
             );
         }
-    }
-}
-
-/// What is left out only allowed optimizations.
-fn is_in_llvm_22(Attribute { name, setting }: &Attribute) -> bool {
-    match setting {
-        Setting::Text(_) => true,
-        Setting::Words(words) if words.contains("target_mem:") || name == "dead_on_return" => false,
-        Setting::Number(0) => false,
-        _ => words::is_in_llvm_22(name),
     }
 }

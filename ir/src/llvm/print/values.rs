@@ -11,7 +11,7 @@ pub(super) fn name(sigil: char, name: &str) -> String {
     let is_bare = name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"._$-".contains(&byte));
     match name.bytes().next() {
         Some(b'0'..=b'9') if name.bytes().all(|byte| byte.is_ascii_digit()) => {
-            format!("{sigil}__unnamed_{name}")
+            format!("{sigil}{name}")
         }
         Some(first) if is_bare && !first.is_ascii_digit() => format!("{sigil}{name}"),
         _ => format!("{sigil}{}", string_literal(name)),
@@ -89,9 +89,7 @@ impl Printer<'_> {
             ConstantKind::Bytes(bytes) => format!("c{}", string_literal(bytes)),
             ConstantKind::Address(symbol) => name('@', module.name(*symbol)),
             ConstantKind::Expression(op, own, operands) => {
-                let typed = |operand: &Value| {
-                    if let Value::Constant(it) = operand { Some(self.typed_constant(*it)) } else { None }
-                };
+                let typed = |operand: &Value| operand.as_constant().map(|it| self.typed_constant(it));
                 let operands = Vec::from_iter(operands.iter().filter_map(typed)).join(", ");
                 match op {
                     Op::Offset(element) => {

@@ -81,7 +81,7 @@ impl Parser<'_> {
 
     /// Those of a function or a call. An `align` among them is the function's own.
     pub(super) fn function_attributes(&mut self) -> Result<AttributeSet> {
-        let (mut own, mut groups) = (Attributes::default(), Vec::new());
+        let (start, mut own, mut groups) = (self.text.start(), Attributes::default(), Vec::new());
         loop {
             if self.text.peek() == b'#' && self.text.rest().get(1).is_some_and(u8::is_ascii_digit) {
                 groups.push(self.group()?);
@@ -95,7 +95,7 @@ impl Parser<'_> {
         let set = self.module.attribute_sets.push(own);
         groups.sort_unstable();
         groups.dedup();
-        self.mergers.extend(groups.into_iter().map(|group| (set, group)));
+        self.mergers.extend(groups.into_iter().map(|group| (set, group, self.text.since(start))));
         Ok(set)
     }
 

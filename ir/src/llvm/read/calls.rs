@@ -5,25 +5,12 @@ use ptx_opt_known_bits::word::signed;
 use super::Parser;
 use super::functions::Frame;
 use crate::limits::checked_alignment;
+use crate::llvm::words::{is_annotation, masked};
 use crate::scanner::Reader;
 use crate::{
-    Assembly, Attributes, Call, Cast, ConstantKind, Instruction, IntegerOp, Masked, Op, Predicate, Result,
-    Span, Type, TypeKind, Value, quoted,
+    Assembly, Attributes, Call, ConstantKind, Instruction, Masked, Op, Result, Span, Type, TypeKind, Value,
+    quoted,
 };
-
-fn is_annotation(name: &str) -> bool {
-    let stems = ["llvm.dbg.", "llvm.lifetime.", "llvm.experimental.noalias.scope.decl"];
-    stems.iter().any(|stem| name.starts_with(stem))
-}
-
-fn masked(name: &str) -> Option<Masked> {
-    Masked::named(name.strip_prefix("llvm.masked.")?.split('.').next()?)
-}
-
-/// Whether no call of this function is left in a module.
-pub(super) fn is_absorbed(name: &str) -> bool {
-    is_annotation(name) || masked(name).is_some()
-}
 
 enum Callee {
     Named(String, Span),
@@ -154,33 +141,12 @@ impl<'a> Parser<'a> {
             let operands =
                 parser.text.expect("(").and_then(|()| parser.list(")", |it| it.typed_value(frame)))?;
             match (&name[..], &operands[..]) {
-                (b"align", &[pointer, bytes]) => parser.assume_alignment(frame, pointer, bytes, place),
+                (b"align", &[pointer, bytes]) => {
+                    frame.builder.assume_alignment(&mut parser.module, pointer, bytes, place)
+                }
                 _ => Ok(()),
             }
         });
         bundles.map(|_| ())
-    }
-
-    fn assume_alignment(
-        &mut self,
-        frame: &mut Frame<'a>,
-        pointer: Value,
-        bytes: Value,
-        place: Span,
-    ) -> Result<()> {
-        let (module, word) = (&mut self.module, Type::integer(32));
-        let Some(bytes) = module.uniform_bits(bytes).filter(|bytes| bytes.is_power_of_two()) else {
-            return Ok(());
-        };
-        let [low_bits, zero] = [bytes - 1, 0].map(|bits| module.number(word, bits).into());
-        let assume = module.symbol_address("llvm.assume", place);
-        let mut push = |op, ty, operands: &[Value]| {
-            frame.builder.push(module, Instruction::new(op, ty, operands, place))
-        };
-        let address = push(Op::Cast(Cast::FromPointer), word, &[pointer])?;
-        let remainder = push(Op::Integer(IntegerOp::And), word, &[address, low_bits])?;
-        let is_aligned = push(Op::Compare(Predicate::Eq), Type::BIT, &[remainder, zero])?;
-        let call = Call { arguments: vec![Attributes::default()], ..Call::default() };
-        push(Op::Call(call.into()), Type::VOID, &[is_aligned, assume]).map(|_| ())
     }
 }

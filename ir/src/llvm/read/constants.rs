@@ -1,10 +1,21 @@
 //! Constants.
 
 use super::Parser;
+use crate::llvm::words::cast_named;
 use crate::scanner::{Reader, integer_bits};
 use crate::{
-    Cast, Constant, ConstantKind, Float, Instruction, IntegerOp, Op, Result, Type, TypeKind, Value, quoted,
+    Constant, ConstantKind, Float, Instruction, IntegerOp, Op, Result, Type, TypeKind, Value, quoted,
 };
+
+const UNSUPPORTED: [&str; 7] = [
+    "blockaddress",
+    "dso_local_equivalent",
+    "extractelement",
+    "insertelement",
+    "no_cfi",
+    "ptrauth",
+    "shufflevector",
+];
 
 impl Parser<'_> {
     pub(super) fn typed_constant(&mut self) -> Result<Constant> {
@@ -32,10 +43,11 @@ impl Parser<'_> {
                 let lane = self.nested(|parser| parser.constant_of(parser.module.types.lane(ty)))?;
                 self.text.expect(")").map(|()| ConstantKind::Splat(lane))?
             }
-            (_, word)
+            (b'a'..=b'z', word)
                 if word == "getelementptr"
-                    || Cast::named(word).is_some()
-                    || IntegerOp::named(word).is_some() =>
+                    || cast_named(word).is_some()
+                    || IntegerOp::named(word).is_some()
+                    || UNSUPPORTED.contains(&word) =>
             {
                 self.nested(|parser| parser.expression(ty))?
             }
@@ -120,21 +132,22 @@ impl Parser<'_> {
 
     fn expression(&mut self, ty: Type) -> Result<ConstantKind> {
         let (place, word, flags) = (self.text.here(), self.text.word().unwrap_or_default(), self.flags());
+        let op = cast_named(word).map(Op::Cast).or(IntegerOp::named(word).map(Op::Integer));
+        if word != "getelementptr" && !op.as_ref().is_some_and(Op::can_be_constant) {
+            return Err(place.unsupported(format!("{} in a constant", quoted(word))));
+        }
         if self.text.eat_word("inrange") {
             self.text.skip_brackets()?;
         }
         self.text.expect("(")?;
-        let (op, written, operands) = match (Cast::named(word), IntegerOp::named(word)) {
-            (Some(cast), _) => {
+        let (op, written, operands) = match op {
+            Some(Op::Cast(cast)) => {
                 let operand = self.typed_constant()?;
                 let to = self.text.expect_word("to").and_then(|()| self.ty())?;
                 self.text.expect(")").map(|()| (Op::Cast(cast), to, vec![operand]))?
             }
-            (_, Some(op @ (IntegerOp::Add | IntegerOp::Sub | IntegerOp::Xor))) => {
-                (Op::Integer(op), ty, self.list(")", Self::typed_constant)?)
-            }
-            (_, Some(_)) => return Err(place.unsupported(format!("{} in a constant", quoted(word)))),
-            _ => {
+            Some(op) => (op, ty, self.list(")", Self::typed_constant)?),
+            None => {
                 let element = self.ty()?;
                 (
                     Op::Offset(element),

@@ -1,11 +1,13 @@
 //! A function's header, and the names in its body.
 
 use super::Parser;
-use super::calls::is_absorbed;
+
 use crate::build::{Builder, Name};
-use crate::llvm::words::{ADDRESS_QUALIFIERS, CONVENTIONS, LEADING_QUALIFIERS};
+use crate::llvm::words::{ADDRESS_QUALIFIERS, CONVENTIONS, LEADING_QUALIFIERS, is_absorbed};
 use crate::scanner::Reader;
-use crate::{Block, Body, Definition, Function, Global, Linkage, Result, Signature, Span, Type, Value};
+use crate::{
+    Block, Body, Definition, Function, Global, Linkage, Result, Signature, Span, Type, Value, quoted,
+};
 
 /// A body that is being read.
 pub(super) struct Frame<'a> {
@@ -69,7 +71,9 @@ impl<'a> Parser<'a> {
         let mut global =
             Global { linkage, qualifiers, space, ..Global::new(Definition::Function(function), span) };
         while self.placement(&mut global)? {}
-        if let word @ ("personality" | "gc" | "prefix" | "prologue") = self.text.peek_word() {
+        // Only `invoke`, which is refused, would have a use for it.
+        self.text.eat_word("personality").then(|| self.typed_constant()).transpose()?;
+        if let word @ ("gc" | "prefix" | "prologue") = self.text.peek_word() {
             return Err(self.text.here().unsupported(format!("`{word}`")));
         }
         if let (true, Definition::Function(function)) = (has_body, &mut global.definition) {
@@ -84,7 +88,7 @@ impl<'a> Parser<'a> {
     pub(super) fn convention(&mut self) -> Result<Option<String>> {
         let word = self.text.peek_word();
         if word.ends_with("cc") && !CONVENTIONS.contains(&word) || word.starts_with("amdgpu_") {
-            return Err(self.text.here().unsupported("this calling convention"));
+            return Err(self.text.here().unsupported(format!("the calling convention {}", quoted(word))));
         }
         Ok(self
             .text

@@ -4,14 +4,15 @@ use smallvec::{SmallVec, smallvec};
 
 use super::Parser;
 use super::functions::Frame;
+use crate::llvm::words::cast_named;
 use crate::{
-    Access, Block, Cast, Constant, ConstantKind, Flags, FloatOp, FloatPredicate, Instruction, IntegerOp, Op,
+    Access, Block, Constant, ConstantKind, Flags, FloatOp, FloatPredicate, Instruction, IntegerOp, Op,
     Ordering, Predicate, Result, Scope, Span, Type, TypeKind, Update, Value, quoted,
 };
 
 type Operands = SmallVec<[Value; 3]>;
 
-const UNSUPPORTED: [&str; 12] = [
+const UNSUPPORTED: [&str; 11] = [
     "invoke",
     "callbr",
     "indirectbr",
@@ -23,7 +24,6 @@ const UNSUPPORTED: [&str; 12] = [
     "catchpad",
     "cleanupret",
     "cleanuppad",
-    "ptrtoaddr",
 ];
 
 /// They mean nothing without the declarations of their scopes, or without debug information.
@@ -42,7 +42,7 @@ impl<'a> Parser<'a> {
         };
         instruction.iter_mut().for_each(|it| it.span = self.text.since(start));
         while self.text.eat(",") {
-            let is_location = self.text.eat("!dbg ");
+            let is_location = self.text.eat_word("!dbg");
             let Some(instruction) = &mut instruction else {
                 if is_location { self.node().map(|_| ()) } else { self.attachment().map(|_| ()) }?;
                 continue;
@@ -153,14 +153,16 @@ impl<'a> Parser<'a> {
                 )
             }
             "fence" => (Operands::new(), Op::Fence(self.synchronization()?)),
-            "ret" if self.text.eat_word("void") => (Operands::new(), Op::Return),
-            "ret" => (self.typed_values(frame, 1)?, Op::Return),
+            "ret" => match self.ty()? {
+                Type::VOID => (Operands::new(), Op::Return),
+                returned => (smallvec![self.value(frame, returned)?], Op::Return),
+            },
             "br" => (self.branch(frame, &mut blocks)?, Op::Branch),
             "switch" => (self.switch(frame, &mut blocks)?, Op::Switch),
             "unreachable" => (Operands::new(), Op::Unreachable),
             _ => match (
                 IntegerOp::named(word).map(Op::Integer).or(FloatOp::named(word).map(Op::Float)),
-                Cast::named(word),
+                cast_named(word),
             ) {
                 (Some(op), _) => (self.pair(frame)?, op),
                 (_, Some(cast)) => {
@@ -237,7 +239,8 @@ impl<'a> Parser<'a> {
         if self.text.eat_word("syncscope") {
             let name = self.text.expect("(").and_then(|()| self.text.lossy_string())?;
             self.text.expect(")")?;
-            scope = Scope::named(&name).ok_or_else(|| self.text.since(start).unsupported("this scope"))?;
+            scope = Scope::named(&name)
+                .ok_or_else(|| self.text.since(start).unsupported(format!("the scope {}", quoted(&name))))?;
         }
         Ok(Access { alignment: None, ordering: Some(self.keyword(Ordering::named, "an ordering")?), scope })
     }

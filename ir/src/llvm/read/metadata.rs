@@ -22,7 +22,7 @@ impl Parser<'_> {
     pub(super) fn metadata_definition(&mut self) -> Result<()> {
         let start = self.text.start();
         if !self.is_at_numbered_node() {
-            let name = self.text.text_name("!")?;
+            let name = self.metadata_name()?;
             self.text.expect("=").and_then(|()| self.text.expect("!{"))?;
             let nodes = self.list("}", Self::node)?;
             self.module.named_metadata.push((name, nodes));
@@ -36,10 +36,17 @@ impl Parser<'_> {
         Ok(())
     }
 
+    fn metadata_name(&mut self) -> Result<String> {
+        match self.text.rest() {
+            [b'!', first, ..] if !matches!(first, b'"' | b'0'..=b'9') => self.text.text_name("!"),
+            _ => Err(self.text.expected("the name of some metadata")),
+        }
+    }
+
     /// `!name !7`
     pub(super) fn attachment(&mut self) -> Result<Attachment> {
         let start = self.text.start();
-        let (name, node) = (self.text.text_name("!")?, self.node()?);
+        let (name, node) = (self.metadata_name()?, self.node()?);
         Ok(Attachment { name, node, span: self.text.since(start) })
     }
 

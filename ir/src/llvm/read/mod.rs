@@ -12,6 +12,7 @@ mod types;
 use rustc_hash::FxHashMap;
 
 use super::words::{ADDRESS_QUALIFIERS, LEADING_QUALIFIERS};
+use crate::limits::Budget;
 use crate::scanner::{Reader, Scanner};
 use crate::{AttributeSet, Definition, Global, Language, Linkage, Module, Node, Result, Span, Variable};
 
@@ -21,7 +22,7 @@ struct Parser<'a> {
     nodes: FxHashMap<u64, Node>,
     groups: FxHashMap<u64, AttributeSet>,
     /// A set, and a group that is to be added to it once all are known.
-    mergers: Vec<(AttributeSet, AttributeSet)>,
+    mergers: Vec<(AttributeSet, AttributeSet, Span)>,
     /// The named types so far that have not been defined.
     undefined_types: FxHashMap<crate::Type, Span>,
     /// Where the data layout is.
@@ -44,13 +45,14 @@ pub(crate) fn read(source: &[u8]) -> Result<Module> {
     if let Some(place) = parser.undefined_types.values().min_by_key(|place| place.start) {
         return Err(place.error("this type is not defined"));
     }
-    let mut module = parser.module;
-    for (set, group) in parser.mergers {
+    let (mut module, mut budget) = (parser.module, Budget::new(source));
+    for (set, group, place) in parser.mergers {
+        budget.spend(module.attribute_sets[group].size(), place)?;
         let more = module.attribute_sets[group].0.clone();
         module.attribute_sets[set].0.extend(more);
     }
     module.types.set_target(module.triple.as_deref(), module.data_layout.as_deref(), parser.layout)?;
-    annotations::apply(&mut module);
+    annotations::apply(&mut module, &mut budget)?;
     Ok(module)
 }
 

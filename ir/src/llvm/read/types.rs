@@ -10,7 +10,7 @@ const UNSUPPORTED: [&str; 8] =
 impl Parser<'_> {
     pub(super) fn ty(&mut self) -> Result<Type> {
         let start = self.text.start();
-        let ty = match self.text.peek() {
+        let mut ty = match self.text.peek() {
             b'%' => self.named_type()?,
             b'[' | b'<' | b'{' => {
                 let kind = self.nested(Self::compound_type)?;
@@ -18,12 +18,27 @@ impl Parser<'_> {
             }
             _ => self.simple_type()?,
         };
+        while let Some(space) = self.pointer_suffix()? {
+            ty = self.module.types.intern(TypeKind::Pointer(space));
+        }
+        Ok(ty)
+    }
+
+    /// The space of a typed pointer, such as `i8 addrspace(1)*` or `void (i32)*`. LLVM still reads those, as `ptr`.
+    fn pointer_suffix(&mut self) -> Result<Option<u32>> {
+        if self.text.peek() == b'(' {
+            let mut ahead = self.text.clone();
+            if ahead.skip_brackets().is_ok() && (ahead.peek() == b'*' || ahead.peek_word() == "addrspace") {
+                self.text = ahead;
+            }
+        }
         match self.text.peek() {
-            b'*' => Err(self
-                .text
-                .here()
-                .error("typed pointers are not supported: upgrade the file with `opt -S`")),
-            _ => Ok(ty),
+            b'*' => self.text.expect("*").map(|()| Some(0)),
+            b'a' if self.text.peek_word() == "addrspace" => {
+                let space = self.address_space()?;
+                self.text.expect("*").map(|()| Some(space))
+            }
+            _ => Ok(None),
         }
     }
 

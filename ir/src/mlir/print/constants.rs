@@ -4,7 +4,7 @@ use ptx_opt_known_bits::word::signed;
 
 use super::{Printer, symbol_name};
 use crate::scanner::string_literal;
-use crate::{Constant, ConstantKind, Instruction, Span, Type, TypeKind, Value};
+use crate::{Constant, ConstantKind, Instruction, Span, Type, TypeKind};
 
 impl Printer<'_> {
     /// Without its type.
@@ -71,9 +71,7 @@ impl Printer<'_> {
             (_, ConstantKind::Members(members)) => self.assemble(ty, members.iter().copied()),
             (_, ConstantKind::Splat(member)) => self.assemble(ty, (0..count).map(|_| *member)),
             (_, ConstantKind::Expression(op, flags, operands)) => {
-                let constants = operands
-                    .iter()
-                    .filter_map(|&it| if let Value::Constant(it) = it { Some(it) } else { None });
+                let constants = operands.iter().filter_map(|it| it.as_constant());
                 let types = Vec::from_iter(constants.clone().map(|it| module.constant_type(it)));
                 constants.for_each(|it| _ = self.constant(it));
                 let instruction = Instruction {

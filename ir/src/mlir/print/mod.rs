@@ -7,9 +7,14 @@ mod types;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 pub(crate) use self::types::type_name;
-use super::{CONVENTIONS, FUNCTION_ATTRIBUTES};
+use super::{CONVENTIONS, FLAG_BEHAVIORS, FUNCTION_ATTRIBUTES, VARIABLE_KINDS};
+use crate::llvm::words::for_llvm_22;
+use crate::metadata::{ANNOTATIONS, MODULE_FLAGS};
 use crate::scanner::string_literal;
-use crate::{Attribute, Attributes, Constant, Definition, Function, Global, Module, Setting, Type, Variable};
+use crate::{
+    Attribute, Attributes, Block, Constant, Definition, Function, Global, Metadata, Module, Setting, Type,
+    Value, Variable,
+};
 
 /// The attributes of parameters and results that the dialect has.
 const PARAMETER_FLAGS: [&str; 12] = [
@@ -27,16 +32,30 @@ const PARAMETER_FLAGS: [&str; 12] = [
     "zeroext",
 ];
 
+/// Attributes of functions that `passthrough` cannot hold, since LLVM's own reader rewrites them.
+const REWRITTEN: [&str; 7] = [
+    "argmemonly",
+    "inaccessiblemem_or_argmemonly",
+    "inaccessiblememonly",
+    "readnone",
+    "readonly",
+    "uwtable",
+    "writeonly",
+];
+
 struct Printer<'a> {
     module: &'a Module,
     lines: Vec<String>,
     /// The constants that the current region has made.
     constants: FxHashMap<Constant, String>,
+    /// What each edge of the current function gives to the phis at its end, in their order.
+    arguments: FxHashMap<(Block, Block), Vec<(Value, Type)>>,
     temporaries: usize,
 }
 
 pub fn print(module: &Module) -> String {
-    let mut printer = Printer { module, lines: Vec::new(), constants: FxHashMap::default(), temporaries: 0 };
+    let (lines, constants, arguments, temporaries) = Default::default();
+    let mut printer = Printer { module, lines, constants, arguments, temporaries };
     let mut aliased = FxHashSet::default();
     module.types.all().for_each(|ty| printer.alias(ty, &mut aliased));
 
@@ -46,15 +65,40 @@ pub fn print(module: &Module) -> String {
     let assembly = Vec::from_iter(module.assembly.iter().map(|(text, _)| string_literal(text)));
     let assembly = (!assembly.is_empty()).then(|| format!("llvm.module_asm = [{}]", assembly.join(", ")));
     printer.lines.push(format!("module{} {{", dictionary(" attributes", settings.chain(assembly))));
+    printer.lines.extend(module_flags(module));
+    let annotations =
+        FxHashSet::from_iter(module.named_tuples(ANNOTATIONS).filter_map(|items| match items {
+            [Metadata::Constant(subject), Metadata::Text(kind), _] => {
+                Some((module.symbol_of((*subject).into())?, &kind[..]))
+            }
+            _ => None,
+        }));
     for (symbol, global) in module.symbols() {
-        (printer.constants, printer.temporaries) = Default::default();
+        (printer.constants, printer.arguments, printer.temporaries) = Default::default();
         let name = symbol_name(module.name(symbol));
         match &global.definition {
-            Definition::Variable(variable) => printer.variable(&name, global, variable),
+            Definition::Variable(variable) => {
+                let kinds = VARIABLE_KINDS
+                    .into_iter()
+                    .filter(|kind| annotations.contains(&(symbol, kind.as_bytes())));
+                printer.variable(&name, global, variable, kinds)
+            }
             Definition::Function(function) => printer.function(&name, global, function),
         }
     }
     printer.lines.join("\n") + "\n}\n"
+}
+
+/// Those that are integers.
+fn module_flags(module: &Module) -> Option<String> {
+    let flag = |items: &[Metadata]| {
+        let [behavior, Metadata::Text(name), value] = items else { return None };
+        let behavior = FLAG_BEHAVIORS.iter().find(|it| module.integer(behavior) == Some(it.1))?.0;
+        let value = u32::try_from(module.integer(value)?).ok()?;
+        Some(format!("#llvm.mlir.module_flag<{behavior}, {}, {value} : i32>", string_literal(name)))
+    };
+    let flags = Vec::from_iter(module.named_tuples(MODULE_FLAGS).filter_map(flag));
+    (!flags.is_empty()).then(|| format!("  llvm.module_flags [{}]", flags.join(", ")))
 }
 
 /// After a space, and after `word`; nothing if it is empty.
@@ -84,12 +128,19 @@ fn placement(global: &Global) -> impl Iterator<Item = String> {
 }
 
 impl Printer<'_> {
-    fn variable(&mut self, name: &str, global: &Global, variable: &Variable) {
+    fn variable(
+        &mut self,
+        name: &str,
+        global: &Global,
+        variable: &Variable,
+        kinds: impl Iterator<Item = &'static str>,
+    ) {
         let outside = variable.is_externally_initialized.then(|| "externally_initialized".to_owned());
         let entries = [format!("addr_space = {} : i32", global.space)]
             .into_iter()
             .chain(placement(global))
-            .chain(outside);
+            .chain(outside)
+            .chain(kinds.map(|kind| format!("nvvm.{kind}")));
         let value = variable.initializer.and_then(|constant| self.attribute(constant));
         let header = format!(
             "  llvm.mlir.global {}{} {name}({}){} : {}",
@@ -109,19 +160,22 @@ impl Printer<'_> {
 
     fn function(&mut self, name: &str, global: &Global, function: &Function) {
         let Function { signature, body, .. } = function;
+        let is_kernel = function.convention.as_deref() == Some("ptx_kernel");
         let parameters =
             signature.parameters.iter().zip(&function.parameters).enumerate().map(|(number, (&ty, own))| {
-                body.as_ref().map_or(String::new(), |_| format!("%p{number}: ")) + &self.attributed(ty, own)
+                body.as_ref().map_or(String::new(), |_| format!("%p{number}: "))
+                    + &self.attributed(ty, own, is_kernel)
             });
         let parameters =
             Vec::from_iter(parameters.chain(signature.is_variadic.then(|| "...".into()))).join(", ");
         let result = match signature.result {
             Type::VOID => String::new(),
-            ty => format!(" -> ({})", self.attributed(ty, &function.result)),
+            ty => format!(" -> ({})", self.attributed(ty, &function.result, false)),
         };
         let entries = function_attributes(&self.module.attribute_sets[function.attributes])
             .into_iter()
-            .chain(placement(global));
+            .chain(placement(global))
+            .chain(is_kernel.then(|| "nvvm.kernel".into()));
         self.lines.push(format!(
             "  llvm.func {}{} {name}({parameters}){result}{}{}",
             global.linkage.name(),
@@ -136,9 +190,10 @@ impl Printer<'_> {
     }
 
     /// A type with the attributes of a parameter, an argument or a result.
-    fn attributed(&self, ty: Type, attributes: &Attributes) -> String {
+    fn attributed(&self, ty: Type, attributes: &Attributes, is_of_kernel: bool) -> String {
         let entry = |Attribute { name, setting }: &Attribute| match *setting {
             Setting::Flag if PARAMETER_FLAGS.contains(&name.as_ref()) => Some(format!("llvm.{name}")),
+            Setting::Number(_) if self.module.types.lanes(ty).is_some() && name != "alignstack" => None,
             Setting::Number(number) => Some(format!("llvm.{name} = {number} : i64")),
             Setting::Type(ty) => Some(format!("llvm.{name} = {}", self.ty(ty))),
             Setting::Range(ty, start, end) if start != end => {
@@ -146,15 +201,18 @@ impl Printer<'_> {
                     .map(|bits| ptx_opt_known_bits::word::signed(self.module.types.width(ty), bits));
                 Some(format!("llvm.range = #llvm.constant_range<{}, {start}, {end}>", self.ty(ty)))
             }
-            _ => (name == "nvvm.grid_constant").then(|| name.to_string()),
+            _ => (is_of_kernel && name == "nvvm.grid_constant").then(|| name.to_string()),
         };
-        self.ty(ty) + &dictionary("", attributes.0.iter().filter_map(entry))
+        // MLIR takes each only once.
+        let mut seen = FxHashSet::default();
+        self.ty(ty)
+            + &dictionary("", attributes.0.iter().filter(|it| seen.insert(&it.name)).filter_map(entry))
     }
 }
 
 fn function_attributes(attributes: &Attributes) -> Vec<String> {
     let (mut entries, mut passed) = (Vec::new(), Vec::new());
-    for Attribute { name, setting } in &attributes.0 {
+    for Attribute { name, setting } in &for_llvm_22(attributes).0 {
         match (FUNCTION_ATTRIBUTES.iter().find(|it| it.1 == name), setting) {
             (Some((own, _)), Setting::Flag) => entries.push(own.to_string()),
             (Some((own, _)), Setting::Text(text)) => {
@@ -163,7 +221,7 @@ fn function_attributes(attributes: &Attributes) -> Vec<String> {
             (None, Setting::Text(text)) => {
                 passed.push(format!("[{}, {}]", string_literal(&**name), string_literal(text)))
             }
-            (None, Setting::Flag) if crate::llvm::words::is_in_llvm_22(name) => {
+            (None, Setting::Flag) if !REWRITTEN.contains(&name.as_ref()) => {
                 passed.push(string_literal(&**name))
             }
             _ => {}

@@ -3,8 +3,11 @@
 use ptx_opt_known_bits::word::signed;
 
 use super::{Printer, alignment, convention, dictionary, symbol_name};
+use crate::mlir::FUNCTION_ATTRIBUTES;
 use crate::scanner::string_literal;
-use crate::{Access, Block, Body, Call, Flags, Function, Instruction, Masked, Op, Scope, Type, Value};
+use crate::{
+    Access, Block, Body, Call, Flags, Function, Instruction, Masked, Op, Scope, Setting, Type, Value,
+};
 
 fn words(flags: Flags, separator: &str) -> String {
     Vec::from_iter(flags.words()).join(separator)
@@ -24,15 +27,15 @@ fn synchronization(access: &Access) -> String {
     access.ordering.map_or(String::new(), |ordering| format!("{scope} {}", ordering.name()))
 }
 
-fn fast_math(flags: Flags) -> String {
+fn fast_math(flags: Flags) -> Option<String> {
     let flags = Some(flags & Flags::FAST).filter(|flags| !flags.is_empty());
-    dictionary("", flags.map(|flags| format!("fastmathFlags = #llvm.fastmath<{}>", words(flags, ", "))))
+    flags.map(|flags| format!("fastmathFlags = #llvm.fastmath<{}>", words(flags, ", ")))
 }
 
 impl Printer<'_> {
     pub(super) fn body(&mut self, function: &Function, body: &Body) {
         for instruction in body.instructions.values() {
-            let is_direct = instruction.callee().is_some_and(|callee| self.direct(callee).is_some());
+            let is_direct = self.direct(instruction, &self.operand_types(function, instruction)).is_some();
             let count = if instruction.op == Op::Switch {
                 1
             } else {
@@ -44,6 +47,7 @@ impl Printer<'_> {
                 }
             }
         }
+        body.blocks.keys().for_each(|block| self.note_arguments(body, block));
         // MLIR leaves the arguments of a block that nothing reaches without values.
         let mut blocks = body.dominators().order;
         blocks.sort_unstable();
@@ -57,8 +61,7 @@ impl Printer<'_> {
                 self.lines.push(format!("  ^b{}{arguments}:", block.as_u32()));
             }
             for (inst, instruction) in body.of_block(block).filter(|(_, it)| it.op != Op::Phi) {
-                let types =
-                    Vec::from_iter(instruction.operands.iter().map(|&it| self.module.type_of(function, it)));
+                let types = self.operand_types(function, instruction);
                 let text = match instruction.op {
                     Op::Branch | Op::Switch => self.branch(body, block, &types),
                     _ => self.operation(instruction, &types),
@@ -73,10 +76,32 @@ impl Printer<'_> {
         }
     }
 
-    /// The name of a callee that is a function.
-    fn direct(&self, callee: Value) -> Option<String> {
-        let symbol = self.module.symbol_of(callee)?;
-        self.module[symbol].function().map(|_| symbol_name(self.module.name(symbol)))
+    fn operand_types(&self, function: &Function, instruction: &Instruction) -> Vec<Type> {
+        instruction.operands.iter().map(|&it| self.module.type_of(function, it)).collect()
+    }
+
+    fn note_arguments(&mut self, body: &Body, to: Block) {
+        for (position, (_, phi)) in body.phis(to).enumerate() {
+            for (&from, &value) in phi.blocks.iter().zip(&phi.operands) {
+                let arguments = self.arguments.entry((from, to)).or_default();
+                // A phi may name a block twice.
+                arguments.truncate(position);
+                arguments.push((value, phi.ty));
+            }
+        }
+    }
+
+    /// The name of a callee that is a function of the call's own type. MLIR calls any other through a pointer.
+    fn direct(&self, instruction: &Instruction, types: &[Type]) -> Option<String> {
+        let (Op::Call(call), symbol) = (&instruction.op, self.module.symbol_of(instruction.callee()?)?)
+        else {
+            return None;
+        };
+        let signature = &self.module[symbol].function()?.signature;
+        let fits = signature.result == instruction.ty
+            && signature.is_variadic == call.fixed_parameters.is_some()
+            && signature.parameters == types[..call.fixed_parameters.unwrap_or(call.arguments.len())];
+        fits.then(|| symbol_name(self.module.name(symbol)))
     }
 
     fn value(&self, value: Value) -> String {
@@ -91,11 +116,9 @@ impl Printer<'_> {
         Vec::from_iter(values.iter().map(|&it| self.value(it))).join(", ")
     }
 
-    fn successor(&self, body: &Body, from: Block, to: Block) -> String {
-        let passed = |(_, phi): (_, &Instruction)| {
-            Some((phi.operands[phi.blocks.iter().position(|&it| it == from)?], self.ty(phi.ty)))
-        };
-        let (values, types): (Vec<_>, Vec<_>) = body.phis(to).filter_map(passed).unzip();
+    fn successor(&self, from: Block, to: Block) -> String {
+        let passed = self.arguments.get(&(from, to)).into_iter().flatten();
+        let (values, types): (Vec<_>, Vec<_>) = passed.map(|&(value, ty)| (value, self.ty(ty))).unzip();
         let arguments = if values.is_empty() {
             String::new()
         } else {
@@ -106,7 +129,7 @@ impl Printer<'_> {
 
     fn branch(&self, body: &Body, block: Block, types: &[Type]) -> String {
         let terminator @ Instruction { op, operands, blocks, .. } = body.terminator(block);
-        let targets = Vec::from_iter(blocks.iter().map(|&to| self.successor(body, block, to)));
+        let targets = Vec::from_iter(blocks.iter().map(|&to| self.successor(block, to)));
         let hint = self
             .module
             .forbids_unrolling(terminator)
@@ -145,8 +168,11 @@ impl Printer<'_> {
         }
         let (types, result) =
             (Vec::from_iter(operand_types.iter().map(|&ty| self.ty(ty))), self.ty(instruction.ty));
-        let (all, one, fast) =
-            (self.values(operands), |position: usize| self.value(operands[position]), fast_math(flags));
+        let (all, one, fast) = (
+            self.values(operands),
+            |position: usize| self.value(operands[position]),
+            dictionary("", fast_math(flags)),
+        );
         let leading = spaced(words(
             flags & (Flags::EXACT | Flags::DISJOINT | Flags::NNEG | Flags::WEAK | Flags::VOLATILE),
             " ",
@@ -274,7 +300,7 @@ impl Printer<'_> {
         let arguments = self.values(&instruction.operands[..call.arguments.len()]);
         let no_attributes = crate::Attributes::default();
         let attributed =
-            |ty, own| self.attributed(ty, if call.assembly.is_some() { &no_attributes } else { own });
+            |ty, own| self.attributed(ty, if call.assembly.is_some() { &no_attributes } else { own }, false);
         let parameters =
             Vec::from_iter(types.iter().zip(&call.arguments).map(|(&ty, own)| attributed(ty, own)));
         let result = if instruction.ty == Type::VOID {
@@ -293,12 +319,17 @@ impl Printer<'_> {
             format!(" vararg(!llvm.func<{} ({fixed}...)>)", self.ty(instruction.ty))
         });
         let last = call.arguments.len();
-        let (callee, pointer) = match self.direct(instruction.operands[last]) {
+        let (callee, pointer) = match self.direct(instruction, types) {
             Some(name) => (name, String::new()),
             None => (self.value(instruction.operands[last]), self.ty(types[last]) + ", "),
         };
-        let (convention, fast) = (convention(call.convention.as_deref()), fast_math(instruction.flags));
-        format!("llvm.call{convention} {callee}({arguments}){variadic}{fast} : {pointer}{signature}")
+        let own = &self.module.attribute_sets[call.attributes];
+        let flags = FUNCTION_ATTRIBUTES
+            .iter()
+            .filter(|it| it.1 != "optnone" && own.get(it.1) == Some(&Setting::Flag));
+        let entries = dictionary("", flags.map(|it| it.0.to_owned()).chain(fast_math(instruction.flags)));
+        let convention = convention(call.convention.as_deref());
+        format!("llvm.call{convention} {callee}({arguments}){variadic}{entries} : {pointer}{signature}")
     }
 }
 
@@ -307,5 +338,7 @@ fn masked(kind: Masked, bytes: u64, operands: &str, types: &[String]) -> String 
         true => format!("({}) -> {}", types.join(", "), types[2]),
         false => format!("{}, {} into {}", types[0], types[2], types[1]),
     };
+    // The attribute is a signed `i32`.
+    let bytes = bytes.min(1 << 30);
     format!("llvm.intr.masked.{} {operands} {{alignment = {bytes} : i32}} : {types}", kind.name())
 }

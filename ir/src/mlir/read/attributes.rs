@@ -2,13 +2,15 @@
 
 use std::borrow::Cow;
 
+use ptx_opt_known_bits::word::signed;
+
 use super::Parser;
 use super::types::scalar_named;
-use crate::scanner::Reader;
-use crate::{Result, Signature, Type};
+use crate::scanner::{Reader, integer_bits};
+use crate::{Result, Signature, Type, TypeKind};
 
 /// Those of dialects whose contents matter.
-const READ: [&str; 12] = [
+const READ: [&str; 13] = [
     "dlti.dl_entry",
     "dlti.dl_spec",
     "llvm.address_space",
@@ -19,6 +21,7 @@ const READ: [&str; 12] = [
     "llvm.linkage",
     "llvm.loop_annotation",
     "llvm.loop_unroll",
+    "llvm.mlir.module_flag",
     "llvm.overflow",
     "llvm.target_features",
 ];
@@ -33,8 +36,8 @@ pub(super) enum Attribute<'a> {
     Signature(Signature),
     /// Anything in brackets. An entry `key = value` is a list of those two.
     List(Vec<Attribute<'a>>),
-    /// With the type of each element.
-    Dense(Box<Attribute<'a>>, Type),
+    /// With the type of each element, unless that is `index`.
+    Dense(Box<Attribute<'a>>, Option<Type>),
     Ignored,
 }
 
@@ -73,6 +76,10 @@ impl<'a> Attribute<'a> {
         }
     }
 
+    pub fn bytes(&self) -> Option<Vec<u8>> {
+        if let Self::Text(text) = self { Some(text.clone()) } else { None }
+    }
+
     pub fn text(&self) -> Option<String> {
         if let Self::Text(text) = self { Some(String::from_utf8_lossy(text).into_owned()) } else { None }
     }
@@ -81,7 +88,7 @@ impl<'a> Attribute<'a> {
         let Self::Word(word) = self else { return None };
         match word.as_ref() {
             "true" | "false" => Some((word == "true").into()),
-            _ => crate::scanner::integer_bits(word, 128).map(|bits| bits as i128),
+            _ => integer_bits(word, 128).map(|bits| bits as i128),
         }
     }
 
@@ -98,13 +105,32 @@ impl<'a> Parser<'a> {
     /// The type after a number is dropped: where it matters, the operation has one too.
     pub(super) fn attribute(&mut self) -> Result<Attribute<'a>> {
         let attribute = self.untyped_attribute()?;
-        if matches!(attribute, Attribute::Word(_) | Attribute::Text(_))
-            && self.text.eat(":")
-            && !self.text.eat_word("index")
+        if !matches!(attribute, Attribute::Word(_) | Attribute::Text(_)) || !self.text.eat(":") {
+            return Ok(attribute);
+        }
+        // An integer is signed, so `255 : i8` is -1 in any wider type.
+        if let (Some(ty), Attribute::Word(word)) = (self.number_type()?, &attribute)
+            && let TypeKind::Integer(width @ 2..) = self.module.types[ty]
+            && let Some(number @ ..0) = integer_bits(word, width).map(|bits| signed(width, bits))
         {
-            self.ty()?;
+            return Ok(Attribute::Word(number.to_string().into()));
         }
         Ok(attribute)
+    }
+
+    /// `None` for those that only attributes have: `index`, `si32` and `ui32`.
+    fn number_type(&mut self) -> Result<Option<Type>> {
+        let is_own = |word: &str| word == "index" || word.starts_with("si") || word.starts_with("ui");
+        if self.text.word_as(|word| is_own(word).then_some(())).is_some() {
+            Ok(None)
+        } else {
+            self.ty().map(Some)
+        }
+    }
+
+    fn is_at_key(&self) -> bool {
+        let mut ahead = self.text.clone();
+        ahead.word().is_some() && ahead.peek() == b'='
     }
 
     pub(super) fn untyped_attribute(&mut self) -> Result<Attribute<'a>> {
@@ -126,15 +152,17 @@ impl<'a> Parser<'a> {
                 Attribute::Signature(self.nested(Self::signature)?)
             }
             (b'!', _) | (_, "vector") => Attribute::Type(self.ty()?),
-            _ if scalar_named(word, place).is_some() => Attribute::Type(self.ty()?),
+            // A data layout has keys such as `i256`.
+            _ if scalar_named(word, place).is_some() && !self.is_at_key() => Attribute::Type(self.ty()?),
             (_, "dense") => self.nested(Self::dense)?,
+            (_, "dense_resource" | "sparse") => return Err(place.unsupported(format!("`{word}`"))),
             (_, "array") => {
                 self.text.advance(word.len());
                 self.text.expect("<").and_then(|()| self.ty())?;
                 self.text.eat(":");
                 self.items("", ">")?
             }
-            (_, "loc" | "distinct") => {
+            (_, "loc" | "distinct" | "affine_map" | "affine_set") => {
                 self.text.advance(word.len());
                 self.text.skip_brackets()?;
                 (word == "distinct").then(|| self.text.skip_brackets()).transpose()?;
@@ -191,7 +219,7 @@ impl<'a> Parser<'a> {
         while self.text.peek().is_ascii_digit() {
             self.text.count().and_then(|_| self.text.expect("x"))?;
         }
-        let element = self.ty()?;
+        let element = self.number_type()?;
         self.text.expect(">").map(|()| Attribute::Dense(elements.into(), element))
     }
 }

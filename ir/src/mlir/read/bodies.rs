@@ -1,6 +1,6 @@
 //! The region of a function. The arguments of its blocks become phis.
 
-use rustc_hash::FxHashSet;
+use rustc_hash::FxHashMap;
 
 use super::Parser;
 use super::operation::{Operand, Successor};
@@ -85,15 +85,15 @@ impl<'a> Parser<'a> {
             return Err(operation.span.error("nothing can follow a branch or a return in its block"));
         }
 
-        // A phi has one value for each block, so a second edge to it goes through a block of its own.
-        let (mut targets, mut detours, mut seen) = (Vec::new(), Vec::new(), FxHashSet::default());
+        // A phi has one value for each block, so a second edge with other values goes through a block of its own.
+        let (mut targets, mut detours, mut seen) = (Vec::new(), Vec::new(), FxHashMap::default());
         for Successor { label, span, arguments } in &operation.successors {
             let argument = |it: &Operand<'a>| {
                 builder.value(&self.module, it.name.clone(), it.ty.unwrap_or(Type::VOID), it.span)
             };
             let arguments = arguments.iter().map(argument).collect::<Result<Vec<_>>>()?;
             let (mut from, to) = (block, builder.label(label.clone(), *span));
-            if !seen.insert(to) && !arguments.is_empty() {
+            if *seen.entry(to).or_insert_with(|| arguments.clone()) != arguments {
                 from = builder.label(own_label(edges.len()), *span);
                 detours.push((own_label(edges.len()), to));
             }
@@ -116,6 +116,8 @@ impl<'a> Parser<'a> {
         }
         match (name, value.filter(|_| ty != Type::VOID)) {
             (Some(name), Some(value)) => builder.define(name.name, value, name.span),
+            // LLVM's importer gives assembly without outputs a result of this type.
+            (Some(_), None) if operation.name == "llvm.inline_asm" => Ok(()),
             (Some(name), None) => Err(name.span.error("this operation gives no value to name")),
             (None, _) => Ok(()),
         }

@@ -8,13 +8,18 @@
 //! | `^` | A successor and its arguments |
 //! | `=01r` | A type, which is that of operands 0 and 1 and of the result |
 //! | `=*` | The type of each operand |
+//! | `T` | The type that is the attribute `elem_type` |
 //! | `F` | The types of the operands in parentheses, an arrow, and that of the result |
 //! | `@name`, `#name` | The attribute of that name; the same with its type |
 //! | `indices`, `cases`, `callee` | What `llvm.getelementptr`, `llvm.switch` and `llvm.call` have |
+//! | `barrier`, `variable` | What `nvvm.barrier` and `llvm.intr.dbg.value` have |
+//! | `bundles` | Operand bundles, if there are any |
 //!
 //! Anything else stands for itself.
 
 use crate::{Cast, FloatOp, IntegerOp};
+
+pub(super) const USUAL_INTRINSIC: &str = "( $* ) : F";
 
 pub(super) fn format_of(name: &str) -> Option<&'static str> {
     let opcode = name.strip_prefix("llvm.").unwrap_or_default();
@@ -32,8 +37,8 @@ pub(super) fn format_of(name: &str) -> Option<&'static str> {
         "llvm.shufflevector" => "$ , $ @mask : =01",
         "llvm.extractvalue" => "$ @position : =0",
         "llvm.insertvalue" => "$ , $ @position : =1r",
-        "llvm.alloca" => "$ x @elem_type : F",
-        "llvm.getelementptr" => "$ indices : F , @elem_type",
+        "llvm.alloca" => "$ x T : F",
+        "llvm.getelementptr" => "$ indices : F , T",
         "llvm.load" | "ptr.load" => "$ : =0 -> =r",
         "llvm.store" | "ptr.store" => "$ , $ : =0 , =1",
         "llvm.atomicrmw" => "@bin_op $ , $ : =0 , =1r",
@@ -42,28 +47,39 @@ pub(super) fn format_of(name: &str) -> Option<&'static str> {
         "llvm.cond_br" => "$ , ^ , ^",
         "llvm.switch" => "$ : =0 , ^ cases",
         "llvm.return" => "$* =*",
-        "llvm.call" => "callee ( $* ) : F",
-        "llvm.call_intrinsic" => "@intrin ( $* ) : F",
+        "llvm.call" => "callee ( $* ) bundles : F",
+        "llvm.call_intrinsic" => "@intrin ( $* ) bundles : F",
         "llvm.inline_asm" => "@asm_string , @constraints $* : F",
-        "llvm.fence" | "llvm.unreachable" | "llvm.intr.trap" | "llvm.intr.debugtrap" => "",
-        "llvm.intr.assume" | "llvm.intr.lifetime.start" | "llvm.intr.lifetime.end" | "nvvm.bar.warp.sync" => {
-            "$ : =0"
-        }
+        "llvm.fence"
+        | "llvm.unreachable"
+        | "llvm.intr.trap"
+        | "llvm.intr.debugtrap"
+        | "llvm.intr.ubsantrap" => "",
+        "llvm.intr.assume" => "$ bundles : =0",
+        "llvm.intr.dbg.value" | "llvm.intr.dbg.declare" => "variable $ : =0",
+        "llvm.intr.dbg.label" | "llvm.intr.experimental.noalias.scope.decl" => "@subject",
+        "llvm.intr.ptrmask" => "$* : F",
+        "llvm.intr.stackrestore"
+        | "llvm.intr.lifetime.start"
+        | "llvm.intr.lifetime.end"
+        | "nvvm.bar.warp.sync" => "$ : =0",
         "llvm.intr.expect" => "$ , $ : =01r",
         "llvm.intr.get.active.lane.mask" => "$ , $ : =0 , =1 to =r",
-        "llvm.intr.stepvector" => ": =r",
+        "llvm.intr.stepvector" | "llvm.intr.stacksave" => ": =r",
         "llvm.intr.masked.load" | "llvm.intr.masked.gather" => "$* : F",
         "llvm.intr.masked.store" | "llvm.intr.masked.scatter" => "$ , $ , $ : =0 , =2 into =1",
         "ptr.constant" => "@value : =r",
+        "ptr.type_offset" => "T : =r",
         "ptr.ptr_add" => "$ , $ : =0 , =1",
         "ptr.masked_load" | "ptr.gather" => "$ , $ , $ : =0 -> =2r",
         "ptr.masked_store" | "ptr.scatter" => "$ , $ , $ : =0 , =1",
-        "nvvm.barrier" | "nvvm.barrier0" | "nvvm.cp.async.commit.group" => "",
+        "nvvm.barrier" => "barrier",
+        "nvvm.barrier0" | "nvvm.cp.async.commit.group" => "",
         "nvvm.cp.async.wait.group" => "@n",
         "nvvm.shfl.sync" => "@kind $ , $ , $ , $ : =1 -> =r",
         "nvvm.vote.sync" => "@kind $ , $ -> =r",
         _ if name.starts_with("nvvm.read.ptx.sreg.") => ": =r",
-        _ if name.starts_with("llvm.intr.") && !name.contains(".dbg.") => "( $* ) : F",
+        _ if name.starts_with("llvm.intr.") => USUAL_INTRINSIC,
         _ => return None,
     })
 }

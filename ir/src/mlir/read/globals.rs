@@ -1,16 +1,20 @@
 //! Functions and variables, and their attributes.
 
+use rustc_hash::FxHashSet;
+
 use super::Parser;
 use super::attributes::Attribute;
-use super::constants::{constant, evaluate};
+use super::constants::constant;
+use super::initializers::{evaluate, written_size};
 use super::operation::Operand;
 use crate::limits::checked_alignment;
 use crate::llvm::words::{self, Form};
-use crate::mlir::{CONVENTIONS, FUNCTION_ATTRIBUTES};
+use crate::metadata::ANNOTATIONS;
+use crate::mlir::{CONVENTIONS, FUNCTION_ATTRIBUTES, VARIABLE_KINDS};
 use crate::scanner::{Reader, integer_bits};
 use crate::{
-    Attributes, Definition, Function, Global, Linkage, Module, Result, Setting, Signature, Span, Type,
-    TypeKind, Types, Variable, quoted,
+    Attributes, ConstantKind, Definition, Function, Global, Linkage, Metadata, Module, Result, Setting,
+    Signature, Span, Symbol, Type, TypeKind, Types, Variable, quoted,
 };
 
 impl<'a> Parser<'a> {
@@ -95,21 +99,19 @@ impl<'a> Parser<'a> {
         is_generic.then(|| self.generic_end(&mut entries)).transpose()?;
 
         let all = Attribute::List(entries);
-        let own = |key, position: usize| {
-            let own = all.get(key).and_then(|list| list.items().get(position));
-            parameter_attributes(&self.module, own.unwrap_or(&Attribute::Ignored), place)
+        let [arguments, results] =
+            ["arg_attrs", "res_attrs"].map(|key| all.get(key).map_or(&[][..], Attribute::items));
+        let own = |list: &[Attribute], position: usize| {
+            parameter_attributes(&self.module, list.get(position).unwrap_or(&Attribute::Ignored), place)
         };
         let parameters = (0..signature.parameters.len())
-            .map(|position| own("arg_attrs", position))
+            .map(|position| own(arguments, position))
             .collect::<Result<_>>()?;
-        let (result, is_kernel) = (own("res_attrs", 0)?, all.is_set("nvvm.kernel"));
+        let (result, is_kernel) = (own(results, 0)?, all.is_set("nvvm.kernel"));
         let convention = is_kernel.then(|| "ptx_kernel".to_owned()).or(convention(&all));
         let attributes = self.module.attribute_sets.push(function_attributes(&all));
-        self.define(
-            &all,
-            Definition::Function(Function { signature, convention, attributes, result, parameters, body }),
-            place,
-        )
+        let function = Function { signature, convention, attributes, result, parameters, body };
+        self.define(&all, Definition::Function(function), place).map(|_| ())
     }
 
     pub(super) fn variable(&mut self, place: Span, is_generic: bool) -> Result<()> {
@@ -137,25 +139,46 @@ impl<'a> Parser<'a> {
             all.get("value").map(|value| constant(&mut self.module, value, ty, place)).transpose()?;
         if self.text.peek() == b'{' && !self.eat_empty_region() {
             let body = self.body(&[], ty, Vec::new())?;
-            initializer = Some(evaluate(&mut self.module, &body, place)?);
+            initializer = Some(evaluate(&mut self.module, &body, &mut self.budget, place)?);
         }
-        is_generic.then(|| self.generic_end(&mut Vec::new())).transpose()?;
+        if let Some(constant) = initializer {
+            self.budget.spend(written_size(&self.module, constant, place)?, place)?;
+        }
+        let mut trailing = Vec::new();
+        is_generic.then(|| self.generic_end(&mut trailing)).transpose()?;
+        let trailing = Attribute::List(trailing);
         if all.is_set("thread_local_") {
             return Err(place.unsupported("`thread_local`"));
         }
         if !matches!(all.get("linkage").and_then(Attribute::word), None | Some("external" | "extern_weak")) {
-            initializer.get_or_insert_with(|| self.module.constant(ty, crate::ConstantKind::Undefined));
+            initializer.get_or_insert_with(|| self.module.constant(ty, ConstantKind::Undefined));
         }
         let (is_constant, is_externally_initialized) =
             (all.is_set("constant"), all.is_set("externally_initialized"));
-        self.define(
-            &all,
-            Definition::Variable(Variable { ty, is_constant, is_externally_initialized, initializer }),
-            place,
-        )
+        let variable = Variable { ty, is_constant, is_externally_initialized, initializer };
+        let symbol = self.define(&all, Definition::Variable(variable), place)?;
+        for kind in VARIABLE_KINDS {
+            if [&all, &trailing].iter().any(|entries| entries.is_set(&format!("nvvm.{kind}"))) {
+                self.annotate(symbol, kind);
+            }
+        }
+        Ok(())
     }
 
-    fn define(&mut self, all: &Attribute, definition: Definition, place: Span) -> Result<()> {
+    fn annotate(&mut self, symbol: Symbol, kind: &str) {
+        let module = &mut self.module;
+        let pointer = module.types.intern(TypeKind::Pointer(module[symbol].space));
+        let (address, one) =
+            (module.constant(pointer, ConstantKind::Address(symbol)), module.number(Type::integer(32), 1));
+        let node = module.tuple(vec![
+            Metadata::Constant(address),
+            Metadata::Text(kind.into()),
+            Metadata::Constant(one),
+        ]);
+        module.named_metadata.push((ANNOTATIONS.into(), vec![node]));
+    }
+
+    fn define(&mut self, all: &Attribute, definition: Definition, place: Span) -> Result<Symbol> {
         let number = |key| all.get(key).map(|it| it.integer().unwrap_or(-1));
         let global = Global {
             linkage: all
@@ -172,7 +195,7 @@ impl<'a> Parser<'a> {
         };
         let name =
             all.get("sym_name").and_then(Attribute::text).ok_or_else(|| place.error("this has no name"))?;
-        self.module.define(&name, global).map(|_| ())
+        self.module.define(&name, global)
     }
 }
 
@@ -212,7 +235,7 @@ pub(super) fn parameter_attributes(module: &Module, all: &Attribute, place: Span
     Ok(attributes)
 }
 
-fn function_attributes(all: &Attribute) -> Attributes {
+pub(super) fn function_attributes(all: &Attribute) -> Attributes {
     let mut attributes = Attributes::default();
     let joined = |list: &Attribute| Vec::from_iter(list.items().iter().filter_map(Attribute::word)).join(",");
     for (key, value) in all.entries() {
@@ -231,9 +254,10 @@ fn function_attributes(all: &Attribute) -> Attributes {
             _ => {}
         }
     }
+    let mut seen = FxHashSet::from_iter(attributes.0.iter().map(|it| it.name.to_string()));
     for (key, value) in all.get("passthrough").into_iter().flat_map(Attribute::entries) {
         match (value.text(), words::attribute(key)) {
-            _ if attributes.has(key) => {}
+            _ if !seen.insert(key.to_owned()) => {}
             (None, Some((name, Form::Plain))) => attributes.push(name, Setting::Flag),
             (_, Some(_)) => {}
             (text, None) => attributes.push(key.to_owned(), Setting::Text(text.unwrap_or_default())),

@@ -1,4 +1,4 @@
-//! The top level of a file: aliases and modules.
+//! The top level of a file, and its aliases.
 
 mod attributes;
 mod bodies;
@@ -6,6 +6,8 @@ mod calls;
 mod constants;
 mod formats;
 mod globals;
+mod initializers;
+mod modules;
 mod operation;
 mod translate;
 mod types;
@@ -13,11 +15,9 @@ mod types;
 use rustc_hash::FxHashMap;
 
 use self::attributes::Attribute;
+use crate::limits::Budget;
 use crate::scanner::{Reader, Scanner};
 use crate::{Language, Module, Result, Span, Type, TypeKind, quoted};
-
-/// How many times its own size a file may grow to as its aliases are expanded, and how much in any case.
-const MAX_EXPANSION: (usize, usize) = (50, 1 << 24);
 
 struct Parser<'a> {
     text: Scanner<'a>,
@@ -26,7 +26,9 @@ struct Parser<'a> {
     aliases: FxHashMap<&'a [u8], Scanner<'a>>,
     /// Those of named structs, which need not be.
     struct_aliases: FxHashMap<&'a [u8], Type>,
-    expansion_left: usize,
+    budget: Budget,
+    /// The module that has the data layout.
+    layout: Span,
 }
 
 impl<'a> Reader<'a> for Parser<'a> {
@@ -41,7 +43,8 @@ pub(crate) fn read(source: &[u8]) -> Result<Module> {
         module: Module::new(Language::Mlir),
         aliases: FxHashMap::default(),
         struct_aliases: FxHashMap::default(),
-        expansion_left: source.len().saturating_mul(MAX_EXPANSION.0).max(MAX_EXPANSION.1),
+        budget: Budget::new(source),
+        layout: Span::default(),
     };
     while !parser.text.is_at_end() {
         match parser.text.peek() {
@@ -50,7 +53,7 @@ pub(crate) fn read(source: &[u8]) -> Result<Module> {
         }
     }
     let mut module = parser.module;
-    module.types.set_target(module.triple.as_deref(), module.data_layout.as_deref(), Span::default())?;
+    module.types.set_target(module.triple.as_deref(), module.data_layout.as_deref(), parser.layout)?;
     Ok(module)
 }
 
@@ -87,10 +90,7 @@ impl<'a> Parser<'a> {
         let (start, resume) = (definition.start(), self.text.clone());
         self.text.move_to(definition);
         let meaning = self.nested(read)?;
-        let left = self.expansion_left.checked_sub((self.text.start() - start) as usize);
-        self.expansion_left = left.ok_or_else(|| {
-            place.error(format!("aliases go past the limit of {} times the file's size", MAX_EXPANSION.0))
-        })?;
+        self.budget.spend((self.text.start() - start).into(), place)?;
         self.text.move_to(&resume);
         Ok(meaning)
     }
@@ -100,54 +100,15 @@ impl<'a> Parser<'a> {
         let (name, place) = (self.operation_name()?, self.text.since(start));
         match name.as_ref() {
             "module" | "builtin.module" | "gpu.module" => {
-                self.nested(|parser| parser.inner_module(is_generic))?
+                self.nested(|parser| parser.inner_module(place, is_generic))?
             }
             "llvm.func" => self.function(place, is_generic)?,
             "llvm.mlir.global" => self.variable(place, is_generic)?,
-            "llvm.comdat" | "llvm.module_flags" if !is_generic => {
-                (self.text.peek() == b'@').then(|| self.text.name("@")).transpose()?;
-                self.text.skip_brackets()?;
-            }
+            "llvm.module_flags" => self.module_flags(is_generic)?,
+            "llvm.comdat" => self.skip_comdats(is_generic)?,
             _ => return Err(unsupported_operation(&name, place)),
         }
         self.skip_location()
-    }
-
-    /// Modules within modules become one.
-    fn inner_module(&mut self, is_generic: bool) -> Result<()> {
-        let mut attributes = Vec::new();
-        if is_generic {
-            self.generic_start(&mut attributes)?;
-        } else {
-            (self.text.peek() == b'@').then(|| self.text.name("@")).transpose()?;
-            (self.text.peek() == b'[').then(|| self.text.skip_brackets()).transpose()?;
-            self.text.eat_word("attributes").then(|| self.dictionary(&mut attributes)).transpose()?;
-        }
-        self.text.expect("{")?;
-        while !self.text.eat("}") {
-            self.entity()?;
-        }
-        is_generic.then(|| self.generic_end(&mut attributes)).transpose()?;
-        self.take_target(&Attribute::List(attributes));
-        Ok(())
-    }
-
-    fn take_target(&mut self, attributes: &Attribute) {
-        let text = |name| attributes.get(name).and_then(Attribute::text);
-        self.module.triple = text("llvm.target_triple").or(self.module.triple.take());
-        let pointer = |entry: &Attribute| {
-            let [Attribute::Type(ty), Attribute::Dense(sizes, _)] = entry.items() else { return None };
-            let width = sizes.items().first().unwrap_or(sizes).integer()?;
-            Some(format!("p{}:{width}:{width}", self.module.types.space(*ty)?))
-        };
-        let pointers =
-            attributes.get("dlti.dl_spec").map_or(&[][..], Attribute::items).iter().filter_map(pointer);
-        let specified =
-            pointers.reduce(|all, more| all + "-" + &more).map(|all| format!("e-{all}-i64:64-i128:128"));
-        self.module.data_layout = text("llvm.data_layout").or(specified).or(self.module.data_layout.take());
-        for piece in attributes.get("llvm.module_asm").map_or(&[][..], Attribute::items) {
-            self.module.assembly.extend(piece.text().map(|text| (text.into_bytes(), Span::default())));
-        }
     }
 
     fn skip_location(&mut self) -> Result<()> {

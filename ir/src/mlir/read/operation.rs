@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use super::attributes::Attribute;
-use super::formats::format_of;
+use super::formats::{USUAL_INTRINSIC, format_of};
 use super::{Parser, unsupported_operation};
 use crate::build::Name;
 use crate::mlir::CONVENTIONS;
@@ -12,6 +12,8 @@ use crate::{Flags, Ordering, Result, Span, Type};
 
 /// In `rawConstantIndices`, it stands for the next operand.
 pub(super) const DYNAMIC_INDEX: i128 = i32::MIN as i128;
+
+const NO_TYPES: [&str; 6] = [":", "(", ")", "->", "(", ")"];
 
 pub(super) struct Operand<'a> {
     pub name: Name<'a>,
@@ -45,6 +47,10 @@ impl<'a> Operation<'a> {
         entries
     }
 
+    fn is_after(&self, key: &str) -> bool {
+        self.attributes.items().last().and_then(|entry| entry.items().first()?.word()) == Some(key)
+    }
+
     fn set(&mut self, key: &'static str, value: Attribute<'a>) {
         self.entries().push(Attribute::entry(key, value));
     }
@@ -61,7 +67,9 @@ impl<'a> Parser<'a> {
     pub(super) fn operation(&mut self) -> Result<Operation<'a>> {
         let (start, is_generic) = (self.text.start(), self.text.peek() == b'"');
         let (name, span) = (self.operation_name()?, self.text.since(start));
-        let format = format_of(&name).ok_or_else(|| unsupported_operation(&name, span))?;
+        let is_written_so = |format: &&str| *format != USUAL_INTRINSIC || self.text.peek() == b'(';
+        let format =
+            format_of(&name).filter(is_written_so).ok_or_else(|| unsupported_operation(&name, span))?;
         let (operands, successors, flags, result) = Default::default();
         let mut operation = Operation {
             name,
@@ -111,14 +119,24 @@ impl<'a> Parser<'a> {
 
     /// Up to the region of an operation that has one and no operands.
     pub(super) fn generic_start(&mut self, attributes: &mut Vec<Attribute<'a>>) -> Result<()> {
-        self.text.expect("(").and_then(|()| self.text.expect(")"))?;
+        self.signs(&["(", ")"])?;
         self.properties(attributes).and_then(|()| self.text.expect("("))
     }
 
     /// What follows that region.
     pub(super) fn generic_end(&mut self, attributes: &mut Vec<Attribute<'a>>) -> Result<()> {
         self.text.expect(")").and_then(|()| self.dictionary(attributes))?;
-        [":", "(", ")", "->", "(", ")"].iter().try_for_each(|sign| self.text.expect(sign))
+        self.signs(&NO_TYPES)
+    }
+
+    /// All of an operation that has nothing but attributes.
+    pub(super) fn generic_without_region(&mut self, attributes: &mut Vec<Attribute<'a>>) -> Result<()> {
+        self.signs(&["(", ")"]).and_then(|()| self.properties(attributes))?;
+        self.dictionary(attributes).and_then(|()| self.signs(&NO_TYPES))
+    }
+
+    fn signs(&mut self, signs: &[&str]) -> Result<()> {
+        signs.iter().try_for_each(|sign| self.text.expect(sign))
     }
 
     fn properties(&mut self, attributes: &mut Vec<Attribute<'a>>) -> Result<()> {
@@ -180,9 +198,9 @@ impl<'a> Parser<'a> {
         let operands = &mut operation.operands[first..];
         if types.len() != operands.len() {
             return Err(self.text.since(start).error(format!(
-                "these are {} types for {} operands",
-                types.len(),
-                operands.len()
+                "there must be a type for each operand: {}, not {}",
+                operands.len(),
+                types.len()
             )));
         }
         operands.iter_mut().zip(types).for_each(|(operand, ty)| operand.ty = Some(ty));
@@ -196,7 +214,7 @@ impl<'a> Parser<'a> {
     fn custom(&mut self, format: &'static str, operation: &mut Operation<'a>) -> Result<()> {
         let mut is_indirect = false;
         for item in format.split_ascii_whitespace() {
-            if !item.starts_with(['=', 'F', '#']) || item == "=*" {
+            if !item.starts_with(['=', 'F', 'T', '#']) || item == "=*" {
                 while self.clause(operation)? {}
             }
             match item.split_at(1) {
@@ -218,9 +236,17 @@ impl<'a> Parser<'a> {
                     }
                     self.functional_type(operation, is_indirect.into())?;
                 }
+                ("T", _) => operation.set("elem_type", Attribute::Type(self.ty()?)),
                 ("@", key) => operation.set(key, self.untyped_attribute()?),
                 ("#", key) => operation.set(key, self.attribute()?),
                 _ if item == "indices" => self.indices(operation)?,
+                _ if item == "bundles" => self.bundles(operation)?,
+                _ if item == "barrier" => self.barrier(operation)?,
+                _ if item == "variable" => {
+                    while !self.text.eat("=") {
+                        self.untyped_attribute()?;
+                    }
+                }
                 _ if item == "cases" => self.cases(operation)?,
                 _ if item == "callee" && self.text.peek() == b'%' => {
                     operation.operands.push(self.operand()?);
@@ -262,10 +288,48 @@ impl<'a> Parser<'a> {
         Ok(())
     }
 
+    /// Their operands follow the others, as in the generic syntax.
+    fn bundles(&mut self, operation: &mut Operation<'a>) -> Result<()> {
+        let place = self.text.here();
+        if !self.text.eat("[") {
+            return Ok(());
+        } else if operation.name != "llvm.intr.assume" {
+            return Err(place.unsupported("an operand bundle"));
+        }
+        let bundles = self.list("]", |parser| {
+            let tag = Attribute::Text(parser.text.string()?);
+            let mut operands = parser.text.expect("(").and_then(|()| parser.operands())?;
+            parser.operand_types(&mut operands).and_then(|()| parser.text.expect(")"))?;
+            let size = Attribute::Word(operands.len().to_string().into());
+            operation.operands.extend(operands);
+            Ok((tag, size))
+        })?;
+        let (tags, sizes): (Vec<_>, Vec<_>) = bundles.into_iter().unzip();
+        operation.set("op_bundle_tags", Attribute::List(tags));
+        operation.set("op_bundle_sizes", Attribute::List(sizes));
+        Ok(())
+    }
+
+    fn barrier(&mut self, operation: &mut Operation<'a>) -> Result<()> {
+        for word in ["id", "number_of_threads"] {
+            if !self.text.eat_word(word) {
+                break;
+            }
+            operation.operands.push(self.text.expect("=").and_then(|()| self.operand())?);
+        }
+        match self.text.peek() {
+            b'#' => Err(self.text.here().unsupported("a barrier that reduces")),
+            _ => Ok(()),
+        }
+    }
+
     /// Reads attributes in braces, or one that is spelt as a word, if either is there.
     fn clause(&mut self, operation: &mut Operation<'a>) -> Result<bool> {
         if self.text.peek() == b'{' {
             return self.dictionary(operation.entries()).map(|()| true);
+        }
+        if self.text.rest().starts_with(b"<{") {
+            return self.properties(operation.entries()).map(|()| true);
         }
         if let Some(flag) = self.text.word_as(Flags::named) {
             operation.flags |= flag;
@@ -274,7 +338,7 @@ impl<'a> Parser<'a> {
         }
         let word = self.text.peek_word();
         let (key, opening) = match word {
-            _ if Ordering::named(word).is_some() && operation.attributes.get("ordering").is_some() => {
+            _ if Ordering::named(word).is_some() && operation.is_after("ordering") => {
                 ("failure_ordering", None)
             }
             _ if Ordering::named(word).is_some() => ("ordering", None),

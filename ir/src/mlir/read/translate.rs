@@ -5,26 +5,33 @@ use super::constants::constant;
 use super::operation::{DYNAMIC_INDEX, Operation};
 use crate::build::Builder;
 use crate::limits::checked_alignment;
+use crate::llvm::words::is_annotation;
 use crate::metadata::NodeKind;
 use crate::{
     Access, Attachment, Block, Cast, ConstantKind, Error, Flags, FloatOp, FloatPredicate, Instruction,
-    IntegerOp, Masked, Metadata, Module, Op, Ordering, Predicate, Result, Scope, Type, Update, Value,
+    IntegerOp, Masked, Metadata, Module, Op, Ordering, Predicate, Result, Scope, Type, TypeKind, Update,
+    Value, quoted,
 };
 
-/// By their numbers.
-const ORDERINGS: [Option<Ordering>; 8] = {
+/// By their numbers in the `ptr` dialect. The `llvm` dialect leaves 3 out.
+const ORDERINGS: [Option<Ordering>; 7] = {
     use Ordering::*;
     [
         None,
         Some(Unordered),
         Some(Monotonic),
-        None,
         Some(Acquire),
         Some(Release),
         Some(AcquireRelease),
         Some(Sequential),
     ]
 };
+
+/// Those of `ptr.ptr_add`, by their numbers.
+const ADDITION_FLAGS: [Flags; 4] = [Flags::empty(), Flags::NUSW, Flags::NUW, Flags::INBOUNDS];
+
+/// How many operations on an address become one constant.
+const MAX_FOLDED: usize = 4;
 
 /// The attributes that stand for flags, with the flag of each bit of their number.
 const FLAGS: [(&str, &[Flags]); 8] = [
@@ -47,6 +54,9 @@ pub(super) struct Translator<'a, 't> {
 impl<'a, 't> Translator<'a, 't> {
     pub fn translate(&mut self, blocks: Vec<Block>) -> Result<Option<Value>> {
         let Operation { name, span, result, .. } = self.operation;
+        if name.strip_prefix("llvm.intr.").is_some_and(|stem| is_annotation(&format!("llvm.{stem}"))) {
+            return Ok(None);
+        }
         let ty = result.unwrap_or(Type::VOID);
         if let Some(constant) = self.constant(ty)? {
             return Ok(Some(constant));
@@ -54,19 +64,42 @@ impl<'a, 't> Translator<'a, 't> {
         let mut operands = self.operands()?;
         let op = match self.op(&mut operands)? {
             Some(op) => op,
-            None if name.starts_with("llvm.intr.lifetime.") => return Ok(None),
+
             None => self.call(&mut operands, ty)?,
         };
         if !blocks.is_empty() && !matches!(op, Op::Branch | Op::Switch) {
             return Err(span.error("this operation has no successors"));
         }
         let (flags, attachments) = (self.flags(), self.attachments()?);
-        self.builder
-            .push(
-                self.module,
-                Instruction { flags, blocks, attachments, ..Instruction::new(op, ty, &operands, *span) },
-            )
-            .map(Some)
+        let instruction =
+            Instruction { flags, blocks, attachments, ..Instruction::new(op, ty, &operands, *span) };
+        if !self.is_constant_address(&instruction) {
+            return self.builder.push(self.module, instruction).map(Some);
+        }
+        let types = Vec::from_iter(operands.iter().map(|&it| self.builder.type_of(self.module, it)));
+        let ty = crate::typing::result_type(self.module, &instruction, &types)?;
+        Ok(Some(self.module.constant(ty, ConstantKind::Expression(instruction.op, flags, operands)).into()))
+    }
+
+    /// MLIR spells out what LLVM IR has as a constant, and some intrinsics need it to be one.
+    fn is_constant_address(&self, instruction: &Instruction) -> bool {
+        let (Op::Offset(_) | Op::Cast(Cast::Space), [base, indices @ ..]) =
+            (&instruction.op, &instruction.operands[..])
+        else {
+            return false;
+        };
+        let inner = |value: &Value| match *value {
+            Value::Constant(constant) => match self.module.constant_kind(constant) {
+                ConstantKind::Expression(_, _, operands) => Some(operands[0]),
+                _ => None,
+            },
+            _ => None,
+        };
+        indices.len() <= MAX_FOLDED
+            && indices.iter().all(|&index| self.module.uniform_bits(index).is_some())
+            && std::iter::successors(Some(*base), inner)
+                .take(MAX_FOLDED)
+                .any(|it| self.module.symbol_of(it).is_some())
     }
 
     pub fn get(&self, key: &str) -> Option<&'t Attribute<'a>> {
@@ -95,6 +128,9 @@ impl<'a, 't> Translator<'a, 't> {
                 return constant(self.module, self.required("value", Some)?, ty, self.operation.span)
                     .map(|it| Some(it.into()));
             }
+            "ptr.type_offset" if matches!(self.module.types[ty], TypeKind::Integer(_)) => {
+                self.size_of_type()?
+            }
             "llvm.mlir.undef" => ConstantKind::Undefined,
             "llvm.mlir.poison" => ConstantKind::Poison,
             "llvm.mlir.zero" => ConstantKind::Zero,
@@ -107,6 +143,24 @@ impl<'a, 't> Translator<'a, 't> {
             _ => return Ok(None),
         };
         Ok(Some(self.module.constant(ty, kind).into()))
+    }
+
+    /// The address of the second element of an array at null.
+    fn size_of_type(&mut self) -> Result<ConstantKind> {
+        let element =
+            self.required("elementType", Attribute::ty).or(self.required("elem_type", Attribute::ty))?;
+        let (module, none) = (&mut *self.module, Flags::empty());
+        let pointer = module.types.intern(TypeKind::Pointer(0));
+        let operands = vec![
+            module.constant(pointer, ConstantKind::Zero).into(),
+            module.number(Type::integer(32), 1).into(),
+        ];
+        let second = module.constant(pointer, ConstantKind::Expression(Op::Offset(element), none, operands));
+        Ok(ConstantKind::Expression(Op::Cast(Cast::FromPointer), none, vec![second.into()]))
+    }
+
+    fn is_of_ptr_dialect(&self) -> bool {
+        self.operation.name.starts_with("ptr.")
     }
 
     fn masked(&self) -> Option<Masked> {
@@ -148,7 +202,8 @@ impl<'a, 't> Translator<'a, 't> {
     fn op(&mut self, operands: &mut Vec<Value>) -> Result<Option<Op>> {
         if let Some(kind) = self.masked() {
             // `llvm.intr` may leave the passthrough out.
-            if let (true, 2, Some(ty)) = (kind.is_load(), operands.len(), self.operation.result) {
+            let may_lack = kind.is_load() && !self.is_of_ptr_dialect();
+            if let (true, 2, Some(ty)) = (may_lack, operands.len(), self.operation.result) {
                 operands.push(self.module.constant(ty, ConstantKind::Poison).into());
             }
             return Ok(Some(Op::Masked(kind, self.alignment()?.unwrap_or(1))));
@@ -229,22 +284,33 @@ impl<'a, 't> Translator<'a, 't> {
     }
 
     fn alignment(&self) -> Result<Option<u64>> {
-        let bytes =
-            self.get("alignment").map(|_| self.required("alignment", Attribute::integer)).transpose()?;
+        // The generic syntax of the `ptr` dialect has a list of one or none.
+        let bytes = match self.get("alignment") {
+            Some(Attribute::List(one)) if one.len() <= 1 => one.first(),
+            other => other,
+        };
+        let bytes = bytes.map(|it| it.integer().ok_or_else(|| self.malformed("alignment"))).transpose()?;
         bytes.map(|bytes| checked_alignment(bytes, self.operation.span)).transpose()
     }
 
     fn ordering(&self, key: &str) -> Result<Option<Ordering>> {
-        self.get(key)
-            .map_or(Ok(None), |_| self.choice(key, &ORDERINGS, |word| Ordering::named(word).map(Some)))
+        match self.get(key).map(Attribute::integer) {
+            None => Ok(None),
+            Some(Some(number @ 3..)) if !self.is_of_ptr_dialect() => {
+                let ordering = ORDERINGS[3..].iter().zip(4..).find(|it| it.1 == number);
+                ordering.map(|it| *it.0).ok_or_else(|| self.malformed(key))
+            }
+            Some(_) => self.choice(key, &ORDERINGS, |word| Ordering::named(word).map(Some)),
+        }
     }
 
     fn access(&self) -> Result<Access> {
-        let scope = self.get("syncscope").map_or(Some(Scope::System), |scope| Scope::named(scope.word()?));
+        let scope = self.get("syncscope").map_or(Ok(""), |_| self.required("syncscope", Attribute::word))?;
         Ok(Access {
             alignment: self.alignment()?,
             ordering: self.ordering("ordering")?.or(self.ordering("success_ordering")?),
-            scope: scope.ok_or_else(|| self.operation.span.unsupported("this scope"))?,
+            scope: Scope::named(scope)
+                .ok_or_else(|| self.operation.span.unsupported(format!("the scope {}", quoted(scope))))?,
         })
     }
 
@@ -264,7 +330,12 @@ impl<'a, 't> Translator<'a, 't> {
                 )
             }
         };
-        FLAGS.iter().filter_map(of_attribute).chain([self.operation.flags]).collect()
+        let of_addition =
+            self.choice("flags", &ADDITION_FLAGS, Flags::named).ok().filter(|_| self.is_of_ptr_dialect());
+        let flags: Flags =
+            FLAGS.iter().filter_map(of_attribute).chain(of_addition).chain([self.operation.flags]).collect();
+        // The one implies the other.
+        if flags.contains(Flags::INBOUNDS) { flags - Flags::NUSW } else { flags }
     }
 
     fn attachments(&mut self) -> Result<Vec<Attachment>> {

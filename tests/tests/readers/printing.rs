@@ -1,0 +1,70 @@
+//! What is printed can be read again, and means the same.
+
+use ptx_opt_tests::ir::compile_naively;
+
+use crate::{as_llvm, as_mlir, assert_has, llvm_function, samples};
+
+#[test]
+fn printed_llvm_ir_reads_as_itself() {
+    for sample in samples().chain(["module {}"]) {
+        let printed = as_llvm(sample);
+        assert_eq!(as_llvm(&printed), printed);
+    }
+}
+
+#[test]
+fn both_printed_forms_compile_to_the_same_ptx() {
+    let sorted = |source: &str| {
+        let ptx = compile_naively(source);
+        let mut lines = Vec::from_iter(ptx.lines().map(str::to_owned));
+        lines.sort();
+        lines
+    };
+    for sample in samples().chain([include_str!("../../ir/masked-kernels.ll")]) {
+        let ptx = sorted(sample);
+        assert_eq!(sorted(&as_llvm(sample)), ptx);
+        assert_eq!(sorted(&as_mlir(sample)), ptx);
+    }
+}
+
+#[test]
+fn dereferenceability_goes_to_mlir_and_back() {
+    for (name, attribute) in
+        [("dereferenceable", "<bytes = 24>"), ("dereferenceable_or_null", "<bytes = 24, mayBeNull = true>")]
+    {
+        for instruction in ["load ptr, ptr %p", "inttoptr i32 %a to ptr"] {
+            let source = llvm_function(&format!("%x = {instruction}, !{name} !{{i64 24}}"));
+            let mlir = as_mlir(&source);
+            assert_has(&mlir, &format!(" dereferenceable{attribute} : "));
+            assert_has(&as_llvm(&mlir), &format!(", !{name} !0\n  ret void\n}}\n!0 = !{{i64 24}}\n"));
+        }
+    }
+}
+
+#[test]
+fn the_mode_of_subnormals_gets_the_form_that_llvm_22_has() {
+    let source = "declare void @f() denormal_fpenv(ieee, float: preservesign|positivezero)";
+    let expected =
+        r#"{ "denormal-fp-math"="ieee,ieee" "denormal-fp-math-f32"="preserve-sign,positive-zero" }"#;
+    assert_has(&as_llvm(source), expected);
+    assert_has(&as_llvm(&as_mlir(source)), expected);
+}
+
+#[test]
+fn a_call_stays_convergent_in_mlir() {
+    assert_has(&as_llvm(&as_mlir(&llvm_function("call void %p() convergent"))), "#0 = { convergent }");
+}
+
+#[test]
+fn globals_without_names_stay_apart_from_those_with_names() {
+    let source = "@0 = private global i8 1\n@__unnamed_0 = global ptr @0\n";
+    assert_eq!(as_llvm(source), source);
+}
+
+#[test]
+fn a_managed_variable_stays_managed_in_mlir() {
+    let source = r#"@g = addrspace(1) global i32 0
+        !nvvm.annotations = !{!{ptr addrspace(1) @g, !"managed", i32 1}}"#;
+    assert_has(&as_mlir(source), "nvvm.managed");
+    assert_eq!(as_llvm(&as_mlir(source)), as_llvm(source));
+}
