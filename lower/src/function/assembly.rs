@@ -1,6 +1,6 @@
 //! Inline assembly, and what the table of intrinsics shares with it.
 
-use ptx_opt_ir::{Assembly, Instruction, Result, Type, Value, quoted};
+use ptx_opt_ir::{Assembly, Inst, Instruction, Result, Type, Value, quoted};
 use ptx_opt_known_bits::word::signed;
 use ptx_opt_nvptx::Pledges;
 
@@ -34,6 +34,12 @@ pub(super) fn substitute(
         template = &rest[length..];
     }
     Ok(text + template)
+}
+
+/// Those of the outputs, and those of the inputs.
+pub(super) fn constraints(assembly: &Assembly) -> (Vec<&str>, Vec<&str>) {
+    let all = assembly.constraints.split(',').filter(|it| !it.is_empty() && !it.starts_with('~'));
+    all.partition(|it| it.starts_with('='))
 }
 
 /// The width of the register that a constraint asks for.
@@ -78,10 +84,14 @@ impl Lowering<'_, '_> {
             .collect()
     }
 
-    pub(super) fn inline_assembly(&self, call: &Instruction, assembly: &Assembly) -> Result<Vec<Scalar>> {
+    pub(super) fn inline_assembly(
+        &self,
+        inst: Inst,
+        call: &Instruction,
+        assembly: &Assembly,
+    ) -> Result<Vec<Scalar>> {
         let (code, place) = (&self.code, call.span);
-        let constraints = assembly.constraints.split(',').filter(|it| !it.is_empty() && !it.starts_with('~'));
-        let (outputs, inputs): (Vec<&str>, Vec<&str>) = constraints.partition(|it| it.starts_with('='));
+        let (outputs, inputs) = constraints(assembly);
         let results = self.result_types(call.ty);
         let unsupported = |constraint| place.unsupported(format!("the constraint {}", quoted(constraint)));
         if let Some(&indirect) = outputs.iter().find(|it| it.contains('*')) {
@@ -99,7 +109,9 @@ impl Lowering<'_, '_> {
         let mut registers = Vec::new();
         for (&constraint, &ty) in outputs.iter().zip(&results) {
             self.packed_width(ty)?;
-            registers.push(code.fresh(width(constraint)?));
+            let (width, shared) =
+                (width(constraint)?, self.accumulators.registers.get(&(inst, registers.len())));
+            registers.push(shared.copied().unwrap_or_else(|| code.fresh(width)));
         }
         let template = Pledges::defused(&String::from_utf8_lossy(&assembly.text));
         // Only `mov` can name a pair, and a register that the text declares could hide one of ours.
@@ -126,7 +138,9 @@ impl Lowering<'_, '_> {
                     return Err(place.error("the constraint `n` or `i` needs a constant integer"));
                 }
                 (_, Some(output), _) => {
-                    code.assign(registers[output], code.resize(value, false, registers[output].width));
+                    if !self.is_accumulated_in(argument, registers[output]) {
+                        code.assign(registers[output], code.resize(value, false, registers[output].width));
+                    }
                     names[output].clone()
                 }
                 _ => name(code.held(code.resize(value, false, width(constraint)?)), true),
@@ -146,6 +160,8 @@ impl Lowering<'_, '_> {
         for (name, ty, register, _) in stand_ins.iter().filter(|(_, _, it, _)| registers.contains(it)) {
             code.line(format_args!("mov.{ty} {register}, {name}"));
         }
+        let registers =
+            Vec::from_iter(registers.iter().enumerate().map(|(at, &it)| self.kept((inst, at), it)));
         Ok(self.unpacked(&registers, &results))
     }
 }

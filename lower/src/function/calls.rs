@@ -1,6 +1,6 @@
 //! Calls of functions.
 
-use ptx_opt_ir::{Attributes, Call, Instruction, Result, Type, Value, quoted};
+use ptx_opt_ir::{Attributes, Call, Inst, Instruction, Result, Type, Value, quoted};
 
 use super::Lowering;
 use crate::code::{OWN, Scalar};
@@ -10,9 +10,9 @@ use crate::passing::Slot;
 const MAX_ARGUMENT_BYTES: u64 = 1 << 16;
 
 impl Lowering<'_, '_> {
-    pub(super) fn call(&self, instruction: &Instruction, call: &Call) -> Result<Vec<Scalar>> {
+    pub(super) fn call(&self, inst: Inst, instruction: &Instruction, call: &Call) -> Result<Vec<Scalar>> {
         if let Some(assembly) = &call.assembly {
-            return self.inline_assembly(instruction, assembly);
+            return self.inline_assembly(inst, instruction, assembly);
         }
         let (&callee, arguments) = instruction.operands.split_last().expect("it has a callee");
         let symbol = self.module.symbol_of(callee);

@@ -45,7 +45,10 @@ impl Lowering<'_, '_> {
         for (inst, phi) in reached.iter().flat_map(|&block| self.body.phis(block)) {
             let carriers = self.carriers(phi.ty);
             self.unit.spend(super::SCALAR_BYTES * carriers.len(), phi.span)?;
-            self.incoming[inst] = Some(carriers.into_iter().map(|width| self.code.fresh(width)).collect());
+            self.incoming[inst] = Some(match self.accumulators.registers.get(&(inst, 0)) {
+                Some(&shared) => [shared].into(),
+                None => carriers.into_iter().map(|width| self.code.fresh(width)).collect(),
+            });
             for (&from, &value) in phi.blocks.iter().zip(&phi.operands) {
                 let passed = self.passed.entry(from).or_default();
                 passed.extend((passed.last() != Some(&(inst, value))).then_some((inst, value)));
@@ -57,7 +60,10 @@ impl Lowering<'_, '_> {
     /// The blocks of a loop write the next value while this one may still be needed, so there it is copied.
     pub(super) fn phi(&self, inst: Inst, phi: &Instruction, is_header: bool) -> Vec<Scalar> {
         let registers = self.incoming[inst].iter().flat_map(|it| it.iter());
-        let registers = Vec::from_iter(registers.map(|&it| if is_header { self.code.copy(it) } else { it }));
+        let registers = Vec::from_iter(registers.map(|&it| match self.kept((inst, 0), it) {
+            own if own == it && is_header => self.code.copy(it),
+            own => own,
+        }));
         self.code.repack(&registers, self.widths(phi.ty))
     }
 
@@ -66,6 +72,9 @@ impl Lowering<'_, '_> {
         let (code, operands) = (&self.code, self.values(&terminator.operands)?);
         for &(phi, value) in self.passed.get(&block).into_iter().flatten() {
             let registers = self.incoming[phi].as_ref().expect("it has been prepared");
+            if registers.first().is_some_and(|&it| self.is_accumulated_in(value, it)) {
+                continue;
+            }
             let scalars = self.in_space(value, self.space_of(Value::Result(phi)))?;
             let moves = registers.iter().zip(code.repack(&scalars, registers.iter().map(|it| it.width)));
             moves

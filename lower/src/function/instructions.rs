@@ -30,7 +30,7 @@ impl Lowering<'_, '_> {
             Op::Store(access) => self.store(instruction, access).map(|()| Vec::new())?,
             Op::Masked(kind, alignment) => self.masked(kind, alignment, operands)?,
             Op::Update(..) | Op::CompareExchange(..) | Op::Fence(_) => self.atomic(instruction)?,
-            Op::Call(ref call) => self.call(instruction, call)?,
+            Op::Call(ref call) => self.call(inst, instruction, call)?,
             _ => return self.expression(instruction, space),
         };
         self.moved(scalars, instruction.ty, space)

@@ -1,5 +1,6 @@
 //! Lowers one function. Every value becomes a row of scalars: the lanes and fields that it is made of.
 
+mod accumulators;
 mod addresses;
 mod assembly;
 mod calls;
@@ -24,6 +25,7 @@ use ptx_opt_ir::{
 };
 use rustc_hash::FxHashMap;
 
+use self::accumulators::Accumulators;
 use self::control::Loop;
 use self::fusion::Fusions;
 use self::spaces::Spaces;
@@ -48,6 +50,7 @@ struct Lowering<'a, 'm> {
     code: Code<'a>,
     spaces: Spaces,
     fusions: Fusions,
+    accumulators: Accumulators,
     /// Whether the bytes that a pointer can read are worth a pledge, and stay readable.
     pledges_extents: bool,
     parameters: Vec<Scalars>,
@@ -82,6 +85,7 @@ pub fn lower<'m>(unit: &Unit<'m>, symbol: Symbol, function: &'m Function) -> Res
         code: Code::new(&unit.target, flushes(module, function), unit.pledges.as_ref()),
         spaces: Spaces::infer(unit, function, body, &dominators.order)?,
         fusions: Fusions::find(module, body, unit.fuses_all, unit.target.machine),
+        accumulators: Accumulators::default(),
         pledges_extents: knowledge::has_use_for_extents(module, body),
         parameters: Vec::new(),
         results: SecondaryMap::with_capacity(body.instructions.len()),
@@ -91,6 +95,7 @@ pub fn lower<'m>(unit: &Unit<'m>, symbol: Symbol, function: &'m Function) -> Res
         locals: RefCell::default(),
         assembly: RefCell::default(),
     };
+    lowering.accumulators = lowering.find_accumulators(&dominators.order)?;
     lowering.prepare_phis(&dominators.order)?;
     lowering.parameters = lowering.receive(unit.name(symbol)?)?;
 

@@ -1,5 +1,6 @@
 //! What `compile` makes of floats, intrinsics, calls, variables and atomics, mostly beside what `llc` makes.
 
+mod accumulators;
 mod assembly;
 mod atomics;
 mod cuda;
