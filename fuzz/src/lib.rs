@@ -2,7 +2,7 @@
 
 use std::num::NonZeroUsize;
 
-use ptx_opt::{Error, ExplainOptions, Explanation, Optimized, Options};
+use ptx_opt::{CompileOptions, Compiled, Emit, Error, ExplainOptions, Explanation, Optimized, Options};
 use ptx_opt_interpreter::Program;
 use ptx_opt_nvptx::syntax::Module;
 
@@ -26,4 +26,32 @@ pub fn explain(ptx: &[u8]) -> Result<Explanation, Error> {
 
 pub fn load(ptx: &[u8]) -> Result<Program, ptx_opt_nvptx::Error> {
     Program::new(&Module::parse(ptx)?)
+}
+
+fn compile(source: &[u8], emit: Emit) -> Result<Compiled, Error> {
+    let mut options = CompileOptions::default();
+    (options.emit, options.optimize) = (emit, on_this_thread());
+    ptx_opt::compile(source, &options)
+}
+
+/// LLVM IR or MLIR gives a result or an error with its place, and what is printed in either can be read again.
+pub fn check_compiling(source: &[u8]) {
+    let is_placed = |error: &Error| {
+        (1..=source.split(|&byte| matches!(byte, b'\n' | b'\r')).count()).contains(&error.line)
+            && !error.message.contains(char::is_control)
+    };
+    for emit in [Emit::Llvm, Emit::Mlir] {
+        match compile(source, emit) {
+            Ok(Compiled { output, .. }) => {
+                if let Err(error) = compile(&output, Emit::Llvm) {
+                    panic!("{error}\n{}", String::from_utf8_lossy(&output));
+                }
+            }
+            Err(error) => return assert!(is_placed(&error), "{error}"),
+        }
+    }
+    match compile(source, Emit::Ptx) {
+        Ok(compiled) => assert_eq!(compiled.warnings, [""; 0]),
+        Err(error) => assert!(is_placed(&error), "{error}"),
+    }
 }
