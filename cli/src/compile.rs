@@ -1,8 +1,10 @@
-//! From LLVM IR or MLIR to PTX, or to each other.
+//! From LLVM IR or MLIR to PTX, SPIR-V or IR for HVX, or to each other.
 
+use ptx_opt_hvx as hvx;
 use ptx_opt_ir as ir;
 use ptx_opt_lower::{Lowered, Settings};
 use ptx_opt_nvptx::{Pledges, Strategy};
+use ptx_opt_spirv as spirv;
 
 use crate::versions::Versions;
 use crate::{Culprit, Error, FunctionReport, Level, Options};
@@ -21,6 +23,10 @@ pub struct CompileOptions {
     pub contract_all: bool,
     /// How to optimize the PTX.
     pub optimize: Options,
+    /// The extensions that SPIR-V may use. The only one is `+SPV_INTEL_masked_gather_scatter`.
+    pub spirv_extensions: Vec<String>,
+    /// For HVX, the pointers that lie in VTCM: `param1`, `FUNCTION:param1`, or the name of a global variable.
+    pub vtcm: Vec<String>,
 }
 
 /// What [`compile`] writes.
@@ -34,6 +40,11 @@ pub enum Emit {
     Llvm,
     /// The module as it was read, in MLIR.
     Mlir,
+    /// A binary SPIR-V module for OpenCL.
+    Spirv,
+    /// LLVM IR for Hexagon, in which gathers and scatters are HVX intrinsics where that is proved right.
+    /// [`Compiled::notes`] says what became of each.
+    Hvx,
 }
 
 /// The result of [`compile`].
@@ -67,21 +78,52 @@ pub struct Compiled {
 pub fn compile(source: impl AsRef<[u8]>, options: &CompileOptions) -> Result<Compiled, Error> {
     let source = source.as_ref();
     let locate = |error| Error::in_ir(source, error);
-    let module = ir::read(source).map_err(locate)?;
+    let mut module = ir::read(source).map_err(locate)?;
+    let mut notes = Vec::new();
     let output = match options.emit {
         Emit::Ptx => return to_ptx(source, &module, options),
-        Emit::Llvm => ir::llvm::print(&module),
-        Emit::Mlir => ir::mlir::print(&module),
+        Emit::Llvm => ir::llvm::print(&module).into(),
+        Emit::Mlir => ir::mlir::print(&module).map_err(locate)?.into(),
+        Emit::Spirv => spirv::write(&mut module, spirv_settings(options)?).map_err(locate)?,
+        Emit::Hvx => {
+            let vtcm = hvx::Vtcm::resolve(&module, &options.vtcm).map_err(bad_target)?;
+            notes = with_lines(source, hvx::convert(&mut module, &vtcm).map_err(locate)?);
+            ir::llvm::print(&module).into()
+        }
     };
-    Ok(Compiled { output: output.into(), ..Compiled::default() })
+    Ok(Compiled { output, notes, ..Compiled::default() })
+}
+
+fn bad_target(message: String) -> Error {
+    Error::without_place(Culprit::Target, message)
+}
+
+fn spirv_settings(options: &CompileOptions) -> Result<spirv::Settings, Error> {
+    let (names, known) = (&options.spirv_extensions, spirv::GATHER_SCATTER);
+    match names.iter().find(|name| name.strip_prefix('+').unwrap_or(name) != known) {
+        Some(other) => {
+            Err(bad_target(format!("{} is unknown: the only extension is `+{known}`", ir::quoted(other))))
+        }
+        None => {
+            Ok(spirv::Settings { has_gather_scatter: !names.is_empty(), fuses_all: options.contract_all })
+        }
+    }
+}
+
+/// The remarks are in the order of their places.
+fn with_lines(source: &[u8], remarks: Vec<hvx::Remark>) -> Vec<String> {
+    let (mut line, mut counted) = (1, 0);
+    let note = |hvx::Remark { span, text }| {
+        let passed = &source[std::mem::replace(&mut counted, span.start as usize)..span.start as usize];
+        line += passed.iter().filter(|&&byte| byte == b'\n').count();
+        format!("line {line}: {text}")
+    };
+    remarks.into_iter().map(note).collect()
 }
 
 fn to_ptx(source: &[u8], module: &ir::Module, options: &CompileOptions) -> Result<Compiled, Error> {
     fn parsed<T: std::str::FromStr<Err = String>>(text: &Option<String>) -> Result<Option<T>, Error> {
-        text.as_deref()
-            .map(str::parse)
-            .transpose()
-            .map_err(|message| Error::without_place(Culprit::Target, message))
+        text.as_deref().map(str::parse).transpose().map_err(bad_target)
     }
     let optimizes = options.optimize.level != Level::Off;
     let settings = Settings {

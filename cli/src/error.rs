@@ -36,7 +36,7 @@ pub enum Culprit {
     Assumption(usize),
     /// [`ExplainOptions::function`](crate::ExplainOptions::function).
     Function,
-    /// The architecture or the version of PTX in [`CompileOptions`](crate::CompileOptions).
+    /// The architecture, the version of PTX, an extension or a pointer in [`CompileOptions`](crate::CompileOptions).
     Target,
 }
 

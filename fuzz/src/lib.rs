@@ -2,7 +2,9 @@
 
 use std::num::NonZeroUsize;
 
-use ptx_opt::{CompileOptions, Compiled, Emit, Error, ExplainOptions, Explanation, Optimized, Options};
+use ptx_opt::{
+    CompileOptions, Compiled, Culprit, Emit, Error, ExplainOptions, Explanation, Optimized, Options,
+};
 use ptx_opt_interpreter::Program;
 use ptx_opt_nvptx::syntax::Module;
 
@@ -31,6 +33,8 @@ pub fn load(ptx: &[u8]) -> Result<Program, ptx_opt_nvptx::Error> {
 fn compile(source: &[u8], emit: Emit) -> Result<Compiled, Error> {
     let mut options = CompileOptions::default();
     (options.emit, options.optimize) = (emit, on_this_thread());
+    options.spirv_extensions.push("+SPV_INTEL_masked_gather_scatter".into());
+    options.vtcm.push("param0".into());
     ptx_opt::compile(source, &options)
 }
 
@@ -40,18 +44,15 @@ pub fn check_compiling(source: &[u8]) {
         (1..=source.split(|&byte| matches!(byte, b'\n' | b'\r')).count()).contains(&error.line)
             && !error.message.contains(char::is_control)
     };
-    for emit in [Emit::Llvm, Emit::Mlir] {
+    for emit in [Emit::Llvm, Emit::Mlir, Emit::Hvx, Emit::Ptx, Emit::Spirv] {
         match compile(source, emit) {
+            Ok(compiled) if matches!(emit, Emit::Ptx | Emit::Spirv) => assert_eq!(compiled.warnings, [""; 0]),
             Ok(Compiled { output, .. }) => {
                 if let Err(error) = compile(&output, Emit::Llvm) {
                     panic!("{error}\n{}", String::from_utf8_lossy(&output));
                 }
             }
-            Err(error) => return assert!(is_placed(&error), "{error}"),
+            Err(error) => assert!(error.culprit == Culprit::Target || is_placed(&error), "{error}"),
         }
-    }
-    match compile(source, Emit::Ptx) {
-        Ok(compiled) => assert_eq!(compiled.warnings, [""; 0]),
-        Err(error) => assert!(is_placed(&error), "{error}"),
     }
 }

@@ -33,6 +33,7 @@ pub use self::instruction::*;
 pub use self::knowledge::Knowledge;
 pub use self::layout::{Layout, Step};
 pub use self::limits::MAX_LANES;
+pub use self::llvm::words::stem;
 pub use self::metadata::{Attachment, Location, Metadata, Node};
 pub use self::module::{Body, Definition, Function, Global, Linkage, Module, Signature, Symbol, Variable};
 pub use self::scanner::Language;

@@ -235,10 +235,7 @@ impl Module {
 
     /// A type in backquotes, for a message.
     pub fn describe(&self, ty: Type) -> String {
-        quoted(match self.language {
-            Language::Llvm => crate::llvm::type_name(&self.types, ty),
-            Language::Mlir => crate::mlir::type_name(&self.types, ty),
-        })
+        self.types.describe(ty, self.language)
     }
 
     pub(crate) fn mention(&mut self, name: &str, place: Span) -> Symbol {
@@ -246,7 +243,7 @@ impl Module {
             .unwrap_or_else(|| Symbol(self.globals.insert_full(name.to_owned(), (place, None)).0 as u32))
     }
 
-    pub(crate) fn define(&mut self, name: &str, global: Global) -> Result<Symbol> {
+    pub fn define(&mut self, name: &str, global: Global) -> Result<Symbol> {
         let (span, symbol) = (global.span, self.mention(name, global.span));
         if self.globals[symbol.0 as usize].1.replace(global).is_some() {
             return Err(span.error(format!("{} is defined twice", quoted(format!("@{name}")))));

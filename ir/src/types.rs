@@ -4,7 +4,7 @@ use indexmap::IndexSet;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use crate::names::index;
-use crate::{Float, Layout, MAX_LANES, Result, Span};
+use crate::{Float, Language, Layout, MAX_LANES, Result, Span};
 
 index!(Type);
 
@@ -199,6 +199,14 @@ impl Types {
             TypeKind::Struct { fields, .. } => Some(fields[index as usize]),
             _ => None,
         }
+    }
+
+    /// In backquotes, for a message.
+    pub fn describe(&self, ty: Type, language: Language) -> String {
+        crate::quoted(match language {
+            Language::Llvm => crate::llvm::type_name(self, ty),
+            Language::Mlir => crate::mlir::type_name(self, ty),
+        })
     }
 
     /// As the name of an overloaded intrinsic has it: `v4f32`, `p1`.

@@ -2,6 +2,7 @@
 """Runs the tests that need other compilers. With arguments, only `unittest` runs, and gets them."""
 
 import os
+import shutil
 import subprocess
 import sys
 import sysconfig
@@ -23,6 +24,19 @@ PACKAGES = [
     "nvidia-nvvm==13.5.79",
     "triton==3.9.0",
 ]
+# PoCL needs an older `spirv-tools` than knows the gathers, so each has its own folder.
+CONDA = ROOT / "target" / "conda"
+PROGRAMS = {"spirv-tools": ["spirv-tools=2026.4"], "pocl": ["pocl-cpu=7.1", "pyopencl=2026.1.1"]}
+
+
+def install_programs() -> None:
+    for name, packages in PROGRAMS.items():
+        pins = CONDA / name / "pins.txt"
+        if not pins.exists() or pins.read_text().split() != packages:
+            create = ["micromamba", "create", "--yes", "--quiet", "--channel", "conda-forge", "--prefix"]
+            shutil.rmtree(pins.parent, ignore_errors=True)
+            subprocess.run([*create, str(pins.parent), *packages], check=True)
+            pins.write_text("\n".join(packages))
 
 
 def install(environment: dict[str, str]) -> None:
@@ -39,6 +53,7 @@ def install(environment: dict[str, str]) -> None:
 def main() -> int:
     environment = {**os.environ, "PATH": f"{PYTHON.parent}{os.pathsep}{os.environ['PATH']}"}
     install(environment)
+    install_programs()
     environment["PTX_OPT_TOOLS"] = sysconfig.get_path("purelib", "venv", {"base": str(VENV)})
     with_llvm = ["cargo", "test", "--locked", "--tests", "--", "--ignored", "with_llvm::"]
     in_python = [str(PYTHON), "-B", "-m", "unittest", *sys.argv[1:]]

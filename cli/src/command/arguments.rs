@@ -91,7 +91,29 @@ impl Arguments {
             ),
             (streams > 1, "only one file can be standard input"),
         ];
-        first_conflict(conflicts).or(optimize.tuning.conflict(shared))
+        let own = match &self.command {
+            Some(Command::Compile(compile)) => compile.conflict(shared),
+            _ => optimize.tuning.conflict(shared),
+        };
+        first_conflict(conflicts).or(own)
+    }
+}
+
+impl Compile {
+    fn conflict(&self, shared: &Shared) -> Option<&'static str> {
+        let has_facts = !(shared.assume.is_empty() && shared.assume_file.is_empty());
+        let is_for_ptx = has_facts || self.stats || self.arch.is_some() || self.ptx_version.is_some();
+        first_conflict([
+            (
+                is_for_ptx && self.emit != EmitName::Ptx,
+                "'--arch', '--ptx-version', '--assume' and '--stats' are for '--emit ptx'",
+            ),
+            (
+                !self.spirv_ext.is_empty() && self.emit != EmitName::Spirv,
+                "'--spirv-ext' needs '--emit spirv'",
+            ),
+            (!self.vtcm.is_empty() && self.emit != EmitName::Hvx, "'--vtcm' needs '--emit hvx'"),
+        ])
     }
 }
 
@@ -173,6 +195,14 @@ pub struct Compile {
     #[arg(long, value_name = "MODE", default_value = "flags")]
     pub fp_contract: Contraction,
 
+    /// An extension that SPIR-V may use: +SPV_INTEL_masked_gather_scatter
+    #[arg(long, value_name = "+NAME", value_delimiter = ',')]
+    pub spirv_ext: Vec<String>,
+
+    /// For HVX, a pointer that lies in VTCM: param1, FUNCTION:param1, or a global's name; may be repeated
+    #[arg(long, value_name = "POINTER")]
+    pub vtcm: Vec<String>,
+
     /// -O0 gives the naive PTX; 1 to 3 all optimize it alike
     #[arg(short = 'O', value_name = "LEVEL", default_value_t = 1, value_parser = clap::value_parser!(u8).range(0..=3))]
     pub level: u8,
@@ -190,6 +220,10 @@ pub enum EmitName {
     Llvm,
     /// The module as it was read, in MLIR
     Mlir,
+    /// Binary SPIR-V for OpenCL
+    Spirv,
+    /// LLVM IR for Hexagon, with HVX gathers and scatters
+    Hvx,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]

@@ -12,10 +12,14 @@ pub fn compile(arguments: &Compile, facts: &Facts, options: Options) -> Outcome<
             EmitName::Ptx => Emit::Ptx,
             EmitName::Llvm => Emit::Llvm,
             EmitName::Mlir => Emit::Mlir,
+            EmitName::Spirv => Emit::Spirv,
+            EmitName::Hvx => Emit::Hvx,
         },
         architecture: arguments.arch.clone(),
         ptx_version: arguments.ptx_version.clone(),
         contract_all: arguments.fp_contract == Contraction::Fast,
+        spirv_extensions: arguments.spirv_ext.clone(),
+        vtcm: arguments.vtcm.clone(),
         optimize: Options {
             level: if arguments.level == 0 { Level::Off } else { Level::Standard },
             ..options

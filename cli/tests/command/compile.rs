@@ -55,9 +55,18 @@ fn bad_input_has_its_place_and_leaves_the_old_output() {
 }
 
 #[test]
-fn an_unknown_target_is_bad_usage() {
-    for flag in ["--arch=gfx90a", "--arch=sm_35", "--ptx-version=new"] {
-        let (status, output, errors) = pipe(&["compile", flag], KERNEL);
-        assert!(status == 2 && output.is_empty() && errors.contains("error"), "{flag}: {errors}");
+fn an_unknown_target_or_an_option_for_another_is_bad_usage() {
+    for flags in [
+        "--arch=gfx90a",
+        "--arch=sm_35",
+        "--ptx-version=new",
+        "--vtcm=param0",
+        "--emit=hvx --vtcm=param1",
+        "--emit=llvm --assume=param1<4",
+        "--spirv-ext=+SPV_INTEL_masked_gather_scatter",
+    ] {
+        let (status, output, errors) =
+            pipe(&Vec::from_iter(["compile"].into_iter().chain(flags.split(' '))), KERNEL);
+        assert!(status == 2 && output.is_empty() && errors.contains("error"), "{flags}: {errors}");
     }
 }

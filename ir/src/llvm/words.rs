@@ -90,6 +90,21 @@ pub(crate) fn is_absorbed(name: &str) -> bool {
     is_annotation(name) || masked(name).is_some()
 }
 
+/// An intrinsic's name without the types that it is overloaded on.
+pub fn stem(mut name: &str) -> &str {
+    let is_type = |word: &str| {
+        let lane = word
+            .strip_prefix('v')
+            .map_or(word, |rest| rest.trim_start_matches(|it: char| it.is_ascii_digit()));
+        let size = ["i", "f", "bf", "p"].iter().find_map(|letter| lane.strip_prefix(letter));
+        size.is_some_and(|size| size.starts_with(|it: char| it.is_ascii_digit()))
+    };
+    while let Some((rest, _)) = name.rsplit_once('.').filter(|(_, last)| is_type(last)) {
+        name = rest;
+    }
+    name
+}
+
 /// Those that come after the linkage, in order.
 pub(crate) const LEADING_QUALIFIERS: [&str; 7] =
     ["dso_local", "dso_preemptable", "default", "hidden", "protected", "dllimport", "dllexport"];

@@ -1,27 +1,12 @@
 //! The intrinsics that LLVM has for every target.
 
-use ptx_opt_ir::{Flags, Float, Instruction, IntegerOp, Predicate, Result, Type, Value, quoted};
+use ptx_opt_ir::{Flags, Float, Instruction, IntegerOp, Predicate, Result, Type, Value, quoted, stem};
 use ptx_opt_known_bits::Facts;
 use ptx_opt_nvptx::Pledge;
 
 use super::Lowering;
 use super::instructions::lanewise;
 use crate::code::{Floats, Scalar};
-
-/// The name without the types that it is overloaded on.
-pub fn stem(mut name: &str) -> &str {
-    let is_type = |word: &str| {
-        let lane = word
-            .strip_prefix('v')
-            .map_or(word, |rest| rest.trim_start_matches(|it: char| it.is_ascii_digit()));
-        let size = ["i", "f", "bf", "p"].iter().find_map(|letter| lane.strip_prefix(letter));
-        size.is_some_and(|size| size.starts_with(|it: char| it.is_ascii_digit()))
-    };
-    while let Some((rest, _)) = name.rsplit_once('.').filter(|(_, last)| is_type(last)) {
-        name = rest;
-    }
-    name
-}
 
 /// `None` if the intrinsic is not of this family, or has other types.
 type Found = Result<Option<Vec<Scalar>>>;

@@ -4,7 +4,7 @@
 //! they are passed on only where poison would make the program undefined.
 
 use ptx_opt_ir::{
-    Block, Body, Cast, Flags, Inst, Instruction, IntegerOp, Knowledge, Module, Op, Result, Type, Value,
+    Block, Body, Cast, Flags, Inst, Instruction, IntegerOp, Knowledge, Module, Op, Result, Type, Value, stem,
 };
 use ptx_opt_known_bits::Facts;
 use ptx_opt_known_bits::word::mask;
@@ -12,7 +12,6 @@ use ptx_opt_nvptx::Pledge;
 use rustc_hash::FxHashSet;
 
 use super::Lowering;
-use super::intrinsics::stem;
 use crate::code::{Scalar, Space};
 
 fn has_attribute(module: &Module, call: &Instruction, name: &str) -> bool {

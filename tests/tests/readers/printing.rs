@@ -62,9 +62,18 @@ fn globals_without_names_stay_apart_from_those_with_names() {
 }
 
 #[test]
-fn a_managed_variable_stays_managed_in_mlir() {
-    let source = r#"@g = addrspace(1) global i32 0
+fn what_mlir_cannot_hold_is_refused() {
+    let managed = r#"@g = addrspace(1) global i32 0
         !nvvm.annotations = !{!{ptr addrspace(1) @g, !"managed", i32 1}}"#;
-    assert_has(&as_mlir(source), "nvvm.managed");
-    assert_eq!(as_llvm(&as_mlir(source)), as_llvm(source));
+    for (source, what) in [
+        (managed.to_owned(), "1:1: a managed variable"),
+        (
+            llvm_function("%x = load atomic <2 x i16>, ptr %p monotonic, align 4"),
+            "an atomic access of a vector",
+        ),
+        (llvm_function("switch i128 0, label %on []\non:"), "a `switch` on more than 64 bits"),
+        (llvm_function(r#"call void asm "", "*m"(ptr elementtype(i32) %p)"#), "an indirect operand"),
+    ] {
+        assert_has(&crate::translate(source, ptx_opt::Emit::Mlir).unwrap_err().to_string(), what);
+    }
 }

@@ -2,18 +2,19 @@
 
 mod constants;
 mod operations;
+mod refusals;
 mod types;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
 pub(crate) use self::types::type_name;
-use super::{CONVENTIONS, FLAG_BEHAVIORS, FUNCTION_ATTRIBUTES, VARIABLE_KINDS};
+use super::{CONVENTIONS, FLAG_BEHAVIORS, FUNCTION_ATTRIBUTES};
 use crate::llvm::words::for_llvm_22;
-use crate::metadata::{ANNOTATIONS, MODULE_FLAGS};
+use crate::metadata::MODULE_FLAGS;
 use crate::scanner::string_literal;
 use crate::{
-    Attribute, Attributes, Block, Constant, Definition, Function, Global, Metadata, Module, Setting, Type,
-    Value, Variable,
+    Attribute, Attributes, Block, Constant, Definition, Function, Global, Metadata, Module, Result, Setting,
+    Type, Value, Variable,
 };
 
 /// The attributes of parameters and results that the dialect has.
@@ -53,7 +54,8 @@ struct Printer<'a> {
     temporaries: usize,
 }
 
-pub fn print(module: &Module) -> String {
+pub fn print(module: &Module) -> Result<String> {
+    refusals::check(module)?;
     let (lines, constants, arguments, temporaries) = Default::default();
     let mut printer = Printer { module, lines, constants, arguments, temporaries };
     let mut aliased = FxHashSet::default();
@@ -66,27 +68,15 @@ pub fn print(module: &Module) -> String {
     let assembly = (!assembly.is_empty()).then(|| format!("llvm.module_asm = [{}]", assembly.join(", ")));
     printer.lines.push(format!("module{} {{", dictionary(" attributes", settings.chain(assembly))));
     printer.lines.extend(module_flags(module));
-    let annotations =
-        FxHashSet::from_iter(module.named_tuples(ANNOTATIONS).filter_map(|items| match items {
-            [Metadata::Constant(subject), Metadata::Text(kind), _] => {
-                Some((module.symbol_of((*subject).into())?, &kind[..]))
-            }
-            _ => None,
-        }));
     for (symbol, global) in module.symbols() {
         (printer.constants, printer.arguments, printer.temporaries) = Default::default();
         let name = symbol_name(module.name(symbol));
         match &global.definition {
-            Definition::Variable(variable) => {
-                let kinds = VARIABLE_KINDS
-                    .into_iter()
-                    .filter(|kind| annotations.contains(&(symbol, kind.as_bytes())));
-                printer.variable(&name, global, variable, kinds)
-            }
+            Definition::Variable(variable) => printer.variable(&name, global, variable),
             Definition::Function(function) => printer.function(&name, global, function),
         }
     }
-    printer.lines.join("\n") + "\n}\n"
+    Ok(printer.lines.join("\n") + "\n}\n")
 }
 
 /// Those that are integers.
@@ -128,19 +118,12 @@ fn placement(global: &Global) -> impl Iterator<Item = String> {
 }
 
 impl Printer<'_> {
-    fn variable(
-        &mut self,
-        name: &str,
-        global: &Global,
-        variable: &Variable,
-        kinds: impl Iterator<Item = &'static str>,
-    ) {
+    fn variable(&mut self, name: &str, global: &Global, variable: &Variable) {
         let outside = variable.is_externally_initialized.then(|| "externally_initialized".to_owned());
         let entries = [format!("addr_space = {} : i32", global.space)]
             .into_iter()
             .chain(placement(global))
-            .chain(outside)
-            .chain(kinds.map(|kind| format!("nvvm.{kind}")));
+            .chain(outside);
         let value = variable.initializer.and_then(|constant| self.attribute(constant));
         let header = format!(
             "  llvm.mlir.global {}{} {name}({}){} : {}",

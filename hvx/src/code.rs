@@ -1,0 +1,208 @@
+//! Writes the instructions for a plan.
+
+use ptx_opt_ir::{
+    Access, Assembly, Attributes, Call, Cast, ConstantKind, Definition, Global, IntegerOp, Linkage, Masked,
+    Module, Op, Predicate, Result, Span, Type, TypeKind, Value, Variable,
+};
+use ptx_opt_lanes::Editor;
+
+use crate::plan::Plan;
+
+const VECTOR_BYTES: u32 = 128;
+const SCRATCH: &str = "__ptx_opt_vtcm_scratch";
+
+const BYTE: Type = Type::integer(8);
+const HALF: Type = Type::integer(16);
+const WORD: Type = Type::integer(32);
+
+/// The vector that a gather writes its result to, which must itself lie in VTCM.
+pub fn scratch(module: &mut Module) -> Result<Value> {
+    let symbol = match module.find(SCRATCH) {
+        Some(symbol) => symbol,
+        None => {
+            let ty = module.types.intern(TypeKind::Vector(VECTOR_BYTES / 4, WORD));
+            let initializer = Some(module.number(ty, 0));
+            let variable = Variable { ty, is_constant: false, is_externally_initialized: false, initializer };
+            let global = Global {
+                linkage: Linkage::Weak,
+                alignment: Some(VECTOR_BYTES.into()),
+                section: Some(".vtcm".into()),
+                ..Global::new(Definition::Variable(variable), Span::default())
+            };
+            module.define(SCRATCH, global)?
+        }
+    };
+    let pointer = module.types.intern(TypeKind::Pointer(module[symbol].space));
+    Ok(module.constant(pointer, ConstantKind::Address(symbol)).into())
+}
+
+/// Returns the result of a gather, which needs the scratch vector.
+pub fn convert(
+    editor: &mut Editor,
+    plan: &Plan,
+    operands: &[Value],
+    scratch: Option<Value>,
+) -> Option<Value> {
+    let [pointers, mask, value] =
+        if plan.is_gather { Masked::Gather } else { Masked::Scatter }.parts(operands);
+    let all = editor.number(editor.type_of(mask), 1);
+    let mask = if plan.is_masked { editor.add(Op::Freeze, editor.type_of(mask), &[mask]) } else { all };
+    let mut base = editor.cast(Cast::FromPointer, plan.root, WORD);
+    if plan.rounds_base {
+        base = editor.with_number(IntegerOp::And, base, !u128::from(plan.unit() - 1));
+    }
+    let (addresses, bases) = (editor.cast(Cast::FromPointer, pointers, WORD), editor.splat(base, plan.lanes));
+    let offsets = editor.integer(IntegerOp::Sub, addresses, bases);
+    let offsets = editor.cast(Cast::Truncate, offsets, Type::integer(plan.offset_bits()));
+    let mut writer = Writer { editor, plan, base };
+    // A lane that is off may have poison for an offset, or one that an emulator would still read from.
+    let offsets = writer.where_set(mask, offsets, 0);
+    writer.assembly("", "r,~{memory}", Type::VOID);
+    match scratch.filter(|_| plan.is_gather) {
+        Some(scratch) => Some(writer.gather(scratch, offsets, mask, value)),
+        None => {
+            writer.scatter(offsets, mask, value);
+            None
+        }
+    }
+}
+
+struct Writer<'a, 'm> {
+    editor: &'a mut Editor<'m>,
+    plan: &'a Plan,
+    base: Value,
+}
+
+impl Writer<'_, '_> {
+    fn gather(&mut self, scratch: Value, offsets: Value, mask: Value, passthrough: Value) -> Value {
+        let unit = Type::integer(8 * self.plan.unit());
+        let (ty, mut parts) = (self.editor.vector(self.register_lanes(), unit), Vec::new());
+        for (predicate, offsets) in self.parts(offsets, mask) {
+            let last_byte = self.editor.number(WORD, self.plan.last_byte.into());
+            self.intrinsic(
+                &self.plan.mnemonic(),
+                Type::VOID,
+                &[scratch, predicate, self.base, last_byte, offsets],
+            );
+            let access = Access { alignment: Some(VECTOR_BYTES.into()), ..Access::PLAIN };
+            parts.push(self.editor.add(Op::Load(access), ty, &[scratch]));
+        }
+        self.assembly("", "r,~{memory}", Type::VOID);
+        let units = self.editor.shuffle(parts[0], parts[parts.len() - 1], 0..self.plan.lanes);
+        let lanes = if self.plan.bytes == 1 {
+            let (is_odd, high) = (self.is_odd(offsets), self.editor.with_number(IntegerOp::LShr, units, 8));
+            let low = self.editor.select(is_odd, high, units);
+            self.editor.cast(Cast::Truncate, low, BYTE)
+        } else {
+            units
+        };
+        if self.plan.is_masked { self.editor.select(mask, lanes, passthrough) } else { lanes }
+    }
+
+    fn scatter(&mut self, offsets: Value, mask: Value, value: Value) {
+        // Poison in one lane must not spread to its neighbours in a word.
+        let mut units = self.editor.add(Op::Freeze, self.editor.type_of(value), &[value]);
+        if self.plan.bytes == 1 {
+            let both = self.editor.shuffle(units, units, (0..2 * VECTOR_BYTES).map(|at| at / 2));
+            let halves = self.editor.vector(VECTOR_BYTES, HALF);
+            units = self.editor.bits_as(both, halves);
+        }
+        let mask = self.last_to_each_address(offsets, mask);
+        for (part, (predicate, offsets)) in (0..).zip(self.parts(offsets, mask)) {
+            let (last_byte, values) =
+                (self.editor.number(WORD, self.plan.last_byte.into()), self.register(units, part, false));
+            self.intrinsic(
+                &self.plan.mnemonic(),
+                Type::VOID,
+                &[predicate, self.base, last_byte, offsets, values],
+            );
+        }
+        // The load waits for the release, which waits for the scatter.
+        let vector = self.editor.vector(VECTOR_BYTES / 4, WORD);
+        self.assembly("vmem($1+#0):scatter_release\n$0 = vmem($1+#0)", "=v,r,~{memory}", vector);
+    }
+
+    /// The hardware writes lanes in any order, so those that a later one would overwrite are switched off.
+    fn last_to_each_address(&mut self, offsets: Value, mask: Value) -> Value {
+        if self.plan.clashes.is_empty() {
+            return mask;
+        }
+        // A byte can have any 16-bit offset, so the key of a lane that is off then needs more bits.
+        let needs_word = self.plan.bytes == 1 && self.plan.last_byte == u32::from(u16::MAX);
+        let wide = if needs_word { self.editor.cast(Cast::ZeroExtend, offsets, WORD) } else { offsets };
+        let (keys, lanes) = (self.where_set(mask, wide, !0), self.plan.lanes);
+        let (none, mut is_hidden) = (
+            self.editor.number(self.editor.type_of(keys), !0),
+            self.editor.number(self.editor.type_of(mask), 0),
+        );
+        for &distance in &self.plan.clashes {
+            let later = self.editor.shuffle(keys, none, distance..distance + lanes);
+            let is_equal = self.editor.compare(Predicate::Eq, keys, later);
+            is_hidden = self.editor.integer(IntegerOp::Or, is_hidden, is_equal);
+        }
+        let is_last = self.editor.with_number(IntegerOp::Xor, is_hidden, 1);
+        self.editor.integer(IntegerOp::And, mask, is_last)
+    }
+
+    /// The predicate, which has a bit for each byte, and the offsets of each instruction.
+    fn parts(&mut self, offsets: Value, mask: Value) -> Vec<(Value, Value)> {
+        let mut enabled = self.editor.cast(Cast::SignExtend, mask, Type::integer(8 * self.plan.unit()));
+        let mut offsets = offsets;
+        if self.plan.bytes == 1 {
+            let [high, low] =
+                [0xff00, 0xff].map(|bits| self.editor.number(self.editor.type_of(enabled), bits));
+            let is_odd = self.is_odd(offsets);
+            let byte = self.editor.select(is_odd, high, low);
+            enabled = self.editor.integer(IntegerOp::And, enabled, byte);
+            offsets = self.editor.with_number(IntegerOp::And, offsets, !1);
+        }
+        let (bits, every_byte) = (self.editor.vector(VECTOR_BYTES, Type::BIT), self.editor.number(WORD, !0));
+        let count = self.plan.lanes.div_ceil(self.register_lanes());
+        let part = |part| {
+            let bytes = self.register(enabled, part, false);
+            let is_pair = self.plan.offset_bits() > 8 * self.plan.unit();
+            (self.intrinsic("vandvrt", bits, &[bytes, every_byte]), self.register(offsets, part, is_pair))
+        };
+        (0..count).map(part).collect()
+    }
+
+    fn register_lanes(&self) -> u32 {
+        VECTOR_BYTES / self.plan.unit()
+    }
+
+    /// The lanes of one instruction as words, filled up with zeros. A pair has the even lanes first.
+    fn register(&mut self, vector: Value, part: u32, is_pair: bool) -> Value {
+        let (lanes, zeros) = (self.register_lanes(), self.editor.number(self.editor.type_of(vector), 0));
+        let position = |at: u32| part * lanes + if is_pair { 2 * at % lanes + 2 * at / lanes } else { at };
+        let picked = self.editor.shuffle(vector, zeros, (0..lanes).map(position));
+        let words = self.editor.vector((VECTOR_BYTES / 4) << u32::from(is_pair), WORD);
+        self.editor.bits_as(picked, words)
+    }
+
+    fn is_odd(&mut self, offsets: Value) -> Value {
+        let low = self.editor.cast(Cast::Truncate, offsets, HALF);
+        let (bit, zero) = (
+            self.editor.with_number(IntegerOp::And, low, 1),
+            self.editor.number(self.editor.type_of(low), 0),
+        );
+        self.editor.compare(Predicate::Ne, bit, zero)
+    }
+
+    fn where_set(&mut self, mask: Value, value: Value, otherwise: u128) -> Value {
+        let other = self.editor.number(self.editor.type_of(value), otherwise);
+        if self.plan.is_masked { self.editor.select(mask, value, other) } else { value }
+    }
+
+    fn intrinsic(&mut self, name: &str, result: Type, arguments: &[Value]) -> Value {
+        self.editor.call(&format!("llvm.hexagon.V6.{name}.128B"), result, arguments)
+    }
+
+    /// It takes the root. The intrinsics only have that as a number, so LLVM would move other accesses across them.
+    fn assembly(&mut self, text: &str, constraints: &str, result: Type) {
+        let assembly =
+            Assembly { text: text.into(), constraints: constraints.into(), has_side_effects: true };
+        let call =
+            Call { arguments: vec![Attributes::default()], assembly: Some(assembly), ..Call::default() };
+        self.editor.add(Op::Call(call.into()), result, &[self.plan.root]);
+    }
+}

@@ -1,0 +1,124 @@
+//! Decides whether and how one gather or scatter is converted.
+
+use std::fmt::{self, Display};
+
+use ptx_opt_ir::{Instruction, Module, Op, Symbol, Value};
+use ptx_opt_lanes::{Access, Lane};
+
+use crate::Vtcm;
+
+/// The hardware drops a negative offset.
+const MAX_OFFSET: u128 = i32::MAX as u128 - 4;
+
+pub struct Plan {
+    pub is_gather: bool,
+    pub root: Value,
+    pub lanes: u32,
+    /// Of one lane.
+    pub bytes: u32,
+    /// The last byte that a lane can touch, from the base.
+    pub last_byte: u32,
+    /// Whether the base is the root rounded down, since that may not be aligned to a unit.
+    pub rounds_base: bool,
+    pub is_masked: bool,
+    /// How far apart the lanes of a scatter are that may have one address.
+    pub clashes: Vec<u32>,
+}
+
+impl Plan {
+    /// An error is the fact that is missing.
+    pub fn new(
+        module: &Module,
+        owner: Symbol,
+        vtcm: &Vtcm,
+        instruction: &Instruction,
+        access: Option<&Access>,
+    ) -> Result<Self, String> {
+        let (Op::Masked(kind, alignment), Some(function)) = (&instruction.op, module[owner].function())
+        else {
+            unreachable!("it is a masked access in a function")
+        };
+        let (types, ty) = (&module.types, module.type_of(function, kind.parts(&instruction.operands)[2]));
+        let (lanes, bytes) = match (types.lanes(ty), types.width(ty)) {
+            (Some(lanes @ 32), width @ (32 | 16))
+            | (Some(lanes @ 64), width @ 16)
+            | (Some(lanes @ 128), width @ 8)
+                if types.is_integer(ty) =>
+            {
+                (lanes, width / 8)
+            }
+            _ => return Err(format!("HVX has none for {}", module.describe(ty))),
+        };
+        let access = access.ok_or("it is never reached, or its function is too large to analyse")?;
+        let (size, root_alignment) = vtcm.region(module, owner, access.root)?;
+        let offsets = access
+            .live_lanes()
+            .map(|lane| lane.offset)
+            .reduce(|a, b| a.join(b))
+            .ok_or("no lane is ever enabled")?;
+        let end = offsets.unsigned_max() + u128::from(bytes);
+        if end > size.into() || end > MAX_OFFSET {
+            return Err(format!(
+                "an enabled lane's offset may be anywhere from {} to {}, which is not proved to lie inside the {} bytes that are dereferenceable",
+                offsets.signed_min(),
+                offsets.signed_max(),
+                MAX_OFFSET.min(size.into())
+            ));
+        }
+
+        let steps_evenly = offsets.trailing_zeros() >= bytes.ilog2();
+        if *alignment < bytes.into() && !(steps_evenly && root_alignment >= bytes.into()) {
+            return Err(format!("its addresses are not known to be multiples of {bytes}"));
+        }
+        // An aligned address at an aligned offset shows that the root is aligned too.
+        let rounds_base = root_alignment < bytes.max(2).into() && !(steps_evenly && bytes > 1);
+        let may_clash = |&distance: &u32| {
+            let mut pairs = access.lanes.iter().zip(&access.lanes[distance as usize..]);
+            !kind.is_load() && pairs.any(|(&a, &b)| may_be_equal(a, b))
+        };
+        Ok(Self {
+            is_gather: kind.is_load(),
+            root: access.root.expect("it has a region"),
+            lanes,
+            bytes,
+            last_byte: (end as u32 - 1 + if rounds_base { bytes.max(2) - 1 } else { 0 }) | 1,
+            rounds_base,
+            is_masked: !access.is_fully_enabled(),
+            clashes: (1..lanes).filter(may_clash).collect(),
+        })
+    }
+
+    /// The bytes that the hardware moves for a lane.
+    pub fn unit(&self) -> u32 {
+        self.bytes.max(2)
+    }
+
+    pub fn offset_bits(&self) -> u32 {
+        if self.bytes < 4 && self.last_byte <= u16::MAX.into() { 16 } else { 32 }
+    }
+
+    pub fn mnemonic(&self) -> String {
+        let sizes = match (self.unit(), self.offset_bits()) {
+            (4, _) => "w",
+            (_, 16) => "h",
+            _ => "hw",
+        };
+        format!("v{}m{sizes}q", if self.is_gather { "gather" } else { "scatter" })
+    }
+}
+
+/// Aligned lanes overlap only if they are equal.
+fn may_be_equal(a: Lane, b: Lane) -> bool {
+    let are_enabled = a.is_enabled != Some(false) && b.is_enabled != Some(false);
+    are_enabled && a.distance_to(b).is_none_or(|it| it == 0) && a.offset.meet(b.offset).is_some()
+}
+
+impl Display for Plan {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(out, "`{}`, with {}-bit offsets", self.mnemonic(), self.offset_bits())?;
+        match self.clashes.len() {
+            0 => Ok(()),
+            count => write!(out, " and {count} comparisons, since its lanes are not proved to differ"),
+        }
+    }
+}

@@ -1,0 +1,114 @@
+//! Lays a body out as sites and registers. Only phis and guards are read from registers; the rest is in SSA form.
+
+use cranelift_entity::{PrimaryMap, SecondaryMap};
+use ptx_opt_dag::{Outline, Pledge, Register, Site, Treatment};
+use ptx_opt_ir::{Block, Body, Inst, Instruction, Module, Op, Type, Value};
+use ptx_opt_known_bits::Facts;
+use rustc_hash::{FxHashMap, FxHashSet};
+
+/// What a site does.
+#[derive(Clone, Copy)]
+pub enum Step {
+    /// Writes the lanes of a result.
+    Compute(Inst),
+    /// Writes the lanes of a value, for a guard or a pledge.
+    Copy(Value),
+    /// Writes an argument of a phi.
+    Pass(Value, Inst),
+    /// Writes the offset of this lane, under its guard.
+    Access(Inst, u32),
+    Fork,
+}
+
+struct Writer<'a> {
+    module: &'a Module,
+    outline: Outline,
+    steps: PrimaryMap<Site, Step>,
+}
+
+impl Writer<'_> {
+    /// None for a type that has no lanes.
+    fn registers(&mut self, ty: Type) -> Vec<Register> {
+        let width = self.module.types.width(ty);
+        let lanes = if width == 0 { 0 } else { self.module.types.lanes(ty).unwrap_or(1) };
+        (0..lanes).map(|_| self.outline.add_register(width)).collect()
+    }
+
+    fn site(&mut self, step: Step, reads: &[Register], writes: &[Register]) -> Site {
+        let guard = matches!(step, Step::Access(..) | Step::Fork).then_some(true);
+        self.steps.push(step);
+        self.outline.add_site(Treatment::Frozen, guard, reads.iter().copied(), writes.iter().copied())
+    }
+
+    fn bits(&mut self, value: Value, lanes: u32) -> (Site, Vec<Register>) {
+        let registers = Vec::from_iter((0..lanes).map(|_| self.outline.add_register(1)));
+        (self.site(Step::Copy(value), &[], &registers), registers)
+    }
+
+    fn instruction(
+        &mut self,
+        function: &ptx_opt_ir::Function,
+        inst: Inst,
+        instruction: &Instruction,
+        reads: &[Register],
+    ) {
+        let module = self.module;
+        if let Op::Masked(kind, _) = instruction.op {
+            let [pointer, mask, _] = kind.parts(&instruction.operands);
+            let [pointer_type, mask_type] = [pointer, mask].map(|it| module.type_of(function, it));
+            for (lane, guard) in (0..).zip(self.bits(mask, module.types.lanes(mask_type).unwrap_or(1)).1) {
+                let offset = self.outline.add_register(module.types.width(pointer_type));
+                self.site(Step::Access(inst, lane), &[guard], &[offset]);
+            }
+        }
+        if let (Some("assume"), &[condition, _]) = (module.intrinsic(instruction), &instruction.operands[..])
+            && module.type_of(function, condition) == Type::BIT
+        {
+            let site = self.bits(condition, 1).0;
+            self.outline.pledge(site, Pledge::Holds(Facts::constant(1, 1)));
+        }
+        let writes = self.registers(instruction.ty);
+        self.site(Step::Compute(inst), reads, &writes);
+    }
+}
+
+/// `order` has the blocks that can be reached.
+pub fn describe(
+    module: &Module,
+    function: &ptx_opt_ir::Function,
+    body: &Body,
+    order: &[Block],
+) -> (Outline, PrimaryMap<Site, Step>) {
+    let mut writer =
+        Writer { module, outline: Outline::with_capacity(body.instructions.len()), steps: PrimaryMap::new() };
+    let (mut incoming, mut passed) = (FxHashMap::default(), SecondaryMap::<Block, Vec<(Value, Inst)>>::new());
+    for (inst, phi) in order.iter().flat_map(|&block| body.phis(block)) {
+        incoming.insert(inst, writer.registers(phi.ty));
+        phi.blocks.iter().zip(&phi.operands).for_each(|(&from, &value)| passed[from].push((value, inst)));
+    }
+    let (mut starts, mut edges) = (FxHashMap::default(), Vec::new());
+    for &block in order {
+        let start = writer.outline.add_block();
+        starts.insert(block, start);
+        for (inst, instruction) in body.of_block(block) {
+            writer.instruction(function, inst, instruction, incoming.get(&inst).map_or(&[], |it| it));
+        }
+        for &(value, phi) in &passed[block] {
+            writer.site(Step::Pass(value, phi), &[], &incoming[&phi]);
+        }
+        match body.terminator(block) {
+            Instruction { op: Op::Branch, operands, blocks, .. } if !operands.is_empty() => {
+                let guard = writer.bits(operands[0], 1).1;
+                writer.site(Step::Fork, &guard, &[]);
+                writer.outline.mark_fork();
+                let otherwise = writer.outline.add_block();
+                writer.outline.add_edge(start, otherwise);
+                edges.extend([(start, blocks[0]), (otherwise, blocks[1])]);
+            }
+            other => edges.extend(FxHashSet::from_iter(&other.blocks).into_iter().map(|&to| (start, to))),
+        }
+    }
+    edges.push((Block::from_u32(0), order[0]));
+    edges.into_iter().for_each(|(from, to)| writer.outline.add_edge(from, starts[&to]));
+    (writer.outline, writer.steps)
+}

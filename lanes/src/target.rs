@@ -1,0 +1,66 @@
+//! The little that IR adds to the DAG.
+
+use std::rc::Rc;
+
+use ptx_opt_dag::{Memo, Target, TargetOp, Word};
+use ptx_opt_ir::Value;
+use ptx_opt_known_bits::Facts;
+
+#[derive(Default)]
+pub struct Lanes(Rc<Memo<NoOp>>);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum NoOp {}
+
+#[derive(Debug)]
+pub enum Effect {
+    /// Gives a value that is not modelled.
+    Opaque(Facts),
+    /// One lane of a masked access.
+    Access,
+}
+
+impl TargetOp for NoOp {
+    fn named(_: &str) -> Option<Self> {
+        None
+    }
+
+    fn evaluate(self, _: u32, _: &[Word]) -> Option<u128> {
+        match self {}
+    }
+
+    fn transfer(self, _: u32, _: &[Facts]) -> Facts {
+        match self {}
+    }
+}
+
+impl Target for Lanes {
+    type Op = NoOp;
+    /// A lane of a parameter or of a global's address, with what is known about it.
+    type Input = (Value, u32, Facts);
+    type Effect = Effect;
+
+    fn memo(&self) -> &Rc<Memo<NoOp>> {
+        &self.0
+    }
+
+    fn input_facts(&self, (.., facts): Self::Input, _: u32) -> Facts {
+        facts
+    }
+
+    fn is_below(&self, _: Self::Input, _: Self::Input) -> bool {
+        false
+    }
+
+    fn follows_operand(_: &Effect) -> bool {
+        false
+    }
+
+    fn effect_facts(&self, effect: &Effect, _: u32, width: u32, _: Option<Facts>) -> Facts {
+        if let Effect::Opaque(facts) = *effect { facts } else { Facts::unknown(width) }
+    }
+
+    fn required_trailing_zeros(&self, effect: &Effect) -> Option<u32> {
+        matches!(effect, Effect::Access).then_some(0)
+    }
+}

@@ -1,0 +1,144 @@
+//! Which gathers and scatters are converted, and what is said of the rest.
+
+use ptx_opt::{Culprit, Emit};
+
+use crate::{assert_has, compile};
+
+const GATHER: &str = "%v = call <32 x i16> @llvm.masked.gather.v32i16.v32p0(<32 x ptr> align 2 %at, <32 x i1> %m, <32 x i16> poison)";
+const SCATTER: &str = "call void @llvm.masked.scatter.v32i16.v32p0(<32 x i16> zeroinitializer, <32 x ptr> align 2 %at, <32 x i1> %m)";
+
+/// In the body, `V` is a vector of words, `STEPS` counts from 0, and `SPLAT %x` defines `%xs`.
+fn function(bytes: u32, body: &str) -> String {
+    let steps = Vec::from_iter((0..32).map(|lane| format!("i32 {lane}"))).join(", ");
+    let splat = "%one = insertelement V poison, i32 %x, i32 0\n%xs = shufflevector V %one, V poison, V zeroinitializer";
+    let body =
+        body.replace("SPLAT %x", splat).replace("STEPS", &format!("<{steps}>")).replace('V', "<32 x i32>");
+    format!(
+        "@table = global [100 x i16] zeroinitializer\n\
+         define void @f(ptr %other, ptr dereferenceable({bytes}) %p, <32 x i32> %i, <32 x i1> %m, i32 %n) {{\n\
+         entry:\n{body}\nret void\n}}\n"
+    )
+}
+
+fn remark(source: &str, vtcm: &[&str]) -> String {
+    let compiled = compile(source, Emit::Hvx, vtcm).unwrap_or_else(|error| panic!("{error}\n{source}"));
+    let ([note], output) = (&compiled.notes[..], String::from_utf8(compiled.output).unwrap()) else {
+        panic!("one remark")
+    };
+    assert_eq!(
+        (output.contains("llvm.hexagon"), output.contains("llvm.masked")),
+        (note.contains("becomes"), note.contains("stays"))
+    );
+    compile(&output, Emit::Llvm, &[]).unwrap_or_else(|error| panic!("{error}\n{output}"));
+    note.clone()
+}
+
+/// Each gives the least number of bytes that is enough.
+#[test]
+fn every_enabled_offset_must_be_proved_inside() {
+    let access = format!("%at = getelementptr i16, ptr %p, V %j\n{GATHER}");
+    for (bytes, body) in [
+        (512, format!("%j = and V %i, splat (i32 255)\n{access}")),
+        (20, format!("%j = urem V %i, splat (i32 10)\n{access}")),
+        (22, format!("%j = call V @llvm.umin.v32i32(V %i, V splat (i32 10))\n{access}")),
+        (
+            200,
+            format!(
+                "%j = add V %i, zeroinitializer\n%c = icmp ult V %j, splat (i32 100)\n{}",
+                access.replace("%m", "%c")
+            ),
+        ),
+        (
+            80,
+            format!(
+                "%x = add i32 %n, 0\n%c = icmp ult i32 %x, 9\ncall void @llvm.assume(i1 %c)\nSPLAT %x\n%j = add V %xs, STEPS\n{access}"
+            ),
+        ),
+        (
+            80,
+            format!(
+                "%x = add i32 %n, 0\n%c = icmp ugt i32 %x, 8\nbr i1 %c, label %end, label %in\n\
+                 in:\nSPLAT %x\n%j = add V %xs, STEPS\n{access}\nbr label %end\nend:"
+            ),
+        ),
+        (
+            1024,
+            format!(
+                "br label %loop\nloop:\n%x = phi i32 [0, %entry], [%next, %loop]\nSPLAT %x\n%j = or V %xs, STEPS\n{access}\n\
+                 %next = add i32 %x, 32\n%c = icmp ult i32 %next, 512\nbr i1 %c, label %loop, label %end\nend:"
+            ),
+        ),
+        (
+            164,
+            format!(
+                "%far = getelementptr i8, ptr %p, i32 100\n%c = icmp eq i32 %n, 0\n%q = select i1 %c, ptr %p, ptr %far\n\
+                 %at = getelementptr i16, ptr %q, V STEPS\n{GATHER}"
+            ),
+        ),
+    ] {
+        assert_has(&remark(&function(bytes, &body), &["param1"]), "becomes `vgathermhq`");
+        assert_has(&remark(&function(bytes - 1, &body), &["param1"]), "not proved to lie inside");
+    }
+}
+
+#[test]
+fn a_remark_names_the_missing_fact() {
+    let at =
+        |base| format!("%j = and V %i, splat (i32 63)\n%at = getelementptr i16, ptr {base}, V %j\n{GATHER}");
+    let either = format!("%c = icmp eq i32 %n, 0\n%q = select i1 %c, ptr %p, ptr %other\n{}", at("%q"));
+    let frozen = at("%p")
+        .replace("%j = and", "%r = load V, ptr %other, !range !{i32 0, i32 9}\n%j = freeze V %r\n%k = and");
+    let both = &["param0", "param1"][..];
+    for (body, vtcm, expected) in [
+        (at("%p"), &[][..], "line 6: this gather stays, because no `--vtcm` says that `param1` lies in VTCM"),
+        (at("%p"), &["f:param1"], "becomes"),
+        (at("@table"), both, "that `table` lies in VTCM"),
+        (at("@table"), &["@table"], "becomes"),
+        (at("getelementptr (i16, ptr @table, i32 37)"), &["table"], "from 74 to 200, which is not proved"),
+        (at("%other"), both, "`param0` has no known size"),
+        (either, both, "not known to come from one parameter"),
+        (at("%p").replace("and V", "srem V"), both, "from -124 to 124"),
+        (frozen, both, "not proved to lie inside"),
+        (at("%p").replace("align 2", "align 1"), both, "not known to be multiples of 2"),
+        (at("%p").replace("i16", "i64"), both, "HVX has none for `<32 x i64>`"),
+        (at("%p").replace("%m", "zeroinitializer"), both, "no lane is ever enabled"),
+    ] {
+        assert_has(&remark(&function(4096, &body), vtcm), expected);
+    }
+}
+
+#[test]
+fn offsets_have_16_bits_only_if_they_fit() {
+    for (limit, mnemonic) in [(32_768, "`vgathermhq`"), (32_769, "`vgathermhwq`")] {
+        let body =
+            format!("%j = urem V %i, splat (i32 {limit})\n%at = getelementptr i16, ptr %p, V %j\n{GATHER}");
+        assert_has(&remark(&function(1 << 20, &body), &["param1"]), mnemonic);
+    }
+}
+
+#[test]
+fn a_scatter_compares_only_lanes_that_may_clash() {
+    for (indices, ending) in [
+        ("%j = and V %i, splat (i32 63)", "31 comparisons, since its lanes are not proved to differ"),
+        ("%j = and V STEPS, splat (i32 7)", "3 comparisons, since its lanes are not proved to differ"),
+        ("%x = and i32 %n, 255\nSPLAT %x\n%j = add V %xs, STEPS", "offsets"),
+        ("%row = and V %i, splat (i32 224)\n%j = or V %row, STEPS", "offsets"),
+    ] {
+        let body = format!("{indices}\n%at = getelementptr i16, ptr %p, V %j\n{SCATTER}");
+        let remark = remark(&function(4096, &body), &["param1"]);
+        assert!(remark.ends_with(ending), "{remark}");
+    }
+}
+
+#[test]
+fn a_name_that_fits_nothing_and_another_machine_are_errors() {
+    for name in ["param2", "param9", "g:param1", "f", "tabel", ""] {
+        assert_eq!(
+            compile(&function(4, ""), Emit::Hvx, &[name]).unwrap_err().culprit,
+            Culprit::Target,
+            "{name}"
+        );
+    }
+    let error = compile("target triple = \"nvptx64-nvidia-cuda\"", Emit::Hvx, &[]).unwrap_err();
+    assert_has(&error.message, "not for Hexagon");
+}
