@@ -11,6 +11,7 @@ CONDA = ROOT / "target" / "conda"
 EXTENSION = "--spirv-ext=+SPV_INTEL_masked_gather_scatter"
 SIZES = {"i8": 1, "i16": 2, "i32": 4, "i64": 8, "half": 2, "float": 4, "double": 8}
 GLOBAL = "ptr addrspace(1)"
+FLOAT_PREDICATES = "false oeq ogt oge olt ole one ord ueq ugt uge ult ule une uno true"
 
 
 def kernel(body, helpers=""):
@@ -222,7 +223,7 @@ class Spirv(InFolder):
             ]:
                 arguments = ", ".join(f"{t} %{it}w" for it in "abc"[:count])
                 codes += [f"%x = call {t} @llvm.{it}.{suffix}({arguments})" for it in names.split()]
-            for predicate in "false oeq ogt oge olt ole one ord ueq ugt uge ult ule une uno true".split():
+            for predicate in FLOAT_PREDICATES.split():
                 codes.append(f"%p = fcmp {predicate} {t} %aw, %bw\n%x = sitofp {bit} %p to {t}")
             for there, back in [("fptosi", "sitofp"), ("fptosi", "uitofp")]:
                 finite = f"%d = fsub {t} %aw, %aw\n%p = fcmp ord {t} %d, %d\n%f = select {bit} %p, {t} %aw, {t} zeroinitializer"
@@ -249,7 +250,7 @@ class Spirv(InFolder):
         for flags in [
             ["-x", "cl", "--target=spir64", "-O2"],
             ["-x", "cl", "--target=spir64", "-O0"],
-            ["-x", "cuda", "--cuda-device-only", "-nocudainc", "-nocudalib", "--cuda-gpu-arch=sm_90", "-O1"],
+            ["-x", "cuda", "--cuda-device-only", "-nocudainc", "-nocudalib", "--cuda-feature=+ptx87", "-O1"],
         ]:
             with self.subTest(flags):
                 self.compile(

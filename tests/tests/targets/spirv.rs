@@ -76,7 +76,7 @@ fn decided_masks_are_folded_before_the_extension_is_asked_for() {
 #[test]
 fn a_vector_of_pointers_needs_the_extension_only_if_it_is_used() {
     let numbers = "%at = inttoptr <2 x i32> %i to <2 x ptr addrspace(1)>\n%v = ptrtoint <2 x ptr addrspace(1)> %at to <2 x i64>";
-    assert_eq!(accesses(&kernel(numbers), false), []);
+    assert_eq!(accesses(&kernel(numbers), false), [0; 0]);
     assert_eq!(
         accesses(&kernel(&format!("{numbers}\nstore <2 x i64> %v, ptr addrspace(1) %p")), true),
         [STORE]
