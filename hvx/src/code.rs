@@ -130,18 +130,37 @@ impl Writer<'_, '_> {
         // A byte can have any 16-bit offset, so the key of a lane that is off then needs more bits.
         let needs_word = self.plan.bytes == 1 && self.plan.last_byte == u32::from(u16::MAX);
         let wide = if needs_word { self.editor.cast(Cast::ZeroExtend, offsets, WORD) } else { offsets };
-        let (keys, lanes) = (self.where_set(mask, wide, !0), self.plan.lanes);
-        let (none, mut is_hidden) = (
-            self.editor.number(self.editor.type_of(keys), !0),
-            self.editor.number(self.editor.type_of(mask), 0),
-        );
-        for &distance in &self.plan.clashes {
-            let later = self.editor.shuffle(keys, none, distance..distance + lanes);
-            let is_equal = self.editor.compare(Predicate::Eq, keys, later);
-            is_hidden = self.editor.integer(IntegerOp::Or, is_hidden, is_equal);
+        let keys = self.where_set(mask, wide, !0);
+        let (ty, lanes) = (self.editor.type_of(keys), self.plan.lanes);
+        let (step, none) =
+            (8 * VECTOR_BYTES / self.editor.module.types.width(ty), self.editor.number(ty, !0));
+        // LLVM shifts lanes cheaply only within whole registers.
+        let starts = (0..lanes).step_by(step as usize);
+        let registers =
+            Vec::from_iter(starts.map(|start| self.editor.shuffle(keys, none, start..start + step)));
+        let mut kept =
+            Vec::from_iter((0..registers.len()).map(|own| self.unless_repeated(&registers[own..], step)));
+        while kept.len() > 1 {
+            let both = 2 * lanes / kept.len() as u32;
+            kept = kept.chunks(2).map(|pair| self.editor.shuffle(pair[0], pair[1], 0..both)).collect();
         }
-        let is_last = self.editor.with_number(IntegerOp::Xor, is_hidden, 1);
-        self.editor.integer(IntegerOp::And, mask, is_last)
+        let keys = self.editor.shuffle(kept[0], kept[0], 0..lanes);
+        self.editor.compare(Predicate::Ne, keys, none)
+    }
+
+    /// The first register of keys, with all ones for each key that comes again. A register has `lanes` of them.
+    fn unless_repeated(&mut self, registers: &[Value], lanes: u32) -> Value {
+        let (own, none) = (registers[0], self.editor.number(self.editor.type_of(registers[0]), !0));
+        let bits = self.editor.vector(lanes, Type::BIT);
+        let mut is_repeated = self.editor.number(bits, 0);
+        for &distance in self.plan.clashes.iter().filter(|&&it| it < lanes * registers.len() as u32) {
+            let (first, shift) = ((distance / lanes) as usize, distance % lanes);
+            let next = registers.get(first + 1).copied().unwrap_or(none);
+            let later = self.editor.shuffle(registers[first], next, shift..shift + lanes);
+            let is_equal = self.editor.compare(Predicate::Eq, own, later);
+            is_repeated = self.editor.integer(IntegerOp::Or, is_repeated, is_equal);
+        }
+        self.editor.select(is_repeated, none, own)
     }
 
     /// The predicate, which has a bit for each byte, and the offsets of each instruction.

@@ -74,7 +74,9 @@ impl Vtcm {
                 )
             }
             _ => {
-                return Err("its addresses are not known to come from one parameter or global variable".into());
+                return Err(
+                    "its addresses are not known to come from one parameter or global variable".into()
+                );
             }
         };
         match (is_inside, bytes.filter(|&bytes| bytes > 0)) {
