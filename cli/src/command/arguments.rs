@@ -148,7 +148,7 @@ pub enum Command {
         /// The PTX to compare with it; - is standard input
         new: PathBuf,
     },
-    /// Compile textual LLVM IR or MLIR
+    /// Compile textual LLVM IR or MLIR to PTX, SPIR-V or IR for HVX
     #[command(after_help = EXIT_STATUS)]
     Compile(Compile),
     /// Optimize the input, then run the real ptxas; a link to this program named ptxas does the same
