@@ -17,8 +17,8 @@
 //! ```
 //!
 //! [`optimize`] does the main job, [`explain`] says why, [`verify`] tests whether two modules behave alike, and
-//! [`compile`] starts from LLVM IR or MLIR. None of them touches a file. With `default-features = false`, as a `build.rs` would have it, the dependencies of the
-//! `ptx-opt` command are left out.
+//! [`compile`] starts from LLVM IR or MLIR. None of them touches a file. With `default-features = false`, as a
+//! `build.rs` would have it, the dependencies of the `ptx-opt` command are left out.
 
 #![warn(missing_docs)]
 
