@@ -8,12 +8,12 @@ use ptx_opt_lanes::Editor;
 
 use crate::plan::Plan;
 
-const VECTOR_BYTES: u32 = 128;
+pub const VECTOR_BYTES: u32 = 128;
 const SCRATCH: &str = "__ptx_opt_vtcm_scratch";
 
 const BYTE: Type = Type::integer(8);
 const HALF: Type = Type::integer(16);
-const WORD: Type = Type::integer(32);
+pub const WORD: Type = Type::integer(32);
 
 /// The vector that a gather writes its result to, which must itself lie in VTCM.
 pub fn scratch(module: &mut Module) -> Result<Value> {
@@ -218,10 +218,14 @@ impl Writer<'_, '_> {
 
     /// It takes the root. The intrinsics only have that as a number, so LLVM would move other accesses across them.
     fn assembly(&mut self, text: &str, constraints: &str, result: Type) {
-        let assembly =
-            Assembly { text: text.into(), constraints: constraints.into(), has_side_effects: true };
-        let call =
-            Call { arguments: vec![Attributes::default()], assembly: Some(assembly), ..Call::default() };
-        self.editor.add(Op::Call(call.into()), result, &[self.plan.root]);
+        assembly(self.editor, text, constraints, result, self.plan.root);
     }
+}
+
+/// It has side effects if it clobbers memory.
+pub fn assembly(editor: &mut Editor, text: &str, constraints: &str, result: Type, operand: Value) -> Value {
+    let has_side_effects = constraints.contains("~{memory}");
+    let assembly = Assembly { text: text.into(), constraints: constraints.into(), has_side_effects };
+    let call = Call { arguments: vec![Attributes::default()], assembly: Some(assembly), ..Call::default() };
+    editor.add(Op::Call(call.into()), result, &[operand])
 }

@@ -3,6 +3,7 @@
 //! This crate is internal to `ptx-opt`, and its interface may change in any release.
 
 mod code;
+mod masks;
 mod plan;
 mod vtcm;
 
@@ -51,6 +52,7 @@ pub fn convert(module: &mut Module, vtcm: &Vtcm) -> Result<Vec<Remark>> {
                 Some(plan) => Edit::Remove(code::convert(editor, plan, &instruction.operands, scratch)),
                 None => Edit::Keep,
             });
+            masks::respell(module, symbol);
             plans.values().for_each(|plan| forget_promises(module, symbol, plan.root));
             has_changed = true;
         }

@@ -49,6 +49,10 @@ impl Plan {
             }
             _ => return Err(format!("HVX has none for {}", module.describe(ty))),
         };
+        let features = module.attribute_sets[function.attributes].text("target-features");
+        if features.is_some_and(|all| all.split(',').any(|it| it == "+hvx-length64b")) {
+            return Err("its function is for vectors of 64 bytes, not of 128".into());
+        }
         let access = access.ok_or("it is never reached, or its function is too large to analyse")?;
         let (size, root_alignment) = vtcm.region(module, owner, access.root)?;
         let offsets = access

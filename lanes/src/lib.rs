@@ -5,7 +5,9 @@
 //! This crate is internal to `ptx-opt`, and its interface may change in any release.
 
 mod edit;
+mod induction;
 mod lift;
+mod nodes;
 mod outline;
 mod roots;
 mod target;
@@ -75,7 +77,7 @@ pub fn accesses(module: &Module, function: &Function) -> FxHashMap<Inst, Access>
     let lifted = ptx_opt_dag::Function::build(outline, |site, cursor| lifter.lift(steps[site], cursor));
     let (analysis, mut found) = (analyse(&lifted, &Lanes::default()), FxHashMap::default());
     for &site in lifted.sites() {
-        let (outline::Step::Access(inst, _), Some(def)) = (steps[site], lifted.defs_of(site).next()) else {
+        let (outline::Step::Access(inst, _), Some(def)) = (steps[site], lifted.defs_of(site).last()) else {
             continue;
         };
         let (instruction, offset) = (&body.instructions[inst], lifted.def(def).computed);

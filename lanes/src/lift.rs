@@ -2,7 +2,7 @@
 //!
 //! Poison counts as any value that its promises allow, which is safe since only `freeze` can make it harmless.
 
-use ptx_opt_dag::{self as dag, Cursor, Dag, Op as Node};
+use ptx_opt_dag::{self as dag, Cursor, Op as Node};
 use ptx_opt_ir::{
     Body, Cast, ConstantKind, Flags, Function, Inst, Instruction, IntegerOp, Module, Op, Predicate, Type,
     Value,
@@ -10,11 +10,14 @@ use ptx_opt_ir::{
 use ptx_opt_known_bits::Facts;
 use rustc_hash::FxHashMap;
 
-use crate::outline::Step;
+use crate::induction::follower;
+use crate::nodes::{self, Graph, add_multiple, compare};
+use crate::outline::{Step, feeders};
 use crate::roots::Roots;
 use crate::target::{Effect, Lanes};
 
-type Graph = Dag<Lanes>;
+/// How many sums inside an extension are looked through.
+const MAX_SUMS: usize = 4;
 
 pub struct Lifter<'a> {
     module: &'a Module,
@@ -23,17 +26,6 @@ pub struct Lifter<'a> {
     roots: &'a Roots<'a>,
     /// The lanes of each result. For a root, that is its address.
     results: FxHashMap<Inst, Vec<dag::Value>>,
-}
-
-fn compare(dag: &mut Graph, predicate: Predicate, a: dag::Value, b: dag::Value) -> dag::Value {
-    use Predicate::*;
-    let op = match predicate {
-        Eq | Ne => Node::Eq,
-        _ if predicate.is_signed() => Node::Slt,
-        _ => Node::Ult,
-    };
-    let bit = dag.pure(op, 1, &if matches!(predicate, Sgt | Ugt | Sle | Ule) { [b, a] } else { [a, b] });
-    if matches!(predicate, Ne | Sle | Ule | Sge | Uge) { dag.apply(Node::Not, &[bit]) } else { bit }
 }
 
 impl<'a> Lifter<'a> {
@@ -52,9 +44,11 @@ impl<'a> Lifter<'a> {
                 self.lanes(self.type_of(value)).map(|at| self.relative(cursor.dag, value, at, root)).collect()
             }
             Step::Access(inst, lane) => {
-                let offset = self.offset_of_lane(cursor.dag, &self.body.instructions[inst], lane);
+                let access = &self.body.instructions[inst];
+                let offset = self.offset_of_lane(cursor.dag, access, lane);
                 _ = cursor.effect(Effect::Access, &[offset], &[]);
-                vec![offset]
+                let feeders = feeders(self.module, self.body, access).into_iter();
+                feeders.map(|it| self.results[&it][lane as usize]).chain([offset]).collect()
             }
             Step::Compute(inst) => {
                 let lanes = self.result(&mut cursor, inst);
@@ -87,7 +81,7 @@ impl<'a> Lifter<'a> {
         let (instruction, root) = (&self.body.instructions[inst], self.roots.of(Value::Result(inst)));
         let (width, lanes) = (self.module.types.width(instruction.ty), self.lanes(instruction.ty));
         if instruction.op == Op::Phi {
-            return cursor.reads.to_vec();
+            return self.in_step(cursor.dag, inst).unwrap_or_else(|| cursor.reads.to_vec());
         }
         let facts = self.module.knowledge_of(instruction).facts;
         let lane = |at| {
@@ -99,6 +93,19 @@ impl<'a> Lifter<'a> {
             })
         };
         lanes.map(lane).collect()
+    }
+
+    /// The lanes of a phi in terms of its loop's counter.
+    fn in_step(&self, dag: &mut Graph, phi: Inst) -> Option<Vec<dag::Value>> {
+        let (follower, ty) = (follower(self.module, self.body, phi)?, self.body.instructions[phi].ty);
+        let ends = [follower.counter, follower.counter_start].map(|it| self.held(dag, it, 0));
+        let distance = dag.apply(Node::Sub, &ends);
+        let distance = dag.resize(distance, false, self.module.types.width(ty));
+        let lane = |at| {
+            let start = self.held(dag, follower.start, at);
+            add_multiple(dag, start, distance, follower.factor)
+        };
+        Some(self.lanes(ty).map(lane).collect())
     }
 
     /// One lane of a result that has this root. `None` if it is not modelled.
@@ -134,10 +141,16 @@ impl<'a> Lifter<'a> {
                 let source = self.relative(dag, operands[0], at / pieces, root);
                 dag.extract(source, at % pieces * width, width)
             }
+            Op::Cast(Cast::Bits) if width.is_multiple_of(types.width(self.type_of(operands[0]))) => {
+                let count = width / types.width(self.type_of(operands[0]));
+                let pieces =
+                    Vec::from_iter((0..count).map(|it| self.held(dag, operands[0], at * count + it)));
+                pieces.into_iter().reduce(|low, high| dag.concat(low, high))?
+            }
             Op::Select => {
-                let [a, b] = [1, 2].map(|position| self.relative(dag, operands[position], at, root));
+                let sides = [1, 2].map(|position| self.relative(dag, operands[position], at, root));
                 let condition = whole(dag, 0);
-                dag.select(condition, a, b)
+                nodes::select(dag, condition, sides)
             }
             Op::Offset(element) => self.offset(dag, element, operands, at),
             Op::ExtractElement => self.relative(
@@ -162,12 +175,6 @@ impl<'a> Lifter<'a> {
         let (types, name) = (&self.module.types, self.module.intrinsic(call)?.rsplit_once('.')?.0);
         let is_count = |ty| types.is_scalar(ty) && types.is_integer(ty) && types.width(ty) <= 64;
         Some(match (name, &call.operands[..]) {
-            ("smin" | "smax" | "umin" | "umax", &[a, b, _])
-                if [a, b].iter().all(|&it| self.type_of(it) == call.ty) =>
-            {
-                let both = [a, b].map(|it| self.held(dag, it, at));
-                dag.apply(Node::named(name)?, &both)
-            }
             ("stepvector", _) => dag.constant(types.width(call.ty), at.into()),
             (_, &[base, limit, _])
                 if name.starts_with("get.active.lane.mask.")
@@ -179,7 +186,15 @@ impl<'a> Lifter<'a> {
                 let index = dag.apply(Node::Add, &[base, lane]);
                 compare(dag, Predicate::Ult, index, limit)
             }
-            _ => return None,
+            (_, operands) => {
+                let has_flag = matches!(name, "abs" | "ctlz" | "cttz");
+                let alike = operands
+                    .iter()
+                    .take(if has_flag { 1 } else { 2 })
+                    .take_while(|&&it| self.type_of(it) == call.ty);
+                let lanes = Vec::from_iter(alike.map(|&it| self.held(dag, it, at)));
+                nodes::intrinsic(dag, name, &lanes)?
+            }
         })
     }
 
@@ -188,35 +203,36 @@ impl<'a> Lifter<'a> {
         let base = self.held(dag, operands[0], at);
         let width = dag.width(base);
         self.module.steps(element, &operands[1..]).fold(base, |sum, step| {
-            let term = match step {
-                ptx_opt_ir::Step::Field(offset) => dag.constant(width, offset.into()),
+            let (index, stride) = match step {
+                ptx_opt_ir::Step::Field(offset) => (dag.constant(width, offset.into()), 1),
                 ptx_opt_ir::Step::Index(index, stride) => {
-                    let factors =
-                        [self.extended(dag, index, at, true, width), dag.constant(width, stride.into())];
-                    dag.apply(Node::Mul, &factors)
+                    (self.extended(dag, index, at, true, width), stride)
                 }
             };
-            dag.apply(Node::Add, &[sum, term])
+            add_multiple(dag, sum, index, stride.into())
         })
     }
 
     /// A constant comes out of the extension of a sum that does not wrap, which shows that lanes are neighbours.
     fn extended(&self, dag: &mut Graph, value: Value, at: u32, is_signed: bool, width: u32) -> dag::Value {
-        let whole = self.held(dag, value, at);
         let flag = if is_signed { Flags::NSW } else { Flags::NUW };
-        let sum = self.body.producer(value).filter(|it| {
-            it.op == Op::Integer(IntegerOp::Add)
-                && it.flags.contains(flag)
-                && it.operands[1].as_constant().is_some()
-        });
-        match sum.filter(|_| dag.width(whole) < width) {
-            Some(sum) => {
-                let terms = [0, 1].map(|position| self.held(dag, sum.operands[position], at));
-                let terms = terms.map(|term| dag.resize(term, is_signed, width));
-                dag.apply(Node::Add, &terms)
-            }
-            None => dag.resize(whole, is_signed, width),
+        let is_wider = self.module.types.width(self.type_of(value)) < width;
+        let (mut rest, mut constants) = (value, Vec::new());
+        while let Some(sum) = self.body.producer(rest).filter(|_| is_wider && constants.len() < MAX_SUMS)
+            && sum.op == Op::Integer(IntegerOp::Add)
+            && sum.flags.contains(flag)
+            && let terms = [0, 1].map(|position| self.held(dag, sum.operands[position], at))
+            && let Some(position) = terms.iter().rposition(|&it| nodes::constant(dag, it).is_some())
+        {
+            constants.push(terms[position]);
+            rest = sum.operands[1 - position];
         }
+        let rest = self.held(dag, rest, at);
+        let rest = dag.resize(rest, is_signed, width);
+        constants.into_iter().rfold(rest, |sum, constant| {
+            let constant = dag.resize(constant, is_signed, width);
+            dag.apply(Node::Add, &[sum, constant])
+        })
     }
 
     /// A lane as its distance from a root that is its own, or without one as it is.

@@ -6,6 +6,8 @@ use ptx_opt_ir::{Block, Body, Inst, Instruction, Module, Op, Type, Value};
 use ptx_opt_known_bits::Facts;
 use rustc_hash::{FxHashMap, FxHashSet};
 
+const MAX_FEEDERS: usize = 12;
+
 /// What a site does.
 #[derive(Clone, Copy)]
 pub enum Step {
@@ -15,13 +17,45 @@ pub enum Step {
     Copy(Value),
     /// Writes an argument of a phi.
     Pass(Value, Inst),
-    /// Writes the offset of this lane, under its guard.
+    /// Writes this lane of the [`feeders`] and then its offset, under its guard.
     Access(Inst, u32),
     Fork,
 }
 
+/// The vectors that the addresses of an access are computed from, each after its operands.
+///
+/// The analysis carries what a mask says about an index only a few nodes forward, so it is shown each of these in turn.
+pub fn feeders(module: &Module, body: &Body, access: &Instruction) -> Vec<Inst> {
+    let Op::Masked(kind, _) = access.op else { return Vec::new() };
+    let [pointer, mask, _] = kind.parts(&access.operands);
+    let lanes = body.producer(mask).and_then(|it| module.types.lanes(it.ty));
+    let (mut found, mut seen, mut pending) = (Vec::new(), Vec::new(), vec![(pointer, false)]);
+    while let Some((value, is_ready)) = pending.pop() {
+        let Value::Result(inst) = value else { continue };
+        let Instruction { op, ty, operands, .. } = &body.instructions[inst];
+        let is_lanewise =
+            matches!(op, Op::Integer(_) | Op::Cast(_) | Op::Offset(_) | Op::Select | Op::Call(_));
+        if is_ready {
+            found.push(inst);
+        } else if is_lanewise
+            && lanes.is_some()
+            && module.types.lanes(*ty) == lanes
+            && seen.len() < MAX_FEEDERS
+            && !seen.contains(&inst)
+        {
+            seen.push(inst);
+            pending.push((value, true));
+            pending.extend(operands.iter().take(MAX_FEEDERS).map(|&it| (it, false)));
+        }
+    }
+    // The last is the addresses themselves.
+    found.pop();
+    found
+}
+
 struct Writer<'a> {
     module: &'a Module,
+    body: &'a Body,
     outline: Outline,
     steps: PrimaryMap<Site, Step>,
 }
@@ -56,9 +90,12 @@ impl Writer<'_> {
         if let Op::Masked(kind, _) = instruction.op {
             let [pointer, mask, _] = kind.parts(&instruction.operands);
             let [pointer_type, mask_type] = [pointer, mask].map(|it| module.type_of(function, it));
+            let feeders = feeders(module, self.body, instruction).into_iter();
+            let types = Vec::from_iter(feeders.map(|it| self.body.instructions[it].ty).chain([pointer_type]));
             for (lane, guard) in (0..).zip(self.bits(mask, module.types.lanes(mask_type).unwrap_or(1)).1) {
-                let offset = self.outline.add_register(module.types.width(pointer_type));
-                self.site(Step::Access(inst, lane), &[guard], &[offset]);
+                let writes =
+                    Vec::from_iter(types.iter().map(|&ty| self.outline.add_register(module.types.width(ty))));
+                self.site(Step::Access(inst, lane), &[guard], &writes);
             }
         }
         if let (Some("assume"), &[condition, _]) = (module.intrinsic(instruction), &instruction.operands[..])
@@ -79,8 +116,12 @@ pub fn describe(
     body: &Body,
     order: &[Block],
 ) -> (Outline, PrimaryMap<Site, Step>) {
-    let mut writer =
-        Writer { module, outline: Outline::with_capacity(body.instructions.len()), steps: PrimaryMap::new() };
+    let mut writer = Writer {
+        module,
+        body,
+        outline: Outline::with_capacity(body.instructions.len()),
+        steps: PrimaryMap::new(),
+    };
     let (mut incoming, mut passed) = (FxHashMap::default(), SecondaryMap::<Block, Vec<(Value, Inst)>>::new());
     for (inst, phi) in order.iter().flat_map(|&block| body.phis(block)) {
         incoming.insert(inst, writer.registers(phi.ty));

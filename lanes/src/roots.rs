@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 
 use ptx_opt_ir::{Block, Body, Cast, ConstantKind, Function, Inst, Instruction, Module, Op, Value};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 /// `None` while nothing is known, and for an undefined pointer. `Some(None)` if there is no one root.
 type Found = Option<Option<Value>>;
@@ -40,7 +40,9 @@ impl<'a> Roots<'a> {
                 pending.push_back(inst);
             }
         }
+        let mut waiting = FxHashSet::from_iter(pending.iter().copied());
         while let Some(inst) = pending.pop_front() {
+            waiting.remove(&inst);
             let (Instruction { op, operands, .. }, value) = (&body.instructions[inst], Value::Result(inst));
             // With an undefined argument, a phi could have a root that does not dominate it.
             let of = |source: &Value| match source {
@@ -50,9 +52,7 @@ impl<'a> Roots<'a> {
             let new = sources(op, operands).map_or(roots.own(value), |all| common(all.iter().map(of)));
             let new = common([new.or(Some(None)), roots.so_far(value)].into_iter()).flatten();
             if roots.found.insert(inst, new) != Some(new) {
-                pending.extend(
-                    users.get(&value).into_iter().flatten().filter(|it| roots.found.contains_key(it)),
-                );
+                pending.extend(users.get(&value).into_iter().flatten().filter(|&&it| waiting.insert(it)));
             }
         }
         roots
@@ -71,6 +71,11 @@ impl<'a> Roots<'a> {
         match pointer {
             Value::Result(inst) => self.found.get(&inst).copied(),
             Value::Parameter(_) => self.own(pointer),
+            Value::Constant(constant)
+                if self.module.types.space(self.module.constant_type(constant)).is_none() =>
+            {
+                Some(None)
+            }
             Value::Constant(constant) => match self.module.constant_kind(constant) {
                 ConstantKind::Undefined | ConstantKind::Poison => None,
                 ConstantKind::Address(_) => self.own(pointer),

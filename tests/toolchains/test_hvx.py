@@ -24,6 +24,7 @@ class Case:
     base: str = "scalar"  # Or "splat" or "global".
     is_masked: bool = True
     skew: int = 0
+    flags: str = "compare"  # How they become a mask: "trunc" or "and" of their low bits, "bitcast" or "load" of packed ones.
 
     def index(self, lane, word):
         """The element that a lane names, or None if the bound switches it off."""
@@ -42,6 +43,13 @@ class Case:
             "mask": f"%index = add {words} %words, zeroinitializer",
             "rows": f"%row = and {words} %words, splat (i32 {count - n})\n%index = or {words} %row, <{steps}>",
         }[self.bound]
+        wanted = {
+            "compare": f"%wanted = icmp ne {vector} %flags, zeroinitializer",
+            "trunc": f"%wanted = trunc {vector} %flags to {bits}",
+            "and": f"%low = and {vector} %flags, splat (i{self.bits} 1)\n%wanted = icmp ne {vector} %low, zeroinitializer",
+            "bitcast": f"%packed = load i{n}, ptr %mask_at\n%wanted = bitcast i{n} %packed to {bits}",
+            "load": f"%wanted = load {bits}, ptr %mask_at",
+        }[self.flags]
         inside = "%inside" if self.bound == "mask" else "splat (i1 true)"
         base = {"scalar": "ptr %table", "splat": f"{pointers} %splat", "global": "ptr @table"}[self.base]
         table = "@table" if self.base == "global" else "%table"
@@ -61,7 +69,7 @@ class Case:
               %values_at = getelementptr i8, ptr %operands, i32 {VALUES_AT}
               %flags = load {vector}, ptr %mask_at
               %values = load {vector}, ptr %values_at
-              %wanted = icmp ne {vector} %flags, zeroinitializer
+              {wanted}
               {bound}
               %inside = icmp ult {words} %index, splat (i32 {count})
               %mask = and {bits} {"%wanted" if self.is_masked else inside}, {inside}
@@ -86,7 +94,8 @@ class Case:
             word = chance.choice(common) if chance.random() < clash_odds else any_word
             image[4 * lane : 4 * lane + 4] = word.to_bytes(4, "little")
             flag = int(chance.random() < on_odds).to_bytes(size, "little")
-            image[MASK_AT + size * lane : MASK_AT + size * (lane + 1)] = flag
+            if self.flags == "compare":
+                image[MASK_AT + size * lane : MASK_AT + size * (lane + 1)] = flag
         image[OPERAND_BYTES - 1] = self.skew
         return image
 
@@ -95,12 +104,26 @@ class Case:
         image[table] = 1
         for lane in range(self.lanes):
             index = self.index(lane, int.from_bytes(before[4 * lane : 4 * lane + 4], "little"))
-            if index is not None and (before[MASK_AT + size * lane] or not self.is_masked):
+            bit = lane if self.flags in ("bitcast", "load") else self.bits * lane
+            if index is not None and (before[MASK_AT + bit // 8] >> bit % 8 & 1 or not self.is_masked):
                 own, there = (slice(at, at + size) for at in (VALUES_AT + size * lane, table + size * index))
                 to, source = (own, there) if self.is_gather else (there, own)
                 image[to] = image[source]
         image[0], image[table] = image[table], 2
         return image
+
+
+class PassedMask(Case):
+    """Every lane is on, but only the caller knows."""
+
+    def ir(self):
+        mask = f"<{self.lanes} x i1>"
+        callee = super().ir().replace("@kernel(", f"@callee({mask} %all, ").replace("splat (i1 true)", "%all")
+        return f"""{callee.replace("memory(", "noinline memory(")}
+            define void @kernel(ptr %operands, ptr %table) {{
+              call void @callee({mask} splat (i1 true), ptr %operands, ptr %table)
+              ret void
+            }}"""
 
 
 class Hvx(InFolder):
@@ -144,6 +167,19 @@ class Hvx(InFolder):
         for is_gather, shape in itertools.product([True, False], SHAPES):
             with self.subTest(case := Case(is_gather, *shape, is_masked=False)):
                 self.check(case, "becomes")
+
+    def test_masks_that_llvm_would_get_wrong(self):
+        for number, (flags, shape) in enumerate(
+            itertools.product(["trunc", "and", "bitcast", "load"], SHAPES)
+        ):
+            with self.subTest(case := Case(True, *shape, flags=flags)):
+                self.check(case, "becomes", optimizes=flags == "and" or number % 3 == 0)
+
+    def test_a_mask_that_a_caller_passes(self):
+        for shape, optimizes in itertools.product(SHAPES[:3], [False, True]):
+            case = PassedMask(True, *shape, base="global", is_masked=False)
+            with self.subTest(case, optimizes=optimizes):
+                self.check(case, "becomes", optimizes)
 
     def test_lanes_that_differ_need_no_comparison(self):
         for shape in SHAPES:

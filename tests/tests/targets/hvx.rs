@@ -69,6 +69,50 @@ fn every_enabled_offset_must_be_proved_inside() {
             ),
         ),
         (
+            20,
+            format!(
+                "%c = icmp ult V %i, splat (i32 10)\n%j = select <32 x i1> %c, V %i, V zeroinitializer\n{access}"
+            ),
+        ),
+        (
+            22,
+            format!(
+                "%low = icmp slt V %i, zeroinitializer\n%high = icmp sgt V %i, splat (i32 10)\n%c = or <32 x i1> %low, %high\n\
+                 %j = select <32 x i1> %c, V zeroinitializer, V %i\n{access}"
+            ),
+        ),
+        (66, format!("%j = call V @llvm.ctpop.v32i32(V %i)\n{access}")),
+        (66, format!("%j = call V @llvm.cttz.v32i32(V %i, i1 false)\n{access}")),
+        (
+            258,
+            format!("%s = ashr V %i, splat (i32 24)\n%j = call V @llvm.abs.v32i32(V %s, i1 false)\n{access}"),
+        ),
+        (
+            24,
+            format!(
+                "%s = and V %i, splat (i32 15)\n%j = call V @llvm.usub.sat.v32i32(V %s, V splat (i32 4))\n{access}"
+            ),
+        ),
+        (
+            516,
+            format!("%j = bitcast <128 x i8> <{}> to V\n{access}", ["i8 1, i8 1, i8 0, i8 0"; 32].join(", ")),
+        ),
+        (
+            304,
+            format!(
+                "%c = icmp ult V %i, splat (i32 100)\n%a = add V %i, splat (i32 1)\n%b = mul V %a, splat (i32 3)\n\
+                 %d = add V %b, splat (i32 1)\n%e = lshr V %d, splat (i32 1)\n%j = add V %e, splat (i32 1)\n{}",
+                access.replace("%m", "%c")
+            ),
+        ),
+        (
+            1984,
+            format!(
+                "br label %loop\nloop:\n%x = phi i64 [32, %entry], [%next, %loop]\n%j = phi V [STEPS, %entry], [%on, %loop]\n{access}\n\
+                 %on = add V %j, splat (i32 64)\n%next = add i64 %x, 32\n%c = icmp eq i64 %next, 544\nbr i1 %c, label %end, label %loop\nend:"
+            ),
+        ),
+        (
             164,
             format!(
                 "%far = getelementptr i8, ptr %p, i32 100\n%c = icmp eq i32 %n, 0\n%q = select i1 %c, ptr %p, ptr %far\n\
@@ -105,6 +149,13 @@ fn a_remark_names_the_missing_fact() {
     ] {
         assert_has(&remark(&function(4096, &body), vtcm), expected);
     }
+}
+
+#[test]
+fn a_function_for_shorter_vectors_stays() {
+    let source = function(64, &format!("%at = getelementptr i16, ptr %p, V STEPS\n{GATHER}"))
+        .replace("%n) {", "%n) \"target-features\"=\"+hvxv66,+hvx-length64b\" {");
+    assert_has(&remark(&source, &["param1"]), "for vectors of 64 bytes");
 }
 
 #[test]
