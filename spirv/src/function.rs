@@ -6,15 +6,11 @@ use ptx_opt_ir::{
 };
 use rspirv::dr::Operand::{self, IdRef};
 use rspirv::dr::{self};
-use rspirv::spirv::{
-    Decoration, ExecutionMode, ExecutionModel, FunctionControl, FunctionParameterAttribute, Op, StorageClass,
-    Word,
-};
+use rspirv::spirv::{ExecutionMode, ExecutionModel, FunctionControl, Op, StorageClass, Word};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::constants::literal_number;
-use crate::types::BYTE;
-use crate::{Typed, Writer, ids};
+use crate::{Writer, ids};
 
 /// Those of the given blocks that have an effect, or that one with an effect needs.
 fn live_instructions(body: &Body, blocks: &FxHashMap<Block, Word>) -> FxHashSet<Inst> {
@@ -94,36 +90,10 @@ impl<'m> Writer<'m> {
         Ok(())
     }
 
-    /// A launch cannot pass a generic pointer.
-    fn is_passed_as_global(&mut self, function: &Function, ty: Type) -> Result<bool> {
-        let is_pointer = self.types.is_scalar(ty) && self.types.space(ty).is_some();
-        Ok(function.is_kernel() && is_pointer && self.class_of(ty)? == StorageClass::Generic)
-    }
-
     fn function(&mut self, symbol: Symbol, id: Word, function: &'m Function) -> Result<()> {
         let (global, signature) = (&self.module[symbol], &function.signature);
         (self.span, self.values) = (global.span, FxHashMap::default());
-        if signature.is_variadic || function.parameters.iter().any(|it| it.by_value().is_some()) {
-            return self.unsupported("a variadic function, or a `byval` parameter,");
-        }
-        if function.is_kernel()
-            && (signature.result != Type::VOID || signature.parameters.contains(&Type::BIT))
-        {
-            return self.unsupported("a kernel that returns a value or takes an `i1`");
-        }
-        let (result, mut types) = (self.type_id(signature.result)?, Vec::new());
-        for (number, (&ty, attributes)) in (0..).zip(signature.parameters.iter().zip(&function.parameters)) {
-            let type_id = match self.is_passed_as_global(function, ty)? {
-                true => {
-                    self.type_id(BYTE).and_then(|byte| self.pointer_id(StorageClass::CrossWorkgroup, byte))?
-                }
-                false => self.type_id(ty)?,
-            };
-            let id = self.push(Op::FunctionParameter, Some(type_id), Vec::new())?;
-            self.describe_extension(id, attributes);
-            self.values.insert(Value::Parameter(number), Typed { id, ty });
-            types.push(IdRef(type_id));
-        }
+        let (result, types) = (self.type_id(signature.result)?, self.declare_parameters(function)?);
         let parameters = std::mem::take(&mut self.block);
         let own_type = self.declare_type(Op::TypeFunction, [vec![IdRef(result)], types].concat())?;
         let body = function.body.as_ref().filter(|_| global.linkage != Linkage::AvailableExternally);
@@ -146,14 +116,6 @@ impl<'m> Writer<'m> {
         Ok(())
     }
 
-    fn describe_extension(&mut self, id: Word, attributes: &ir::Attributes) {
-        let kinds =
-            [("zeroext", FunctionParameterAttribute::Zext), ("signext", FunctionParameterAttribute::Sext)];
-        for (_, kind) in kinds.into_iter().filter(|(name, _)| attributes.has(name)) {
-            self.sections.decorate(id, Decoration::FuncParamAttr, [kind.into()]);
-        }
-    }
-
     fn blocks(&mut self, function: &Function, body: &'m Body) -> Result<Vec<dr::Block>> {
         let order = body.dominators().order;
         let labels = FxHashMap::from_iter(order.iter().map(|&block| (block, self.sections.fresh())));
@@ -165,13 +127,7 @@ impl<'m> Writer<'m> {
             self.span = instruction.span;
             self.reserve(inst, instruction, body.block_of(inst) == order[0])?;
         }
-        for (number, &ty) in (0..).zip(&function.signature.parameters) {
-            if self.is_passed_as_global(function, ty)? {
-                let generic =
-                    self.compute(Op::PtrCastToGeneric, ty, &[self.values[&Value::Parameter(number)]])?;
-                self.values.insert(Value::Parameter(number), generic);
-            }
-        }
+        self.receive_parameters(function)?;
         for (_, instruction) in order.iter().flat_map(|&block| of_block(block)) {
             self.span = instruction.span;
             for constant in used_operands(instruction, &labels).filter_map(Value::as_constant) {

@@ -6,16 +6,19 @@
 
 mod builtins;
 mod calls;
+mod casts;
 mod constants;
 mod fold;
 mod function;
+mod intrinsics;
 mod memory;
 mod operations;
+mod parameters;
 mod sections;
 mod types;
 
 use indexmap::IndexMap;
-use ptx_opt_ir::{Constant, Module, Result, Span, Symbol, Type, Types, Value};
+use ptx_opt_ir::{Constant, Module, Result, Span, Symbol, Type, Types, Value, quoted};
 use rspirv::dr::Operand;
 use rspirv::spirv::{BuiltIn, Op, Word};
 use rustc_hash::FxHashMap;
@@ -50,8 +53,8 @@ struct Writer<'m> {
     sections: Sections,
     /// What is being written, for an error.
     span: Span,
-    /// Each with whether there is a bit in it.
-    type_ids: FxHashMap<Type, (Word, bool)>,
+    /// Each with any integer in it that has no form in memory.
+    type_ids: FxHashMap<Type, (Word, Option<Type>)>,
     /// `None` for one that takes instructions to compute.
     literals: FxHashMap<Constant, Option<Word>>,
     symbols: IndexMap<Symbol, Word>,
@@ -67,7 +70,12 @@ pub fn write(module: &mut Module, settings: Settings) -> Result<Vec<u8>> {
     let is_spir = |name: &str| name.starts_with("spir");
     let has_spir_spaces = match module.triple.as_deref() {
         None | Some("") => module.functions().any(|(_, it)| it.convention.as_deref().is_some_and(is_spir)),
-        Some(triple) => !triple.starts_with("nvptx"),
+        Some(triple) if is_spir(triple) || triple.starts_with("nvptx") => is_spir(triple),
+        // Its address spaces could mean anything.
+        Some(triple) => {
+            return Err(Span::default()
+                .error(format!("this module is for {}, not for SPIR-V or NVPTX", quoted(triple))));
+        }
     };
     let (sections, span, type_ids, literals, symbols, builtins, values, block) = Default::default();
     let types = module.types.clone();

@@ -1,12 +1,9 @@
 //! The instructions that only compute.
 
-use ptx_opt_ir::{
-    self as ir, Cast, FloatOp, FloatPredicate, IntegerOp, Predicate, Result, Type, TypeKind, Value,
-};
+use ptx_opt_ir::{self as ir, FloatOp, FloatPredicate, IntegerOp, Predicate, Result, Type, TypeKind, Value};
 use rspirv::dr::Operand::{IdRef, LiteralBit32};
 use rspirv::spirv::Op;
 
-use crate::types::BYTE;
 use crate::{Typed, Writer, ids};
 
 fn comparison(predicate: Predicate) -> Op {
@@ -106,6 +103,11 @@ impl Writer<'_> {
     }
 
     pub(crate) fn integer(&mut self, op: IntegerOp, a: Typed, b: Typed) -> Result<Typed> {
+        if self.container(a.ty).is_some() {
+            let is_signed = matches!(op, IntegerOp::SDiv | IntegerOp::SRem | IntegerOp::AShr);
+            let [left, right] = [self.as_number(a, is_signed)?, self.as_number(b, is_signed)?];
+            return self.integer(op, left, right).and_then(|result| self.resize(result, false, a.ty));
+        }
         let is_bit = self.types.width(a.ty) == 1;
         let op = match op {
             IntegerOp::Add | IntegerOp::Sub | IntegerOp::Xor if is_bit => Op::LogicalNotEqual,
@@ -176,88 +178,12 @@ impl Writer<'_> {
 
     pub(crate) fn reduce(
         &mut self,
+        start: Option<Typed>,
         vector: Typed,
         mut combine: impl FnMut(&mut Self, Typed, Typed) -> Result<Typed>,
     ) -> Result<Typed> {
-        let first = self.lane(vector, 0)?;
-        (1..self.types.lanes(vector.ty).unwrap_or(1))
+        let first = start.map_or_else(|| self.lane(vector, 0), Ok)?;
+        (u32::from(start.is_none())..self.types.lanes(vector.ty).unwrap_or(1))
             .try_fold(first, |all, at| self.lane(vector, at).and_then(|next| combine(self, all, next)))
-    }
-
-    /// A bit or a pointer as an integer that SPIR-V can compute with. Anything else stays.
-    pub(crate) fn as_number(&mut self, value: Typed, is_signed: bool) -> Result<Typed> {
-        if self.types.space(value.ty).is_some() {
-            let ty = self.address_type(value.ty);
-            return self.compute(Op::ConvertPtrToU, ty, &[value]);
-        }
-        let bytes = self.types.shaped_like(value.ty, BYTE);
-        if self.types.width(value.ty) == 1 { self.resize(value, is_signed, bytes) } else { Ok(value) }
-    }
-
-    pub(crate) fn resize(&mut self, value: Typed, is_signed: bool, ty: Type) -> Result<Typed> {
-        match (self.types.width(value.ty), self.types.width(ty)) {
-            (from, to) if from == to => Ok(value),
-            (1, _) => {
-                let (set, clear) = (self.number(ty, if is_signed { !0 } else { 1 })?, self.number(ty, 0)?);
-                self.select(value, set, clear)
-            }
-            (_, 1) => {
-                let (low, zero) = (self.with_number(IntegerOp::And, value, 1)?, self.number(value.ty, 0)?);
-                self.compare(Predicate::Ne, low, zero)
-            }
-            _ => self.compute(if is_signed { Op::SConvert } else { Op::UConvert }, ty, &[value]),
-        }
-    }
-
-    fn cast(&mut self, cast: Cast, value: Typed, ty: Type) -> Result<Typed> {
-        let is_signed = matches!(cast, Cast::SignExtend | Cast::FromSigned | Cast::ToSigned);
-        match cast {
-            _ if ty == value.ty => Ok(value),
-            Cast::Truncate | Cast::ZeroExtend | Cast::SignExtend => self.resize(value, is_signed, ty),
-            Cast::FromPointer => {
-                self.as_number(value, false).and_then(|address| self.resize(address, false, ty))
-            }
-            Cast::ToPointer => {
-                let number = self.address_type(ty);
-                self.resize(value, false, number)
-                    .and_then(|address| self.compute(Op::ConvertUToPtr, ty, &[address]))
-            }
-            Cast::NarrowFloat | Cast::WidenFloat => self.compute(Op::FConvert, ty, &[value]),
-            Cast::FromSigned | Cast::FromUnsigned => {
-                let number = self.as_number(value, is_signed)?;
-                self.compute(if is_signed { Op::ConvertSToF } else { Op::ConvertUToF }, ty, &[number])
-            }
-            Cast::ToSigned | Cast::ToUnsigned => {
-                let number = self.types.shaped_like(ty, Type::integer(self.types.width(ty).max(8)));
-                let converted = self.compute(
-                    if is_signed { Op::ConvertFToS } else { Op::ConvertFToU },
-                    number,
-                    &[value],
-                )?;
-                self.resize(converted, false, ty)
-            }
-            Cast::Space => self.class_of(value.ty).and_then(|class| self.change_class(value, class, ty)),
-            Cast::Bits => self.reinterpret(value, ty),
-        }
-    }
-
-    /// A vector of bits has no layout in SPIR-V, so it goes lane by lane.
-    fn reinterpret(&mut self, value: Typed, ty: Type) -> Result<Typed> {
-        let Some(bits) = [value.ty, ty].into_iter().find(|&it| self.types.width(it) == 1) else {
-            return self.compute(Op::Bitcast, ty, &[value]);
-        };
-        self.type_id(bits)?;
-        let whole = Type::integer(self.types.lanes(bits).unwrap_or(1));
-        let lanes = self.types.shaped_like(bits, whole);
-        let (powers, zeros) = (self.by_lane(lanes, |at| 1 << at)?, self.number(lanes, 0)?);
-        if bits == ty {
-            let number = self.cast(Cast::Bits, value, whole)?;
-            let picked =
-                self.in_every_lane(number, ty).and_then(|all| self.integer(IntegerOp::And, all, powers))?;
-            return self.compare(Predicate::Ne, picked, zeros);
-        }
-        let placed = self.select(value, powers, zeros)?;
-        let number = self.reduce(placed, |writer, a, b| writer.integer(IntegerOp::Or, a, b))?;
-        self.cast(Cast::Bits, number, ty)
     }
 }

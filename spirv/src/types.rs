@@ -24,8 +24,9 @@ impl Writer<'_> {
         }
         Ok(match (self.has_spir_spaces, space) {
             (true, 0) | (false, 5) => StorageClass::Function,
-            (_, 1) => StorageClass::CrossWorkgroup,
-            (true, 2) | (false, 4) => StorageClass::UniformConstant,
+            // NVPTX casts constant pointers to generic ones, which OpenCL allows only of global ones.
+            (_, 1) | (false, 4) => StorageClass::CrossWorkgroup,
+            (true, 2) => StorageClass::UniformConstant,
             (_, 3) => StorageClass::Workgroup,
             (true, 4) | (false, 0) => StorageClass::Generic,
             _ => return self.unsupported(format!("address space {space}")),
@@ -57,22 +58,31 @@ impl Writer<'_> {
         Ok(self.declared(ty)?.0)
     }
 
-    /// SPIR-V's bits have no form in memory.
+    /// SPIR-V's bits have no form in memory, and a container would take too much of it.
     pub(crate) fn stored_type_id(&mut self, ty: Type) -> Result<Word> {
         match self.declared(ty)? {
-            (id, false) => Ok(id),
-            _ => self.unsupported("an `i1` that is part of a vector, an aggregate or a variable in memory"),
+            (id, None) => Ok(id),
+            (_, Some(Type::BIT)) => {
+                self.unsupported("an `i1` that is part of a vector, an aggregate or a variable in memory")
+            }
+            (_, Some(odd)) => self.unsupported(format!(
+                "the type {} in memory",
+                self.types.describe(odd, self.module.language)
+            )),
         }
     }
 
-    fn declared(&mut self, ty: Type) -> Result<(Word, bool)> {
+    fn declared(&mut self, ty: Type) -> Result<(Word, Option<Type>)> {
         if let Some(&known) = self.type_ids.get(&ty) {
             return Ok(known);
         }
-        let mut has_bit = ty == Type::BIT;
+        if let Some(wide) = self.container(ty) {
+            return Ok((self.type_id(wide)?, Some(self.types.lane(ty))));
+        }
+        let mut formless = (ty == Type::BIT).then_some(ty);
         let mut member = |writer: &mut Self, ty| {
-            let (id, is_bit) = writer.declared(ty)?;
-            has_bit |= is_bit;
+            let (id, inner) = writer.declared(ty)?;
+            formless = formless.or(inner);
             Ok(IdRef(id))
         };
         let id = match self.types.shape(ty).clone() {
@@ -120,8 +130,8 @@ impl Writer<'_> {
                     .unsupported(format!("the type {}", self.types.describe(ty, self.module.language)));
             }
         };
-        self.type_ids.insert(ty, (id, has_bit));
-        Ok((id, has_bit))
+        self.type_ids.insert(ty, (id, formless));
+        Ok((id, formless))
     }
 
     fn require_for<const N: usize>(&mut self, size: u32, capabilities: [(u32, Capability); N]) {

@@ -165,11 +165,20 @@ class Spirv(InFolder):
                 )
             for names, arguments in [
                 ("abs ctlz cttz", f"{t} %a, i1 false"),
-                ("ctpop", f"{t} %a"),
+                ("ctpop bitreverse" + " bswap" * (bits > 8), f"{t} %a"),
                 ("smin smax umin umax sadd.sat uadd.sat ssub.sat usub.sat", f"{t} %a, {t} %b"),
                 ("fshl fshr", f"{t} %a, {t} %b, {t} %c"),
             ]:
                 codes += [f"%r = call {t} @llvm.{name}.{suffix}({arguments})" for name in names.split()]
+            codes += [f"%r = call {t} @llvm.{it}cmp.{suffix}.{suffix}({t} %a, {t} %b)" for it in "su"]
+            pair = f"{{{t}, {bit}}}"
+            for name in ("uadd", "sadd", "usub", "ssub", "umul", "smul"):
+                codes.append(f"""
+                    %small = ashr {t} %b, {number(bits - 3)}
+                    %both = call {pair} @llvm.{name}.with.overflow.{suffix}({t} %a, {t} %small)
+                    %w = extractvalue {pair} %both, 0
+                    %p = extractvalue {pair} %both, 1
+                    %r = select {bit} %p, {t} %c, {t} %w""")
             if bits > 8:
                 codes += [
                     f"%n = trunc {t} %a to {byte}\n%r = {it} {byte} %n to {t}" for it in ("zext", "sext")
@@ -205,6 +214,38 @@ class Spirv(InFolder):
         memory = chance.randbytes(96 * 8) + bytes(chance.choices(corners, k=96 * 24))
         self.check_expressions(expressions, memory, 32)
 
+    def test_integers_of_other_widths(self):
+        expressions = []
+        for bits in (3, 24, 33):
+            t = f"i{bits}"
+            codes = [f"%z = {op} {t} %x, %y" for op in ("add", "sub", "mul", "xor")]
+            codes += [f"%n = and {t} %y, 2\n%z = {op} {t} %x, %n" for op in ("shl", "lshr", "ashr")]
+            codes += [
+                f"%n = and {t} %y, -4\n%d = or {t} %n, 2\n%z = {op} {t} %x, %d"
+                for op in ("udiv", "sdiv", "srem")
+            ]
+            codes += [f"%p = icmp {it} {t} %x, %y\n%z = sext i1 %p to {t}" for it in ("slt", "ult")]
+            codes += [f"%z = call {t} @llvm.{it}.{t}({t} %x, {t} %y)" for it in ("smin", "umax", "usub.sat")]
+            codes += [
+                f"%z = call {t} @llvm.ctpop.{t}({t} %x)",
+                f"%z = call {t} @llvm.abs.{t}({t} %x, i1 false)",
+            ]
+            codes.append(f"%f = sitofp {t} %x to double\n%z = fptosi double %f to {t}")
+            codes.append(f"%n = trunc {t} %x to i2\n%z = sext i2 %n to {t}")
+            for code, extension in itertools.product(codes, ["zext", "sext"]):
+                narrow = f"%x = trunc i64 %a to {t}\n%y = trunc i64 %b to {t}"
+                expressions.append(("i64", "i64", f"{narrow}\n{code}\n%r = {extension} {t} %z to i64"))
+        v = "<4 x i32>"
+        expressions += [
+            (v, "i8", f"%p = icmp slt {v} %a, %b\n%n = bitcast <4 x i1> %p to i4\n%r = sext i4 %n to i8"),
+            (
+                "i8",
+                v,
+                f"%n = trunc i8 %a to i4\n%p = bitcast i4 %n to <4 x i1>\n%r = sext <4 x i1> %p to {v}",
+            ),
+        ]
+        self.check_expressions(expressions, random.Random(5).randbytes(96 * 32), 32)
+
     def test_float_operations(self):
         """The operands are small whole numbers and halves, infinities and NaNs, so every result is exact or rounded once."""
         expressions = []
@@ -218,7 +259,7 @@ class Spirv(InFolder):
             codes += [f"%x = fneg {t} %aw", f"%p = fmul {t} %aw, %bw\n%x = fadd {t} %p, %cw"]
             for names, count in [
                 ("fabs sqrt floor ceil trunc round rint", 1),
-                ("copysign minnum maxnum", 2),
+                ("copysign minnum maxnum minimum maximum", 2),
                 ("fma", 3),
             ]:
                 arguments = ", ".join(f"{t} %{it}w" for it in "abc"[:count])
@@ -231,6 +272,19 @@ class Spirv(InFolder):
             narrow = f"%n = {'fptrunc' if lanes else 'bitcast'} {t} %x to {source}"
             same_nan = f"%u = fcmp uno {source} %n, %n\n%r = select {bit} %u, {source} %c, {source} %n"
             expressions += [(source, source, f"{widen}{code}\n{narrow}\n{same_nan}") for code in codes]
+        for t, classes in itertools.product(["half", "float", "double"], [0x207, 0x91, 0x14A, 0x26C, 0x3F0]):
+            test = f"%p = call i1 @llvm.is.fpclass.f{8 * SIZES[t]}({t} %a, i32 {classes})"
+            expressions.append((t, "i8", f"{test}\n%r = zext i1 %p to i8"))
+        for name in ("fadd", "fmul", "fmin", "fmax", "fminimum", "fmaximum"):
+            start = "float 0.5, " if name in ("fadd", "fmul") else ""
+            reduce = f"%x = call float @llvm.vector.reduce.{name}.v4f32({start}<4 x float> %a)"
+            expressions.append(
+                (
+                    "<4 x float>",
+                    "float",
+                    f"{reduce}\n%u = fcmp uno float %x, %x\n%r = select i1 %u, float 9.0, float %x",
+                )
+            )
         chance = random.Random(2)
         numbers = [0.0, 1.0, -1.0, 0.5, 2.5, -3.5, 7.0, 0.1, -1e9, float("inf"), float("nan")]
         self.check_expressions(expressions, struct.pack("<768f", *chance.choices(numbers, k=768)), 32)
@@ -240,6 +294,54 @@ class Spirv(InFolder):
         self.compile(source, EXTENSION)
         memory = random.Random(3).randbytes(128 * 16)
         self.assert_same(self.on_pocl(memory, 16), self.under_lli(source, memory, 16))
+
+    def test_copies_fills_and_structs_by_value(self):
+        copied = "ptr byval({ i32, [3 x i8] }) align 4"
+        helper = f"""
+            define spir_func i32 @next({copied} %own) noinline {{
+              %old = load i32, ptr %own
+              %new = add i32 %old, 1
+              store volatile i32 %new, ptr %own
+              ret i32 %new
+            }}"""
+        source = kernel(
+            f"""
+            %local = alloca [8 x i8], align 4
+            call void @llvm.memcpy.p0.p1.i64(ptr %local, {GLOBAL} %buffer, i64 8, i1 false)
+            %first = call spir_func i32 @next({copied} %local)
+            %second = call spir_func i32 @next({copied} %local)
+            store i32 %second, {GLOBAL} %buffer
+            %byte = trunc i32 %first to i8
+            %near = getelementptr i8, {GLOBAL} %buffer, i64 5
+            %far = getelementptr i8, {GLOBAL} %buffer, i64 24
+            call void @llvm.memmove.p1.p1.i64({GLOBAL} %near, {GLOBAL} %buffer, i64 13, i1 false)
+            call void @llvm.memset.p1.i64({GLOBAL} %far, i8 %byte, i64 7, i1 false)
+            call void @llvm.memset.p1.i64({GLOBAL} %far, i8 -1, i64 3, i1 false)""",
+            helper,
+        )
+        self.compile(source)
+        memory = bytes(range(32))
+        word = bytes([1, 1, 2, 3])
+        expected = (
+            word + memory[4:5] + word + memory[4:13] + memory[18:24] + b"\xff" * 3 + b"\1" * 4 + memory[31:]
+        )
+        self.assertEqual(self.on_pocl(memory, 1), expected)
+        self.assertIn(
+            "ByVal",
+            self.compile(f"define ptx_kernel void @k({copied} %own) {{ store i8 0, ptr %own  ret void }}"),
+        )
+
+    def test_constant_memory_of_cuda_through_a_generic_pointer(self):
+        self.compile("""
+            @table = internal addrspace(4) constant [4 x i8] c"abcd"
+            define ptx_kernel void @k(ptr %buffer) {
+              %index = load i8, ptr %buffer
+              %at = getelementptr i8, ptr addrspacecast (ptr addrspace(4) @table to ptr), i8 %index
+              %letter = load i8, ptr %at
+              store i8 %letter, ptr %buffer
+              ret void
+            }""")
+        self.assertEqual(self.on_pocl(bytes([2]), 1), b"c")
 
     def check_group_sums(self):
         words = random.Random(4).choices(range(1000), k=32)

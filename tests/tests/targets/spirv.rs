@@ -54,6 +54,7 @@ fn decided_masks_are_folded_before_the_extension_is_asked_for() {
         (neighbours, 0, &[STORE]),
         (apart, 16, &[GATHER, SCATTER, STORE]),
         (apart, 0, &[STORE]),
+        ("add nsw <2 x i32> %counted, splat (i32 7)", 16, &[LOAD, STORE, STORE]),
         // The second lane may wrap round.
         (&neighbours.replace("nsw ", ""), 16, &[GATHER, SCATTER, STORE]),
     ] {
@@ -61,6 +62,8 @@ fn decided_masks_are_folded_before_the_extension_is_asked_for() {
         let source = kernel(&format!(
             "%one = insertelement <2 x i32> poison, i32 %n, i32 0
              %ns = shufflevector <2 x i32> %one, <2 x i32> poison, <2 x i32> zeroinitializer
+             %steps = call <2 x i32> @llvm.stepvector.v2i32()
+             %counted = add nsw <2 x i32> %steps, %ns
              %j = {indices}
              %low = and <2 x i32> %i, splat (i32 15)
              %m = icmp ult <2 x i32> %low, splat (i32 {limit})
@@ -100,6 +103,16 @@ fn what_is_not_supported_is_named_with_its_line() {
         assert_eq!(error.line, 2, "{error}");
     }
     assert_eq!(compile(&kernel(""), Emit::Spirv, &["+SPV_KHR_other"]).unwrap_err().culprit, Culprit::Target);
+}
+
+#[test]
+fn address_spaces_that_opencl_cannot_have_are_refused() {
+    for (source, what) in [
+        ("target triple = \"amdgcn-amd-amdhsa\"", "not for SPIR-V"),
+        ("define spir_kernel void @k(ptr %p) { ret void }", "a pointer to private memory"),
+    ] {
+        assert_has(&compile(source, Emit::Spirv, &[]).unwrap_err().message, what);
+    }
 }
 
 #[test]
