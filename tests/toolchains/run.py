@@ -6,6 +6,7 @@ import shutil
 import subprocess
 import sys
 import sysconfig
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 HERE = Path(__file__).resolve().parent
@@ -50,15 +51,27 @@ def install(environment: dict[str, str]) -> None:
     subprocess.run([*pip, "--no-build-isolation", "--force-reinstall", ROOT], env=quick_build, check=True)
 
 
+def with_llvm() -> int:
+    """It keeps `PATH`, since another would make cargo build again."""
+    tools = {"PTX_OPT_TOOLS": sysconfig.get_path("purelib", "venv", {"base": str(VENV)})}
+    command = ["cargo", "test", "--locked", "--tests", "--", "--ignored", "with_llvm::"]
+    return subprocess.run(command, cwd=ROOT, env=os.environ | tools, check=False).returncode
+
+
 def main() -> int:
     environment = {**os.environ, "PATH": f"{PYTHON.parent}{os.pathsep}{os.environ['PATH']}"}
     install(environment)
     install_programs()
-    environment["PTX_OPT_TOOLS"] = sysconfig.get_path("purelib", "venv", {"base": str(VENV)})
-    with_llvm = ["cargo", "test", "--locked", "--tests", "--", "--ignored", "with_llvm::"]
-    in_python = [str(PYTHON), "-B", "-m", "unittest", *sys.argv[1:]]
-    commands = [in_python] if sys.argv[1:] else [with_llvm, in_python]
-    return max(subprocess.run(it, cwd=HERE, env=environment, check=False).returncode != 0 for it in commands)
+
+    def in_python(arguments: list[str]) -> int:
+        command = [str(PYTHON), "-B", "-m", "unittest", *arguments]
+        return subprocess.run(command, cwd=HERE, env=environment, check=False).returncode
+
+    if sys.argv[1:]:
+        return in_python(sys.argv[1:])
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        statuses = list(pool.map(in_python, [[file.stem] for file in sorted(HERE.glob("test_*.py"))]))
+    return int(any([*statuses, with_llvm()]))
 
 
 if __name__ == "__main__":
