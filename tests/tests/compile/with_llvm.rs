@@ -12,7 +12,7 @@ use regex::Regex;
 use crate::{MASKED_KERNELS, load, run};
 
 /// What each call of a function of the module leaves in its buffer.
-fn under_lli(module: &str, calls: &[(&str, Vec<u8>)]) -> Vec<Vec<u8>> {
+fn under_lli(module: &str, calls: &[(&str, Vec<u8>)]) -> Result<Vec<Vec<u8>>, String> {
     let (mut buffers, mut body) = (String::new(), String::new());
     for (number, (function, bytes)) in calls.iter().enumerate() {
         let (size, escaped) = (bytes.len(), String::from_iter(bytes.iter().map(|it| format!("\\{it:02x}"))));
@@ -22,11 +22,9 @@ fn under_lli(module: &str, calls: &[(&str, Vec<u8>)]) -> Vec<Vec<u8>> {
     }
     let print = include_str!("print.ll");
     let host = format!("{module}{buffers}{print}define i32 @main() {{\n{body}ret i32 0\n}}\n");
-    // At `-O0`, `lli` can pass a wrong length to `memset`.
-    let printed =
-        llvm("lli-22", &["-O1", "-mcpu=generic"], &host).unwrap_or_else(|error| panic!("{error}\n{module}"));
+    let printed = llvm("lli-22", &["-O1", "-mcpu=generic"], &host)?;
     let bytes = |line: &str| line.split_whitespace().map(|it| it.parse().unwrap()).collect();
-    printed.lines().map(bytes).collect()
+    Ok(printed.lines().map(bytes).collect())
 }
 
 /// Random bytes, and then ever more of those that make corner cases.
@@ -42,14 +40,16 @@ fn inputs(size: usize) -> [Vec<u8>; 4] {
     })
 }
 
-fn agrees_with_lli(steps: &[Step]) -> Result<(), String> {
+fn agrees_with_lli(steps: &[Step]) -> Result<(), TestCaseError> {
     let (generated, size) = (program(steps), BUFFER_BYTES as usize);
     let (ir, inputs) = (&generated.ir, inputs(size));
     let calls = inputs.clone().map(|input| (KERNEL_NAME, [input, vec![0; 2 * size]].concat()));
-    let expected = under_lli(&generated.traced(), &calls);
+    // About one program in a thousand crashes `lli`. More than a few fail the test.
+    let expected = under_lli(&generated.traced(), &calls).map_err(TestCaseError::reject)?;
     assert_eq!(expected.len(), inputs.len());
     for ptx in [compile_naively(ir), compile(ir)] {
-        let (mut ours, blame) = (load(&ptx), |fault: String| format!("{fault}\n{ir}\n{ptx}"));
+        let (mut ours, blame) =
+            (load(&ptx), |fault: String| TestCaseError::fail(format!("{fault}\n{ir}\n{ptx}")));
         for (input, expected) in inputs.iter().zip(&expected) {
             for (at, byte) in run(&mut ours, KERNEL_NAME, input).map_err(blame)?.into_iter().enumerate() {
                 let [value, accessed, written] = [0, 1, 2].map(|part| expected[part * size + at]);
@@ -70,12 +70,12 @@ fn agrees_with_lli(steps: &[Step]) -> Result<(), String> {
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig { max_shrink_iters: 200, ..config(200) })]
+    #![proptest_config(ProptestConfig { max_shrink_iters: 200, max_global_rejects: 8, ..config(200) })]
 
     #[test]
     #[ignore = "needs LLVM: run `python3 tests/toolchains/run.py`"]
     fn generated_kernels_give_the_same_bytes_and_touch_no_others(steps in prop::collection::vec(any::<Step>(), 2..14)) {
-        agrees_with_lli(&steps).map_err(TestCaseError::fail)?;
+        agrees_with_lli(&steps)?;
     }
 }
 
@@ -114,7 +114,8 @@ fn the_masked_kernels_give_the_same_bytes() {
     }
     let [input, ..] = inputs(512);
     let calls = Vec::from_iter(cases.iter().map(|case| (case.1.as_str(), input.clone())));
-    let (expected, buffer) = (under_lli(&host, &calls), [&input[..], &BUFFER.to_le_bytes()].concat());
+    let (expected, buffer) =
+        (under_lli(&host, &calls).unwrap(), [&input[..], &BUFFER.to_le_bytes()].concat());
     assert_eq!(expected.len(), 6 * 102);
     let mut ours = load(&compile(MASKED_KERNELS));
     for ((name, case, first, count), expected) in cases.into_iter().zip(expected) {
