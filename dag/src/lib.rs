@@ -34,5 +34,5 @@ pub use op::{Op, Word};
 pub use rewrite::{Cause, Class, Contradiction, ENode, Equalities, Finding, reasons, rewrite};
 pub use rules::RuleSet;
 pub use sums::{Sum, Sums};
-pub use target::{Target, TargetOp};
+pub use target::{NoOps, Target, TargetOp};
 pub use trace::{Claim, Premise, Root, RootKind, Tracer};

@@ -47,3 +47,21 @@ pub trait TargetOp: Copy + Ord + Hash + Debug + 'static {
     /// What is known about the result.
     fn transfer(self, width: u32, operands: &[Facts]) -> Facts;
 }
+
+/// For a target that has no operations of its own.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum NoOps {}
+
+impl TargetOp for NoOps {
+    fn named(_: &str) -> Option<Self> {
+        None
+    }
+
+    fn evaluate(self, _: u32, _: &[Word]) -> Option<u128> {
+        match self {}
+    }
+
+    fn transfer(self, _: u32, _: &[Facts]) -> Facts {
+        match self {}
+    }
+}

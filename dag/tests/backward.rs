@@ -1,28 +1,11 @@
 //! What a result says about its operands never excludes operands that give such a result.
 
 use proptest::prelude::{Just, Strategy};
-use ptx_opt_dag::{TargetOp, Word};
+use ptx_opt_dag::{NoOps, Word};
 use ptx_opt_known_bits::Facts;
 use ptx_opt_known_bits::testing::{
     every_ranged_fact, fact_with_member, for_each_combination, for_each_sample, members,
 };
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-enum NoOps {}
-
-impl TargetOp for NoOps {
-    fn named(_: &str) -> Option<Self> {
-        None
-    }
-
-    fn evaluate(self, _: u32, _: &[Word]) -> Option<u128> {
-        match self {}
-    }
-
-    fn transfer(self, _: u32, _: &[Facts]) -> Facts {
-        match self {}
-    }
-}
 
 type Op = ptx_opt_dag::Op<NoOps>;
 

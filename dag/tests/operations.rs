@@ -1,25 +1,8 @@
 //! The generic operations and the rule language, without any real target.
 
-use ptx_opt_dag::{Op, RuleSet, TargetOp, Word};
+use ptx_opt_dag::{NoOps, Op, RuleSet, Word};
 use ptx_opt_known_bits::Facts;
 use ptx_opt_known_bits::testing::{Check, Precision};
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-enum NoOps {}
-
-impl TargetOp for NoOps {
-    fn named(_: &str) -> Option<Self> {
-        None
-    }
-
-    fn evaluate(self, _: u32, _: &[Word]) -> Option<u128> {
-        match self {}
-    }
-
-    fn transfer(self, _: u32, _: &[Facts]) -> Facts {
-        match self {}
-    }
-}
 
 /// Each operation, with the widths of its result and operands when its values have `width` bits.
 fn shapes(width: u32) -> Vec<(Op<NoOps>, u32, Vec<u32>)> {

@@ -72,9 +72,11 @@ impl<'a> Lifter<'a> {
         let [pointer, _, value] = kind.parts(&access.operands);
         let (start, bytes) =
             (self.held(dag, pointer, lane), self.module.types.width(self.type_of(value)) / 8);
-        let step =
-            dag.constant(dag.width(start), if kind.is_scattered() { 0 } else { (lane * bytes).into() });
-        if kind.is_scattered() { start } else { dag.apply(Node::Add, &[start, step]) }
+        if kind.is_scattered() {
+            return start;
+        }
+        let step = dag.constant(dag.width(start), (lane * bytes).into());
+        dag.apply(Node::Add, &[start, step])
     }
 
     fn result(&self, cursor: &mut Cursor<'_, Lanes>, inst: Inst) -> Vec<dag::Value> {

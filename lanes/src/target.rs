@@ -2,15 +2,12 @@
 
 use std::rc::Rc;
 
-use ptx_opt_dag::{Memo, Target, TargetOp, Word};
+use ptx_opt_dag::{Memo, NoOps, Target};
 use ptx_opt_ir::Value;
 use ptx_opt_known_bits::Facts;
 
 #[derive(Default)]
-pub struct Lanes(Rc<Memo<NoOp>>);
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub enum NoOp {}
+pub struct Lanes(Rc<Memo<NoOps>>);
 
 #[derive(Debug)]
 pub enum Effect {
@@ -20,27 +17,13 @@ pub enum Effect {
     Access,
 }
 
-impl TargetOp for NoOp {
-    fn named(_: &str) -> Option<Self> {
-        None
-    }
-
-    fn evaluate(self, _: u32, _: &[Word]) -> Option<u128> {
-        match self {}
-    }
-
-    fn transfer(self, _: u32, _: &[Facts]) -> Facts {
-        match self {}
-    }
-}
-
 impl Target for Lanes {
-    type Op = NoOp;
+    type Op = NoOps;
     /// A lane of a parameter or of a global's address, with what is known about it.
     type Input = (Value, u32, Facts);
     type Effect = Effect;
 
-    fn memo(&self) -> &Rc<Memo<NoOp>> {
+    fn memo(&self) -> &Rc<Memo<NoOps>> {
         &self.0
     }
 

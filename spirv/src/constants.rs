@@ -6,6 +6,7 @@ use ptx_opt_ir::{
 use rspirv::dr::Operand::{self, IdRef, LiteralBit32, LiteralBit64};
 use rspirv::spirv::{Capability, Decoration, LinkageType, Op, StorageClass, Word};
 
+use crate::memory::literal_alignment;
 use crate::sections::{MAX_WORDS, too_long};
 use crate::types::BYTE;
 use crate::{Typed, Writer};
@@ -151,7 +152,7 @@ impl Writer<'_> {
     }
 
     pub(crate) fn align(&mut self, variable: Word, bytes: u64) {
-        self.sections.decorate(variable, Decoration::Alignment, [LiteralBit32(bytes.min(1 << 31) as u32)]);
+        self.sections.decorate(variable, Decoration::Alignment, [literal_alignment(bytes)]);
     }
 
     pub(crate) fn name(&self, symbol: Symbol) -> Result<Operand> {

@@ -13,7 +13,7 @@ pub fn memory_operands(alignment: u64, is_volatile: bool) -> Vec<Operand> {
     vec![access.into(), literal_alignment(alignment)]
 }
 
-fn literal_alignment(bytes: u64) -> Operand {
+pub fn literal_alignment(bytes: u64) -> Operand {
     LiteralBit32(bytes.min(1 << 31) as u32)
 }
 

@@ -99,10 +99,16 @@ impl Arguments {
     }
 }
 
+impl Shared {
+    fn has_facts(&self) -> bool {
+        !(self.assume.is_empty() && self.assume_file.is_empty())
+    }
+}
+
 impl Compile {
     fn conflict(&self, shared: &Shared) -> Option<&'static str> {
-        let has_facts = !(shared.assume.is_empty() && shared.assume_file.is_empty());
-        let is_for_ptx = has_facts || self.stats || self.arch.is_some() || self.ptx_version.is_some();
+        let is_for_ptx =
+            shared.has_facts() || self.stats || self.arch.is_some() || self.ptx_version.is_some();
         first_conflict([
             (
                 is_for_ptx && self.emit != EmitName::Ptx,
@@ -119,12 +125,11 @@ impl Compile {
 
 impl Tuning {
     pub fn conflict(&self, shared: &Shared) -> Option<&'static str> {
-        let has_facts = !(shared.assume.is_empty() && shared.assume_file.is_empty());
         first_conflict([
             (self.measure && self.level == 0, "'--measure' cannot be used with '-O0'"),
             (self.check_assumptions && self.level == 0, "'--check-assumptions' cannot be used with '-O0'"),
             (
-                self.check_assumptions && !has_facts,
+                self.check_assumptions && !shared.has_facts(),
                 "'--check-assumptions' needs '--assume' or '--assume-file'",
             ),
         ])
