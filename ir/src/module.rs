@@ -10,8 +10,8 @@ use rustc_hash::FxBuildHasher;
 use crate::metadata::NodeKind;
 use crate::names::{index, named};
 use crate::{
-    AttributeSet, Attributes, Block, Constant, ConstantKind, Inst, Instruction, Language, Node, Op, Result,
-    Span, Type, TypeKind, Types, Value, quoted,
+    Attachment, AttributeSet, Attributes, Block, Constant, ConstantKind, Inst, Instruction, Language, Node,
+    Op, Result, Span, Type, TypeKind, Types, Value, quoted,
 };
 
 index!(
@@ -46,6 +46,7 @@ pub struct Global {
     pub space: u32,
     pub alignment: Option<u64>,
     pub section: Option<String>,
+    pub attachments: Vec<Attachment>,
     pub definition: Definition,
     pub span: Span,
 }
@@ -105,8 +106,17 @@ impl Linkage {
 
 impl Global {
     pub fn new(definition: Definition, span: Span) -> Self {
-        let (qualifiers, space, alignment, section) = Default::default();
-        Self { linkage: Linkage::External, qualifiers, space, alignment, section, definition, span }
+        let (qualifiers, space, alignment, section, attachments) = Default::default();
+        Self {
+            linkage: Linkage::External,
+            qualifiers,
+            space,
+            alignment,
+            section,
+            attachments,
+            definition,
+            span,
+        }
     }
 
     pub fn function(&self) -> Option<&Function> {

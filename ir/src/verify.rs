@@ -45,7 +45,10 @@ fn global(module: &Module, name: &str, global: &Global) -> Result<()> {
         Definition::Function(function) if function.body.is_some() && name.starts_with("llvm.") => {
             Err(place.error("an intrinsic cannot have a body"))
         }
-        Definition::Function(function) => self::function(module, function, place),
+        Definition::Function(function) => {
+            module.group_sizes(global)?;
+            self::function(module, function, place)
+        }
     }
 }
 

@@ -77,3 +77,22 @@ fn what_mlir_cannot_hold_is_refused() {
         assert_has(&crate::translate(source, ptx_opt::Emit::Mlir).unwrap_err().to_string(), what);
     }
 }
+
+#[test]
+fn the_sizes_of_groups_go_to_mlir_and_back() {
+    let source = "define spir_kernel void @k() !reqd_work_group_size !0 !work_group_size_hint !1 \
+        !max_work_group_size !2 !intel_reqd_sub_group_size !3 {\nb0:\n  ret void\n}\n\
+        !0 = !{i32 4, i32 2, i32 1}\n!1 = !{i32 8, i32 1, i32 1}\n!2 = !{i32 64, i32 2}\n!3 = !{i32 16}\n";
+    let mlir = as_mlir(source);
+    assert_has(&mlir, "reqd_work_group_size = array<i32: 4, 2, 1>");
+    assert_has(&mlir, "intel_reqd_sub_group_size = 16 : i32");
+    assert_eq!(as_llvm(source).trim(), source.trim());
+    assert_eq!(as_llvm(&mlir).trim(), source.trim());
+    assert_has(&crate::refusal(source.replace("i32 16", "i32 0")), "must be one positive integer");
+}
+
+#[test]
+fn variables_and_declarations_keep_their_metadata() {
+    let source = "@g = global i8 1, !own !0\n\ndeclare !own !0 void @f()\n!0 = !{i32 1}\n";
+    assert_eq!(as_llvm(source), source);
+}

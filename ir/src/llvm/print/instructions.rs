@@ -41,9 +41,7 @@ impl Printer<'_> {
             &Op::Masked(kind, alignment) => self.masked(kind, alignment, instruction, &types),
             _ => put!(self, "{}", self.operands(instruction, &types)),
         }
-        for attachment in &instruction.attachments {
-            self.node(attachment.node).inspect(|node| put!(self, ", !{} {node}", attachment.name));
-        }
+        self.attachments(&instruction.attachments, ",");
         self.text.push('\n');
     }
 

@@ -14,8 +14,8 @@ use super::words::{self, ADDRESS_QUALIFIERS};
 use crate::metadata::NodeKind;
 use crate::scanner::string_literal;
 use crate::{
-    Attribute, AttributeSet, Attributes, Block, Definition, Function, Global, Linkage, Metadata, Module,
-    Node, Setting, TypeKind, Variable,
+    Attachment, Attribute, AttributeSet, Attributes, Block, Definition, Function, Global, Linkage, Metadata,
+    Module, Node, Setting, TypeKind, Variable,
 };
 
 /// Adds to the text, which cannot fail.
@@ -98,6 +98,7 @@ impl Printer<'_> {
         put!(self, "{}{outside} {kind} {}", values::address_space(global.space), self.ty(variable.ty));
         variable.initializer.iter().for_each(|&constant| put!(self, " {}", self.value(constant.into())));
         self.placement(global, ",");
+        self.attachments(&global.attachments, ",");
         self.text.push('\n');
     }
 
@@ -106,10 +107,19 @@ impl Printer<'_> {
         global.alignment.iter().for_each(|bytes| put!(self, "{comma} align {bytes}"));
     }
 
+    fn attachments(&mut self, attachments: &[Attachment], comma: &str) {
+        for attachment in attachments {
+            self.node(attachment.node).inspect(|node| put!(self, "{comma} !{} {node}", attachment.name));
+        }
+    }
+
     fn function(&mut self, name: &str, global: &Global, function: &Function) {
         let (trailing, leading): (Vec<&str>, _) =
             global.qualifiers.iter().partition(|it| ADDRESS_QUALIFIERS.contains(it));
         put!(self, "\n{}", if function.body.is_some() { "define" } else { "declare" });
+        if function.body.is_none() {
+            self.attachments(&global.attachments, "");
+        }
         let linkage = (global.linkage != Linkage::External).then_some(global.linkage.name());
         linkage
             .into_iter()
@@ -129,6 +139,7 @@ impl Printer<'_> {
         self.group(function.attributes);
         self.placement(global, "");
         if let Some(body) = &function.body {
+            self.attachments(&global.attachments, "");
             self.text += " {\n";
             self.edges = FxHashMap::default();
             body.edges().into_iter().for_each(|edge| *self.edges.entry(edge).or_default() += 1);

@@ -30,9 +30,7 @@ impl<'a> Frame<'a> {
 impl<'a> Parser<'a> {
     pub(super) fn function(&mut self) -> Result<()> {
         let has_body = self.text.word() == Some("define");
-        while self.text.peek() == b'!' {
-            self.attachment()?;
-        }
+        let attachments = self.attachments()?;
         let (linkage, mut qualifiers) =
             (self.text.word_as(Linkage::named), self.qualifiers(&LEADING_QUALIFIERS));
         let (convention, result, ty, start) =
@@ -68,8 +66,13 @@ impl<'a> Parser<'a> {
         let signature = Signature { result: ty, parameters: types, is_variadic };
         let function = Function { signature, convention, attributes, result, parameters, body: None };
         let linkage = linkage.unwrap_or(Linkage::External);
-        let mut global =
-            Global { linkage, qualifiers, space, ..Global::new(Definition::Function(function), span) };
+        let mut global = Global {
+            linkage,
+            qualifiers,
+            space,
+            attachments,
+            ..Global::new(Definition::Function(function), span)
+        };
         while self.placement(&mut global)? {}
         // Only `invoke`, which is refused, would have a use for it.
         self.text.eat_word("personality").then(|| self.typed_constant()).transpose()?;
@@ -77,9 +80,7 @@ impl<'a> Parser<'a> {
             return Err(self.text.here().unsupported(format!("`{word}`")));
         }
         if let (true, Definition::Function(function)) = (has_body, &mut global.definition) {
-            while self.text.peek() == b'!' {
-                self.attachment()?;
-            }
+            global.attachments.extend(self.attachments()?);
             function.body = Some(self.body(&function.signature, names)?);
         }
         self.module.define(&name, global).map(|_| ())

@@ -14,7 +14,9 @@ use rustc_hash::FxHashMap;
 use super::words::{ADDRESS_QUALIFIERS, LEADING_QUALIFIERS};
 use crate::limits::Budget;
 use crate::scanner::{Reader, Scanner};
-use crate::{AttributeSet, Definition, Global, Language, Linkage, Module, Node, Result, Span, Variable};
+use crate::{
+    Attachment, AttributeSet, Definition, Global, Language, Linkage, Module, Node, Result, Span, Variable,
+};
 
 struct Parser<'a> {
     text: Scanner<'a>,
@@ -90,6 +92,10 @@ impl Parser<'_> {
         }
     }
 
+    fn attachments(&mut self) -> Result<Vec<Attachment>> {
+        std::iter::from_fn(|| (self.text.peek() == b'!').then(|| self.attachment())).collect()
+    }
+
     fn setting(&mut self, name: &str) -> Result<String> {
         self.text.expect_word(name)?;
         self.text.expect("=")?;
@@ -125,7 +131,7 @@ impl Parser<'_> {
         let mut global = Global { linkage, qualifiers, space, ..Global::new(definition, span) };
         while self.text.eat(",") {
             if self.text.peek() == b'!' {
-                self.attachment()?;
+                global.attachments.push(self.attachment()?);
             } else if !self.placement(&mut global)? && !self.text.eat_word("no_sanitize_address") {
                 return Err(self.text.expected("`align`, `section`, `comdat` or metadata"));
             }

@@ -9,6 +9,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 pub(crate) use self::types::type_name;
 use super::{CONVENTIONS, FLAG_BEHAVIORS, FUNCTION_ATTRIBUTES};
+use crate::group_sizes::{GROUP_SIZES, SUBGROUP};
 use crate::llvm::words::for_llvm_22;
 use crate::metadata::MODULE_FLAGS;
 use crate::scanner::string_literal;
@@ -117,6 +118,17 @@ fn placement(global: &Global) -> impl Iterator<Item = String> {
     alignment(global.alignment).into_iter().chain(section)
 }
 
+fn group_sizes(module: &Module, function: &Global) -> impl Iterator<Item = String> {
+    GROUP_SIZES.into_iter().filter_map(|name| {
+        let items = module.items(function.attachments.iter().find(|it| it.name == name)?.node);
+        let sizes = Vec::from_iter(items.iter().filter_map(|it| Some(module.integer(it)?.to_string())));
+        Some(match name {
+            SUBGROUP => format!("{name} = {} : i32", sizes.concat()),
+            _ => format!("{name} = array<i32: {}>", sizes.join(", ")),
+        })
+    })
+}
+
 impl Printer<'_> {
     fn variable(&mut self, name: &str, global: &Global, variable: &Variable) {
         let outside = variable.is_externally_initialized.then(|| "externally_initialized".to_owned());
@@ -158,6 +170,7 @@ impl Printer<'_> {
         let entries = function_attributes(&self.module.attribute_sets[function.attributes])
             .into_iter()
             .chain(placement(global))
+            .chain(group_sizes(self.module, global))
             .chain(is_kernel.then(|| "nvvm.kernel".into()));
         self.lines.push(format!(
             "  llvm.func {}{} {name}({parameters}){result}{}{}",

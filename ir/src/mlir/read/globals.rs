@@ -7,14 +7,15 @@ use super::attributes::Attribute;
 use super::constants::constant;
 use super::initializers::{evaluate, written_size};
 use super::operation::Operand;
+use crate::group_sizes::GROUP_SIZES;
 use crate::limits::checked_alignment;
 use crate::llvm::words::{self, Form};
 use crate::metadata::ANNOTATIONS;
 use crate::mlir::{CONVENTIONS, FUNCTION_ATTRIBUTES, VARIABLE_KINDS};
 use crate::scanner::{Reader, integer_bits};
 use crate::{
-    Attributes, ConstantKind, Definition, Function, Global, Linkage, Metadata, Module, Result, Setting,
-    Signature, Span, Symbol, Type, TypeKind, Types, Variable, quoted,
+    Attachment, Attributes, ConstantKind, Definition, Function, Global, Linkage, Metadata, Module, Result,
+    Setting, Signature, Span, Symbol, Type, TypeKind, Types, Variable, quoted,
 };
 
 impl<'a> Parser<'a> {
@@ -111,7 +112,23 @@ impl<'a> Parser<'a> {
         let convention = is_kernel.then(|| "ptx_kernel".to_owned()).or(convention(&all));
         let attributes = self.module.attribute_sets.push(function_attributes(&all));
         let function = Function { signature, convention, attributes, result, parameters, body };
-        self.define(&all, Definition::Function(function), place).map(|_| ())
+        let symbol = self.define(&all, Definition::Function(function), place)?;
+        self.module[symbol].attachments = self.group_sizes(&all, place)?;
+        Ok(())
+    }
+
+    fn group_sizes(&mut self, all: &Attribute, span: Span) -> Result<Vec<Attachment>> {
+        let mut attachments = Vec::new();
+        for (name, value) in all.entries().filter(|(name, _)| GROUP_SIZES.contains(name)) {
+            let sizes = value.integer().map(|size| vec![size]).or_else(|| value.integers());
+            let sizes = sizes.and_then(|all| all.into_iter().map(|it| u32::try_from(it).ok()).collect());
+            let sizes: Vec<u32> =
+                sizes.ok_or_else(|| span.error(format!("the attribute `{name}` is malformed")))?;
+            let item = |size: u32| Metadata::Constant(self.module.number(Type::integer(32), size.into()));
+            let items = Vec::from_iter(sizes.into_iter().map(item));
+            attachments.push(Attachment { name: name.into(), node: self.module.tuple(items), span });
+        }
+        Ok(attachments)
     }
 
     pub(super) fn variable(&mut self, place: Span, is_generic: bool) -> Result<()> {
