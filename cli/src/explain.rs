@@ -2,9 +2,9 @@
 
 use std::fmt;
 
-use ptx_opt_explain::{Chapter, Document, Hints, Lines};
+use ptx_opt_explain::{Chapter, Document, Lines};
 use ptx_opt_nvptx::explain::Hint;
-use ptx_opt_nvptx::syntax::{Module, Span};
+use ptx_opt_nvptx::syntax::{Module, instruction_count};
 use ptx_opt_nvptx::{Optimizer, Strategy, Task};
 
 use crate::assumptions::Assumptions;
@@ -14,8 +14,8 @@ use crate::parallel::map_in_parallel;
 use crate::versions::DEBUG_NOTE;
 use crate::{Error, Level, Options};
 
-/// How many bytes of PTX the search for hints may optimize, at the most.
-const HINT_BUDGET: usize = 16 << 20;
+/// How many instructions the search for hints may optimize, at the most.
+const HINT_BUDGET: usize = 400_000;
 
 /// What to explain. Start from [`ExplainOptions::default`] and set the fields that you need.
 #[derive(Clone, Debug)]
@@ -99,22 +99,22 @@ pub fn explain(
     let strategy = (options.level != Level::Off && !module.is_debug()).then_some(Strategy::Standard);
     let kernels =
         chosen.iter().filter(|&&at| functions[at].0.is_kernel && wanted.hints && strategy.is_some());
-    let (hinted, unhinted) = within_budget(kernels.map(|&at| (at, functions[at].1)).collect());
-    let are_scoped = functions.iter().filter(|(function, _)| function.is_kernel).count() > 1;
+    let sizes = kernels.map(|&at| Ok((at, instruction_count(&module.statements(functions[at].1)?))));
+    let (hinted, unhinted) = within_budget(sizes.collect::<Result<_, _>>().map_err(locate)?);
     let (optimizer, lines) = (Optimizer::new(&module), Lines::of(&module));
     let chapters = map_in_parallel(&chosen, options.threads, |&at| {
         let (function, body) = functions[at];
         let task =
             Task { function, statements: &module.statements(body)?, promises: &assumptions.promises[at] };
         let explained = optimizer.explain(task, strategy)?;
-        let found = if hinted.contains(&at) { optimizer.hints(task) } else { Vec::new() };
+        let hints = if hinted.contains(&at) { optimizer.hints(task) } else { Vec::new() };
         Ok(Chapter::new(
             &module,
             &lines,
             task,
             names[at].demangled.as_deref().zip(names[at].short.as_deref()),
             explained,
-            Hints { found, are_scoped },
+            hints,
         ))
     });
     let chapters = chapters.into_iter().collect::<Result<_, _>>().map_err(locate)?;
@@ -141,12 +141,13 @@ fn choose(names: &[Name], pattern: Option<&str>) -> Result<Vec<usize>, Error> {
         .ok_or_else(|| Error::without_place(Culprit::Function, names::miss(names, pattern, "function")))
 }
 
-/// The smallest kernels that the budget covers, or the only one, and how many are left out.
-fn within_budget(mut kernels: Vec<(usize, Span)>) -> (Vec<usize>, usize) {
-    kernels.sort_by_key(|(_, body)| body.range().len());
+/// The smallest kernels that the budget covers, or the only one, and how many are left out. Each comes with
+/// its number of instructions.
+fn within_budget(mut kernels: Vec<(usize, usize)>) -> (Vec<usize>, usize) {
+    kernels.sort_by_key(|&(_, size)| size);
     let mut spent = 0;
-    let covered = kernels.iter().take_while(|(_, body)| {
-        spent += body.range().len() * Hint::MAX_TRIALS;
+    let covered = kernels.iter().take_while(|(_, size)| {
+        spent += size * Hint::MAX_TRIALS;
         spent <= HINT_BUDGET || kernels.len() == 1
     });
     let covered: Vec<usize> = covered.map(|kernel| kernel.0).collect();

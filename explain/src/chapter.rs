@@ -15,18 +15,11 @@ pub struct Chapter {
     pub(crate) is_kernel: bool,
     pub(crate) line: usize,
     pub(crate) assumptions: Vec<String>,
-    pub(crate) hints: Hints,
+    pub(crate) hints: Vec<Hint>,
     pub(crate) explained: Explained,
     pub(crate) rows: Vec<Row>,
     /// For each statement.
     lines: Vec<usize>,
-}
-
-#[derive(Default)]
-pub struct Hints {
-    pub found: Vec<Hint>,
-    /// Whether they have to name the kernel, because the module has others.
-    pub are_scoped: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -75,7 +68,7 @@ impl Chapter {
         task: Task,
         demangled: Option<(&str, &str)>,
         explained: Explained,
-        hints: Hints,
+        hints: Vec<Hint>,
     ) -> Self {
         Self {
             name: task.function.name.to_owned(),
@@ -121,10 +114,9 @@ impl Chapter {
         (format!("{}: {}", source.claim, source.what), self.line_of(source.statement))
     }
 
-    /// The facts of a hint, as `--assume` takes them.
+    /// The facts of a hint, as `--assume` takes them. They name the kernel, since one list may serve a whole build.
     pub(crate) fn facts(&self, hint: &Hint) -> Vec<String> {
-        let scope = if self.hints.are_scoped { format!("{}:", self.name) } else { String::new() };
-        hint.facts.iter().map(|fact| format!("{scope}{fact}")).collect()
+        hint.facts.iter().map(|fact| format!("{}:{fact}", self.name)).collect()
     }
 
     /// No name in PTX has a quote in it.

@@ -53,11 +53,8 @@ impl<'a> Encoder<'a> {
         let rows: Vec<Value> = chapter.rows.iter().map(|row| self.row(row)).collect();
         let mut facts = Vec::from_iter(self.facts);
         facts.sort_by_key(|entry| entry.1);
-        let hints = chapter
-            .hints
-            .found
-            .iter()
-            .map(|hint| (notation::saving(hint), chapter.flags(hint).join(" \\\n")));
+        let hints =
+            chapter.hints.iter().map(|hint| (notation::saving(hint), chapter.flags(hint).join(" \\\n")));
         let carried = [&chapter.explained.before, &chapter.explained.after].map(|it: &Listing| &it.carried);
         json!({
             "rows": rows,

@@ -119,7 +119,7 @@ impl<'a> Report<'a> {
             assumptions: &chapter.assumptions,
             unanalysed: chapter.explained.unanalysed.as_ref().map(ToString::to_string),
         });
-        self.hints.extend(chapter.hints.found.iter().map(|hint| Hint {
+        self.hints.extend(chapter.hints.iter().map(|hint| Hint {
             function: &chapter.name,
             summary: hint.summary,
             assume: chapter.facts(hint),

@@ -14,7 +14,7 @@ use std::collections::BTreeMap;
 
 use ptx_opt_nvptx::text::printable;
 
-pub use self::chapter::{Chapter, Hints};
+pub use self::chapter::Chapter;
 use self::chapter::{Location, Row};
 pub use self::dot::dot;
 pub use self::html::html;

@@ -76,7 +76,7 @@ impl Page<'_> {
         self.end();
         chapter.rows.iter().for_each(|row| self.row(chapter, row));
         self.end();
-        for hint in &chapter.hints.found {
+        for hint in &chapter.hints {
             self.put(0, TITLE, "hint:").put(1, PLAIN, &notation::saving(hint)).end();
             chapter.flags(hint).iter().for_each(|flag| self.put(4, PLAIN, flag).end());
             self.end();

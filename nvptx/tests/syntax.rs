@@ -140,3 +140,22 @@ fn a_deletion_takes_its_line_only_if_nothing_else_is_on_it() {
         );
     }
 }
+
+#[test]
+fn modifiers_with_colons_and_digits() {
+    for (written, mnemonic) in [
+        ("tcgen05.ld.min.sp::2:4.abs.f32", "tcgen05.ld.min.sp::2:4.abs.f32"),
+        ("tcgen05.ld .32x32b .sp::2:4", "tcgen05.ld.32x32b.sp::2:4"),
+        ("tex .2d .v4.f32.s32", "tex.2d.v4.f32.s32"),
+        ("cp.async.bulk.im2col::w::128", "cp.async.bulk.im2col::w::128"),
+    ] {
+        let ptx = format!("{HEADER}.func f() {{ L:{written} a; op .5; }}");
+        let module = Module::parse(ptx.as_bytes()).unwrap();
+        let statements = module.statements(module.functions[0].body.unwrap()).unwrap();
+        let instructions = statements.iter().filter_map(|statement| match &statement.kind {
+            StatementKind::Instruction(it) => Some((&*it.mnemonic, it.operands.len())),
+            _ => None,
+        });
+        assert_eq!(Vec::from_iter(instructions), [(mnemonic, 1), ("op", 1)]);
+    }
+}

@@ -150,7 +150,7 @@ fn a_hint_can_be_passed_back_and_saves_what_it_says() {
         ),
         (
             include_str!("../../../examples/assume/strided-copy.ptx"),
-            &["param3 == 64", "param4 == 64", "param5 == 64"],
+            &["strided_copy:param3 == 64", "strided_copy:param4 == 64", "strided_copy:param5 == 64"],
         ),
     ] {
         let plain = report(&[], ptx);
@@ -177,6 +177,6 @@ fn a_hint_names_the_fact_that_removes_a_mask() {
              {{ .reg .b32 x; {source}; and.b32 x, x, {mask}; st.local.u32 [0], x; }}"
         );
         let hints = report(&[], &ptx)["hints"].as_array().unwrap().clone();
-        assert!(hints.iter().any(|hint| hint["assume"] == json!([fact])), "{fact}: {hints:?}");
+        assert!(hints.iter().any(|hint| hint["assume"] == json!([format!("k:{fact}")])), "{fact}: {hints:?}");
     }
 }

@@ -69,6 +69,11 @@ impl<'a> Module<'a> {
     }
 }
 
+/// The size of a body for every budget, so that line information and declarations change no decision.
+pub fn instruction_count(statements: &[Statement]) -> usize {
+    statements.iter().filter(|statement| matches!(statement.kind, StatementKind::Instruction(_))).count()
+}
+
 /// A function's statements, with the text that they point into: the module's, or an earlier pass's output.
 #[derive(Clone, Copy)]
 pub(crate) struct Body<'a> {
@@ -135,9 +140,10 @@ impl<'a> Cursor<'a> {
             return self.labelled(word);
         }
 
+        // A modifier may stand apart, and may start with a digit as `.2d` does.
         let mut mnemonic = Cow::Borrowed(word);
         while self.peek() == Some(b'.')
-            && self.clone().number().is_none()
+            && self.clone().number().is_none_or(|text| text.parse::<f64>().is_err())
             && let Some(detached) = self.dotted()
         {
             mnemonic.to_mut().extend([".", detached]);

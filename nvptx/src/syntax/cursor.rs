@@ -320,6 +320,10 @@ impl<'a> Cursor<'a> {
             .filter(|&end| end > at + 1)?;
         while matches!(self.source.get(end..end + 2), Some(b"::")) {
             end = self.word_end(end + 2);
+            // As in `.sp::2:4`.
+            while matches!(self.source.get(end..end + 2), Some(&[b':', next]) if is_word_byte(next)) {
+                end = self.word_end(end + 1);
+            }
         }
         Some(end)
     }

@@ -15,7 +15,7 @@ mod operand;
 mod types;
 
 pub(crate) use self::body::{Body, statements};
-pub use self::body::{Guard, Instruction, Statement, StatementKind};
+pub use self::body::{Guard, Instruction, Statement, StatementKind, instruction_count};
 pub use self::declaration::{Declaration, Space, Variable};
 pub use self::edit::Edit;
 pub(crate) use self::edit::{is_blank, print};
