@@ -31,6 +31,9 @@ const ENDLESS: (u64, u64) = (64, 100_000);
 const OBSERVED_LIMIT: u64 = 64;
 /// How many runs before an observed one find out what other lanes can pass to a `shfl` or a `redux`.
 const REHEARSALS: u64 = 4;
+/// How deep calls are followed. Each callee is compared by itself too, so below this it is enough that both versions
+/// make the same call. A chain of calls would otherwise take quadratic time.
+const DEEPEST_CALL: usize = 8;
 const MOST_WORDS_SHOWN: usize = 12;
 
 /// How hard to look for a difference.
@@ -101,6 +104,7 @@ pub fn compare(original: &Program, new: &Program, function: &str, settings: &Set
         probe.reset(patience);
         let mut machine = Machine::new(original, old_position, &mut world, Version::Original, limit);
         machine.probe = Some(&mut probe);
+        machine.deepest_call = DEEPEST_CALL;
         let stop = machine.run();
         let steps = machine.steps.min(limit);
         if matches!(stop, Stop::OutOfSteps) && spent < budget && cut_short.len() < LONG_RUNS {
@@ -118,6 +122,7 @@ pub fn compare(original: &Program, new: &Program, function: &str, settings: &Set
         let endless = (steps + new_size) * ENDLESS.0 + ENDLESS.1;
         let mut machine = Machine::new(new, new_position, &mut world, Version::New { is_complete }, endless);
         machine.original_statics = Some(&original.statics);
+        machine.deepest_call = DEEPEST_CALL;
         if let Stop::Diverged(divergence) = machine.run() {
             let mut difference =
                 pair.difference(function, divergence.what, divergence.original, divergence.new);
@@ -233,12 +238,12 @@ fn changed(before: &str, after: &str) -> String {
 }
 
 fn size_with_callees(program: &Program, entry: usize) -> u64 {
-    let (mut size, mut seen, mut waiting) = (BASE_SIZE, FxHashSet::from_iter([entry]), vec![entry]);
-    while let Some(position) = waiting.pop() {
-        for step in &program.functions[position].steps {
+    let (mut size, mut seen, mut level) = (BASE_SIZE, FxHashSet::from_iter([entry]), vec![entry]);
+    for _ in 0..=DEEPEST_CALL {
+        for step in std::mem::take(&mut level).into_iter().flat_map(|at| &program.functions[at].steps) {
             size += 1;
             if let Action::Call(call) = &step.action {
-                waiting.extend(call.callee.filter(|&callee| seen.insert(callee)));
+                level.extend(call.callee.filter(|&callee| seen.insert(callee)));
             }
         }
     }

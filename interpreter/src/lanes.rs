@@ -1,6 +1,6 @@
 //! What the other lanes of a warp can pass to a `shfl` or a `redux`: what this thread has passed, in any run.
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
 use crate::random::Random;
@@ -29,6 +29,8 @@ pub struct Lanes {
     exchanges: FxHashMap<Place, Exchange>,
     /// The places that each route has led to.
     arrivals: FxHashMap<u64, SmallVec<[Place; 1]>>,
+    /// The routes on which a thread has exited that may have left other lanes behind.
+    exits: FxHashSet<u64>,
 }
 
 impl Lanes {
@@ -45,6 +47,14 @@ impl Lanes {
                 operands[similar] = bits;
             }
         }
+    }
+
+    pub fn record_exit(&mut self, route: u64) {
+        self.exits.insert(route);
+    }
+
+    pub fn has_exit_on(&self, route: u64) -> bool {
+        self.exits.contains(&route)
     }
 
     /// Two runs that share a route differ only as two lanes can, so their exchanges can meet.

@@ -11,6 +11,7 @@ use crate::random::{Random, hash_text, mix};
 use crate::value::{Value, mask};
 
 pub const MOST_THREADS: u64 = 1024;
+const WARP_SIZE: u64 = 32;
 const WARP_SLOTS: u64 = 64;
 const PROCESSORS: u64 = 256;
 const ANY: u64 = u32::MAX as u64;
@@ -131,19 +132,27 @@ impl Launch {
         if let Some(lane) = self.lane {
             return lane;
         }
-        let [x, y, z] = self.level(0, kernel, source);
-        let linear =
-            z.0.bits
-                .wrapping_mul(y.1.bits)
-                .wrapping_add(y.0.bits)
-                .wrapping_mul(x.1.bits)
-                .wrapping_add(x.0.bits);
-        *self.lane.insert(Value { bits: linear % 32, ..x.0 })
+        let block = self.level(0, kernel, source);
+        *self.lane.insert(Value { bits: linear_index(block) % WARP_SIZE, ..block[0].0 })
+    }
+
+    /// How many lanes this thread's warp has. The last warp of a block can be short.
+    pub fn lanes_in_warp(&mut self, kernel: &Function, source: &mut Source) -> u64 {
+        let block = self.level(0, kernel, source);
+        let threads = block.iter().fold(1, |threads: u64, axis| threads.saturating_mul(axis.1.bits));
+        threads.saturating_sub(linear_index(block) / WARP_SIZE * WARP_SIZE).min(WARP_SIZE)
     }
 
     fn level(&mut self, level: usize, kernel: &Function, source: &mut Source) -> [(Value, Value); 3] {
         *self.levels[level].get_or_insert_with(|| draw_level(level, kernel, source))
     }
+}
+
+fn linear_index(block: [(Value, Value); 3]) -> u64 {
+    block
+        .iter()
+        .rev()
+        .fold(0, |outer: u64, (index, size)| outer.wrapping_mul(size.bits).wrapping_add(index.bits))
 }
 
 fn draw_level(level: usize, kernel: &Function, source: &mut Source) -> [(Value, Value); 3] {

@@ -109,13 +109,15 @@ impl Compiler<'_, '_> {
                 return Ok(smallvec![self.computed(Operation::Add, self.width(base), base, offset)]);
             }
             OperandKind::Vector(parts) | OperandKind::List(parts) | OperandKind::Coordinates(parts) => {
-                return self.all_sources(parts, ty);
+                return self.all_sources(parts, Type { width: ty.width.min(64), ..ty });
             }
             OperandKind::Pair(parts) => return self.all_sources(&parts[..], ty),
             OperandKind::Other(names) => return Ok(smallvec![self.expression(operand, names)]),
-            OperandKind::Sink => 0,
+            OperandKind::Sink => return Ok(smallvec![SINK]),
             &OperandKind::Address(None, address) => address as u64,
             &OperandKind::Integer(bits) if ty == Type::PREDICATE => (bits != 0).into(),
+            // A literal has 64 bits, and `ptxas` puts zeros above them even if it is negative.
+            &OperandKind::Integer(bits) if ty.width > 64 => return Ok(smallvec![self.constant(bits), ZERO]),
             &OperandKind::Integer(bits) => bits & mask(ty.width),
             &OperandKind::Float32(bits) if is_float(64) => f64::from(f32::from_bits(bits)).to_bits(),
             &OperandKind::Float32(bits) => bits.into(),

@@ -258,11 +258,12 @@ impl Machine<'_, '_> {
             (access.element.width, u64::from(access.element.width / 8), &step.inputs[1..]);
         let start = self.locate(access, step, stride * data.len() as u64)?;
         if let Some(name) = access.ordered {
-            let values = data.iter().map(|&slot| Operand { value: self.read(slot), mask: mask(width) });
+            let bits = |slot| if slot == SINK { 0 } else { mask(width) };
+            let values = data.iter().map(|&slot| Operand { value: self.read(slot), mask: bits(slot) });
             let operands: SmallVec<[Operand; 4]> = Self::place(start).into_iter().chain(values).collect();
             self.event(name, &operands)?;
         }
-        for (lane, &slot) in (0..).zip(data) {
+        for (lane, &slot) in (0..).zip(data).filter(|&(_, &slot)| slot != SINK) {
             let location = start.plus(lane * stride);
             let position = self.touch(location, width)?;
             self.write_cell(position, location, width, self.read(slot));

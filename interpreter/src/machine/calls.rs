@@ -140,7 +140,9 @@ impl<'a> Machine<'a, '_> {
     pub(super) fn call(&mut self, call: &'a Call, step: &Step) -> Flow {
         let arguments = call.arguments.iter().map(|argument| self.get(argument)).collect::<Flow<Vec<_>>>()?;
         self.write(CARRY, self.garbage());
-        let Some(position) = call.callee else { return self.call_outside(call, step, arguments.concat()) };
+        let Some(position) = call.callee.filter(|&callee| self.follows_call_to(callee)) else {
+            return self.call_outside(call, step, arguments.concat());
+        };
         if self.callers.len() == DEEPEST_RECURSION {
             return Err(Stop::OutOfSteps);
         }
@@ -149,6 +151,11 @@ impl<'a> Machine<'a, '_> {
         self.callers.push(std::mem::replace(&mut self.frame, callee));
         self.set_up_frame()?;
         self.put_all(self.frame.function.parameters.iter().map(|parameter| &parameter.carrier), &arguments)
+    }
+
+    fn follows_call_to(&self, callee: usize) -> bool {
+        self.callers.len() < self.deepest_call
+            || self.callers.iter().chain([&self.frame]).any(|frame| frame.position == callee)
     }
 
     fn call_outside(&mut self, call: &Call, step: &Step, mut operands: Vec<Operand>) -> Flow {

@@ -63,6 +63,9 @@ pub struct Machine<'a, 'b> {
     epoch: u32,
     /// A hash of the meetings so far, and of the whole warp's decisions. Lanes that meet share it.
     route: u64,
+    /// Whether a branch has been able to split the warp, and whether other lanes may have exited since.
+    has_diverged: bool,
+    has_lost_lanes: bool,
     /// How many outside calls and unknown instructions have run, and how many releasing stores.
     handovers: u32,
     releases: u32,
@@ -74,6 +77,8 @@ pub struct Machine<'a, 'b> {
     span: Span,
     limit: u64,
     pub steps: u64,
+    /// A call from this many frames down counts as an ordered effect, unless it recurses.
+    pub deepest_call: usize,
     /// The original's variables, whose addresses the new version's take.
     pub original_statics: Option<&'a Statics>,
     pub probe: Option<&'a mut Probe>,
@@ -99,6 +104,8 @@ impl<'a> Machine<'a, '_> {
             stack_tops: access::STACKS,
             epoch: 0,
             route: 0,
+            has_diverged: false,
+            has_lost_lanes: false,
             handovers: 0,
             releases: 0,
             matched: 0,
@@ -106,6 +113,7 @@ impl<'a> Machine<'a, '_> {
             span: entry.span,
             limit,
             steps: 0,
+            deepest_call: usize::MAX,
             original_statics: None,
             probe: None,
             observer: None,

@@ -50,6 +50,9 @@ impl Machine<'_, '_> {
 
     /// The thread's last effect.
     pub(super) fn end(&mut self, how: &str, results: &[Operand]) -> Stop {
+        if how == "exit" {
+            self.note_exit();
+        }
         self.event(hash_text(how), results).err().unwrap_or(Stop::Finished)
     }
 

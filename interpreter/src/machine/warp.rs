@@ -18,8 +18,22 @@ impl Machine<'_, '_> {
     /// Notes that the value in `slot` has led the thread to this step.
     #[inline]
     pub(super) fn note_decision(&mut self, slot: Slot, step: usize) {
-        if !self.frame.function.varies[slot as usize] {
-            self.route = mix(self.route, step as u64);
+        if self.frame.function.varies[slot as usize] {
+            self.has_diverged = true;
+        } else {
+            self.extend_route(step as u64);
+        }
+    }
+
+    /// A thread that has ended on the route so far may be another lane of this warp.
+    fn extend_route(&mut self, turn: u64) {
+        self.has_lost_lanes |= self.world.lanes.has_exit_on(self.route);
+        self.route = mix(self.route, turn);
+    }
+
+    pub(super) fn note_exit(&mut self) {
+        if self.version == Version::Original && self.has_diverged {
+            self.world.lanes.record_exit(self.route);
         }
     }
 
@@ -28,7 +42,7 @@ impl Machine<'_, '_> {
     pub(super) fn meet(&mut self, effect: &Effect, operands: &[Operand]) -> Option<Place> {
         match effect.meeting.filter(|_| self.version == Version::Original)? {
             Meeting::Barrier => {
-                self.route = mix(self.route, 0);
+                self.extend_route(0);
                 None
             }
             Meeting::Exchange { pairs_up } => {
@@ -37,7 +51,7 @@ impl Machine<'_, '_> {
                     return None;
                 }
                 let place = Place { function: self.frame.position, step: self.frame.next };
-                self.route = mix(self.route, effect.name);
+                self.extend_route(effect.name);
                 self.world.lanes.record(place, own.value);
                 if pairs_up {
                     self.world.lanes.pair_up(place, self.route);
@@ -123,9 +137,14 @@ impl Machine<'_, '_> {
                 match from {
                     _ if position > 0 => Value { bits: from.is_some().into(), ..steering },
                     Some(from) if from != lane.bits as i64 => {
-                        let other = exchange.map_or(drawn, |place| {
-                            self.other_lane(place, own, drawn, &mut self.exchange_random())
-                        });
+                        let lanes = self.world.launch.lanes_in_warp(self.entry, &mut self.world.source);
+                        let other = match exchange {
+                            Some(place) if (from as u64) < lanes && !self.has_lost_lanes => {
+                                self.other_lane(place, own, drawn, &mut self.exchange_random())
+                            }
+                            // A lane that is absent, has exited or is no member gives anything.
+                            _ => drawn,
+                        };
                         Value { undefined: other.undefined | steering.undefined, ..other }
                     }
                     _ => own.joined(steering),

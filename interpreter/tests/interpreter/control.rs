@@ -138,3 +138,30 @@ fn a_decided_branch_may_go_with_the_block_that_it_cuts_off() {
     assert_differs(&body(254, branch, call), &body(254, "", ""), "");
     assert_differs(&body(254, branch, call), &body(254, branch, ""), "ordered effect 1");
 }
+
+#[test]
+fn a_deep_call_is_compared_by_its_arguments() {
+    // `f` calls `g19`, which calls `g18`, and so on. The one numbered `odd` passes on another argument.
+    let chain = |odd: u32| {
+        let link = |number: u32| {
+            let (name, step) =
+                (if number == 20 { "f".into() } else { format!("g{number}") }, 1 + u32::from(number == odd));
+            format!(
+                ".func (.reg .b32 y) {name}(.reg .b32 x) {{ add.u32 x, x, {step}; call (y), g{}, (x); ret; }}",
+                number - 1
+            )
+        };
+        format!(
+            ".func (.reg .b32 y) g0(.reg .b32 x) {{ mov.b32 y, x; ret; }} {}",
+            String::from_iter((1..=20).map(link))
+        )
+    };
+    assert!(crate::coverage(&chain(0), &chain(0)).conclusive_runs > 0);
+    assert!(crate::difference(&chain(0), &chain(15)).what.contains("ordered effect 1"));
+    let (original, new) = (crate::module(&chain(0)), crate::module(&chain(3)));
+    let differs = |name| {
+        let verdict = ptx_opt_interpreter::compare(&original, &new, name, &Default::default());
+        matches!(verdict, ptx_opt_interpreter::Verdict::Different(_))
+    };
+    assert_eq!(["f", "g3"].map(differs), [false, true]);
+}

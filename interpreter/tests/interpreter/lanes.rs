@@ -3,13 +3,33 @@
 use ptx_opt_interpreter::{Program, Settings, Verdict, compare};
 use ptx_opt_nvptx::syntax::Module;
 
-use crate::{HEADER, assert_differs, assert_same, kernel, stored, values};
+use crate::{HEADER, coverage, difference, stored, values};
 
 /// Gives each thread its index in `%r5`, a byte in `%r3` and a word in `%r4`.
 const LOADS: &str = "mov.u32 %r5, %tid.x; mad.wide.u32 %d3, %r5, 8, %d2;
                      ld.global.u8 %r3, [%d3]; ld.global.u32 %r4, [%d3+4];";
 const BYTE_MASK: &str = "and.b32 %r0, %r0, 255;";
 const ODD_LANES: &str = "and.b32 %r6, %r5, 1; setp.eq.u32 %p1, %r6, 1;";
+
+fn kernel_of(threads: &str, body: &str) -> String {
+    crate::kernel(body).replace(".param .u32 n)", &format!(".param .u32 n) {threads}"))
+}
+
+/// All its warps are whole.
+fn kernel(body: &str) -> String {
+    kernel_of(".reqntid 256", body)
+}
+
+#[track_caller]
+fn assert_same(original: &str, new: &str) {
+    assert!(coverage(&kernel(original), &kernel(new)).conclusive_runs > 0);
+}
+
+#[track_caller]
+fn assert_differs(original: &str, new: &str, message: &str) {
+    let difference = difference(&kernel(original), &kernel(new));
+    assert!(difference.what.contains(message), "{difference}");
+}
 
 fn shuffle(operand: &str) -> String {
     format!("shfl.sync.bfly.b32 %r0, {operand}, 1, 31, -1;")
@@ -49,6 +69,28 @@ fn a_shuffle_of_bytes_gives_a_byte() {
         assert_must_stay(&body("%r4", "-1"), BYTE_MASK);
         assert_must_stay(&body("%r3", "0xffff"), BYTE_MASK);
     }
+}
+
+#[test]
+fn a_lane_beyond_the_block_gives_anything() {
+    let versions = |threads: &str, exchange: &str| {
+        with_and_without(&format!("{exchange} ?"), BYTE_MASK).map(|body| kernel_of(threads, &body))
+    };
+    for threads in ["", ".maxntid 64", ".reqntid 48", ".reqntid 3, 11"] {
+        let [original, new] = versions(threads, "shfl.sync.down.b32 %r0, %r3, 1, 31, -1;");
+        assert!(difference(&original, &new).what.contains("the byte at"));
+        let [original, new] = versions(threads, "shfl.sync.up.b32 %r0, %r3, 1, 0, -1;");
+        assert!(coverage(&original, &new).conclusive_runs > 0);
+    }
+}
+
+#[test]
+fn a_lane_that_has_exited_gives_anything() {
+    let shuffle = shuffle("%r3");
+    assert_must_stay(&format!("{ODD_LANES} @%p1 exit; {shuffle} ?"), BYTE_MASK);
+    assert_must_stay(&format!("{ODD_LANES} @%p1 bra END; {shuffle} ? END:"), BYTE_MASK);
+    assert_may_go(&format!("setp.lt.u32 %p1, %r1, %r2; @%p1 exit; {shuffle} ?"), BYTE_MASK);
+    assert_may_go(&format!("{ODD_LANES} {shuffle} ? @%p1 exit;"), BYTE_MASK);
 }
 
 #[test]

@@ -184,3 +184,26 @@ fn a_non_coherent_load_may_become_a_plain_one() {
     let load = |cache: &str| stored(&format!("bar.sync 0; ld.global{cache}.u32 %r0, [%d2];"));
     assert_same(&load(".nc"), &load(""));
 }
+
+#[test]
+fn a_sink_lane_stores_nothing() {
+    let sparse = "st.global.v8.b32 [%d1], {%r1, _, _, _, _, _, _, _};";
+    assert_same(sparse, "st.global.b32 [%d1], %r1;");
+    assert_differs(sparse, &sparse.replace('_', "0"), "the original not all of them");
+    assert_differs(&sparse.replace('_', "0"), sparse, "not written in the new version");
+    assert_same("st.global.v4.b64 [%d1], {_, _, %d2, _};", "st.global.b64 [%d1+16], %d2;");
+}
+
+#[test]
+fn a_literal_of_128_bits_has_zeros_above_64() {
+    let halves = "st.global.v2.b64 [%d1], {-5, 0};";
+    assert_same(halves, "mov.b128 %q0, -5; st.global.b128 [%d1], %q0;");
+    assert_same(halves, "st.global.b128 [%d1], -5;");
+    assert_same(halves, "mov.b128 {%d3, %d4}, -5; st.global.v2.b64 [%d1], {%d3, %d4};");
+    assert_same(halves, "mov.b128 %q0, {-5, 0}; st.global.b128 [%d1], %q0;");
+    assert_same(
+        "atom.global.exch.b128 %q1, [%d1], 7;",
+        "mov.b128 %q0, 7; atom.global.exch.b128 %q1, [%d1], %q0;",
+    );
+    assert_differs(halves, "st.global.b128 [%d1], 5;", "the byte at");
+}
