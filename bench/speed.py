@@ -60,7 +60,8 @@ def growth(optimizer: Path, runs: int) -> None:
             files = {size: Path(folder, f"{size}.ptx") for size in (shape.largest // 10, shape.largest)}
             with ProcessPoolExecutor(1) as helper:
                 list(helper.map(shape.write, files.keys(), files.values()))
-            small, large = side_by_side([[optimizer, "-j1", file] for file in files.values()], runs)
+            commands: list[list[str | Path]] = [[optimizer, "-j1", *shape.flags, it] for it in files.values()]
+            small, large = side_by_side(commands, runs)
             is_limited = (
                 b"work budget" in run(optimizer, "--stats", "-o/dev/null", files[shape.largest]).stderr
             )

@@ -11,6 +11,7 @@ class Shape(NamedTuple):
     name: str
     largest: int
     lines: Callable[[int], Iterable[str]]
+    flags: tuple[str, ...] = ()
 
     def write(self, size: int, path: Path) -> None:
         with path.open("w") as file:
@@ -59,6 +60,29 @@ def nest(depth: int) -> Iterator[str]:
     return kernel("nest", depth, [*map(loop_head, levels), *map(loop_tail, reversed(levels))])
 
 
+def delay_line(step: str) -> Callable[[int], Iterator[str]]:
+    """A moving sum, whose loop has a phi for each value that `step` hands on to the next register."""
+
+    def lines(length: int) -> Iterator[str]:
+        taps = range(length, 0, -1)
+        body = [
+            *(f"mov.b32 %r{i}, 128;" for i in taps),
+            "LOOP:",
+            *(step.format(f"%r{i}", f"%r{i - 1}") for i in taps),
+            *(f"and.b32 %r0, %r{i}, 255;\nadd.s32 x, x, %r0;" for i in taps),
+            "ld.global.u8 %r0, [p];\nadd.s64 p, p, 4;\nsetp.lt.u32 q, x, n;\n@q bra LOOP;",
+        ]
+        return kernel("delay_line", length, body)
+
+    return lines
+
+
+def calls(depth: int) -> Iterator[str]:
+    for i in range(depth):
+        call = f"call (y), link{i - 1}, (y);" if i else ""
+        yield f".func (.reg .b32 y) link{i}(.reg .b32 x)\n{{\nadd.s32 y, x, {i};\n{call}\nret;\n}}"
+
+
 def accesses(count: int) -> Iterator[str]:
     body = (
         f"ld.global.u32 %r{i + 1}, [p+{4 * i}];\nst.global.u32 [p+{4 * (count + i)}], %r{i + 1};"
@@ -93,8 +117,11 @@ SHAPES = [
     Shape("diamonds", 100_000, diamonds),
     Shape("loops in a row", 100_000, loops),
     Shape("nested loops", 100_000, nest),
+    Shape("phis in a delay line", 100_000, delay_line("mov.b32 {}, {};")),
+    Shape("phis, each after an AND", 100_000, delay_line("and.b32 {}, {}, 2047;")),
     Shape("accesses in a block", 100_000, accesses),
     Shape("targets of a brx.idx", 100_000, jump_table),
     Shape("kernels", 10_000, kernels),
+    Shape("nested calls, verified", 1_000, calls, ("--verify",)),
     Shape("bytes of an initializer", 100_000_000, initializer),
 ]

@@ -17,11 +17,18 @@ use crate::{Dag, NodeKind, Target, Type, Value};
 /// For how many trips round the loops their parameters keep every bit that they can.
 const PATIENT_TRIPS: u32 = 3;
 
+/// How often values are recomputed, for each value and in any case, before the loops' parameters are given up. A
+/// change that moves on by one parameter on each trip would otherwise take quadratic time.
+const UPDATES_PER_VALUE: usize = 16;
+const BASE_UPDATES: usize = 10_000;
+
 /// What is true of each value wherever it is computed.
 pub struct ValueFacts {
     table: Rc<FactTable>,
     /// A chain has [`Known::reserved_value`].
     pub(super) known: Vec<Known>,
+    /// Whether the parameters of loops were given up.
+    pub is_over_budget: bool,
 }
 
 /// Starts each loop from its entry values alone, then forgets whatever a trip round it does not preserve.
@@ -30,7 +37,11 @@ pub struct ValueFacts {
 /// time at the slowest, and this ends.
 pub(super) fn fixpoint<T: Target>(dag: &Dag<T>, target: &T) -> ValueFacts {
     let table = &target.memo().table;
-    let mut facts = ValueFacts { table: Rc::clone(table), known: Vec::with_capacity(2 * dag.value_count()) };
+    let mut facts = ValueFacts {
+        table: Rc::clone(table),
+        known: Vec::with_capacity(2 * dag.value_count()),
+        is_over_budget: false,
+    };
     let mut back_edges = Vec::new();
     for value in dag.values() {
         let node = dag.node(value);
@@ -160,11 +171,16 @@ impl<'a, T: Target> Fixpoint<'a, T> {
         for &(argument, parameter) in back_edges {
             self.notify(argument, parameter);
         }
+        let mut budget = BASE_UPDATES + UPDATES_PER_VALUE * self.dag.value_count();
         while !self.next_sweep.is_empty() {
+            if budget == 0 {
+                self.give_up(back_edges);
+            }
             self.trips += 1;
             self.this_sweep.extend(self.next_sweep.drain(..));
             while let Some(Reverse(value)) = self.this_sweep.pop() {
                 self.queued.set(value.index(), false);
+                budget = budget.saturating_sub(1);
                 if !self.is_parameter(value) {
                     let recomputed = self.facts.compute(self.dag, self.target, value);
                     if !self.facts.set(value, recomputed) {
@@ -174,6 +190,18 @@ impl<'a, T: Target> Fixpoint<'a, T> {
                 for position in 0..self.users.of(value).len() {
                     self.notify(value, self.users.of(value)[position]);
                 }
+            }
+        }
+    }
+
+    /// Nothing that comes round a loop can change a parameter after this, so the next sweep is the last.
+    fn give_up(&mut self, back_edges: &[(Value, Value)]) {
+        self.facts.is_over_budget = true;
+        for &(_, parameter) in back_edges {
+            let unknown = self.facts.table.number(Facts::unknown(self.dag.width(parameter)));
+            self.facts.set(parameter, unknown);
+            if !self.queued.replace(parameter.index(), true) {
+                self.next_sweep.push(Reverse(parameter));
             }
         }
     }
@@ -192,7 +220,8 @@ impl<'a, T: Target> Fixpoint<'a, T> {
             self.facts.set(user, kept.unwrap_or(joined));
         }
         if !self.queued.replace(user.index(), true) {
-            if user > changed {
+            // A value that a loop hands from one parameter to the next need not wait for a trip each time.
+            if user > changed || self.are_parameters_of_one_block(changed, user) {
                 self.this_sweep.push(Reverse(user))
             } else {
                 self.next_sweep.push(Reverse(user))
@@ -209,6 +238,11 @@ impl<'a, T: Target> Fixpoint<'a, T> {
         }
         let kept = mask(lost.trailing_zeros());
         Facts::from_masks(new.width(), new.zeros() & kept, new.ones() & kept)
+    }
+
+    fn are_parameters_of_one_block(&self, a: Value, b: Value) -> bool {
+        let [a, b] = [a, b].map(|value| self.dag.kind(self.dag.node(value)));
+        matches!((a, b), (NodeKind::Parameter(block), NodeKind::Parameter(same)) if block == same)
     }
 
     fn is_parameter(&self, value: Value) -> bool {
