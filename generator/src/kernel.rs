@@ -36,6 +36,7 @@ impl Kernel {
             ".maxntid 64",
             ".maxntid 16, 16",
             ".reqntid 33",
+            ".reqntid 48",
         ]);
         let observed = dice.word() | if dice.one_in(2) { dice.word() } else { 0 };
         let (control, registers, compared, body, observations) = Default::default();

@@ -20,6 +20,7 @@ mod operands;
 mod ranges;
 mod registers;
 mod sums;
+pub mod warp;
 
 use crate::dice::Dice;
 use crate::kernel::Kernel;

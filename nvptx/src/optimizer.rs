@@ -17,7 +17,7 @@ use crate::pledges::{Pledge, Pledges};
 use crate::reasons;
 use crate::report::{Failure, Optimized, Unanalysed, contain};
 use crate::strategy::Strategy;
-use crate::syntax::{self, Body, Function, Module, Span, Statement, StatementKind};
+use crate::syntax::{self, Body, Function, Module, Span, Statement, instruction_count};
 
 /// What the functions of a module share. They can be optimized in any order, or at once.
 pub struct Optimizer<'a> {
@@ -32,12 +32,12 @@ pub struct Optimizer<'a> {
 const KEEP_THE_DAG: [&str; 4] =
     [reasons::CONSTANT, reasons::SAME_VALUE, reasons::DEAD_CODE, reasons::ADDRESS_OFFSET];
 
-/// A function of at most this many statements costs `ptxas` so much more than it costs us that it can have
+/// A function of at most this many instructions costs `ptxas` so much more than it costs us that it can have
 /// another round.
 const SHORT_FUNCTION: usize = 256;
 
-/// A longer one has another if the first has made new code for one of this many statements.
-const STATEMENTS_PER_CHANGE: usize = 20;
+/// A longer one has another if the first has made new code for one of this many instructions.
+const INSTRUCTIONS_PER_CHANGE: usize = 20;
 
 /// One of the module's functions, with what is assumed about it.
 #[derive(Clone, Copy)]
@@ -111,12 +111,16 @@ impl<'a> Optimizer<'a> {
 
     pub(crate) fn lift_body<'b>(&'b self, task: Task<'b>, body: Body<'b>) -> Outcome<Lifted<'b>> {
         let (mut outline, mut decoded) = decode(self.module, &self.globals, task.function, body)?;
-        for (site, DecodedSite { statement, .. }) in decoded.sites.iter().filter(|_| self.pledges.is_some()) {
-            let text = statement.map(|statement| &body.source[body.statements[statement].span.range()]);
-            match text.and_then(|text| self.pledges?.of(text)) {
-                Some(Pledge::Facts(pledge)) => outline.pledge(site, pledge),
-                Some(Pledge::Readable(extent)) => decoded.extents.push((site, extent)),
-                None => {}
+        if let Some(pledges) = self.pledges {
+            for (site, DecodedSite { statement, .. }) in &decoded.sites {
+                let Some(statement) = *statement else { continue };
+                for pledge in pledges.of(&body.source[body.statements[statement].span.range()]) {
+                    match pledge {
+                        Pledge::Facts(pledge) => outline.pledge(site, pledge),
+                        Pledge::Readable(extent) => decoded.extents.push((site, extent)),
+                        Pledge::Scatter(number) => decoded.scatters.push((site, number)),
+                    }
+                }
             }
         }
         let target = task.promises.target(task.function);
@@ -167,8 +171,9 @@ impl<'a> Optimizer<'a> {
     ///
     /// One pass over values finds nearly everything. Given time, one before reshaping and one after find the rest.
     fn run_passes(&self, job: &mut Job, original: Body) -> Outcome<Option<Vec<u8>>> {
+        let length = instruction_count(original.statements);
         let has_time = job.strategy != Strategy::Standard
-            || original.statements.len() <= SHORT_FUNCTION
+            || length <= SHORT_FUNCTION
             || !job.task.promises.all().is_empty();
         let later = [Pass::Reshape, Pass::NewValues];
         // The pass over values deletes the copies that carry pledges, so reshaping must see them first.
@@ -176,7 +181,7 @@ impl<'a> Optimizer<'a> {
             true => self.cycle(job, original, &[Pass::FastPaths, Pass::Values])?,
             false => self.cycle(job, original, &[Pass::FastPaths, Pass::Reshape, Pass::Values])?,
         };
-        if !has_time && job.new_code() * STATEMENTS_PER_CHANGE < original.statements.len() {
+        if !has_time && job.new_code() * INSTRUCTIONS_PER_CHANGE < length {
             return Ok(text);
         }
         match text {
@@ -204,6 +209,7 @@ impl<'a> Optimizer<'a> {
         let mut analysis = dag::analyse(&lifted.function, &lifted.target);
         job.journal.exhausted.extend(lifted.function.is_over_budget.then_some("joins"));
         job.journal.exhausted.extend(analysis.is_over_budget.then_some("loop bounds"));
+        job.journal.exhausted.extend(analysis.facts.is_over_budget.then_some("known bits"));
         let study =
             job.journal.story.is_some().then(|| Study::new(self.lift_body(job.task, body)?)).transpose()?;
         let witness = study.as_ref().zip(job.journal.story.as_deref());
@@ -231,8 +237,7 @@ impl<'a> Optimizer<'a> {
 impl Optimized {
     /// The outcome for a function that stays as it is.
     pub fn unchanged(body: &[Statement]) -> Self {
-        let count =
-            body.iter().filter(|statement| matches!(statement.kind, StatementKind::Instruction(_))).count();
+        let count = instruction_count(body);
         Self {
             body: None,
             instructions_before: count,

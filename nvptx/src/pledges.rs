@@ -19,6 +19,8 @@ pub enum Pledge {
     Facts(dag::Pledge),
     /// About the first result, which is an address.
     Readable(Extent),
+    /// The store is a lane of the scatter with this number. No thread can count on seeing part of a scatter.
+    Scatter(usize),
 }
 
 /// The bytes that can be read from an address on.
@@ -51,6 +53,13 @@ impl Pledge {
 pub struct Pledges(IndexSet<Pledge, FxBuildHasher>);
 
 impl Pledges {
+    /// The pledge for the lanes of a scatter that has none yet.
+    pub fn new_scatter(&mut self) -> Pledge {
+        let pledge = Pledge::Scatter(self.0.len());
+        self.0.insert(pledge);
+        pledge
+    }
+
     pub fn mark(&mut self, pledge: Pledge) -> String {
         format!("{OPEN}{}{CLOSE}", self.0.insert_full(pledge).0)
     }
@@ -60,13 +69,15 @@ impl Pledges {
         text.replace(OPEN, "/* #")
     }
 
-    /// The one that an instruction is marked with.
-    pub(crate) fn of(&self, statement: &[u8]) -> Option<Pledge> {
-        let rest = statement.strip_suffix(b";")?.strip_suffix(CLOSE.as_bytes())?;
-        let (before, digits) = rest.split_at(rest.iter().rposition(|byte| !byte.is_ascii_digit())? + 1);
-        let number =
-            str::from_utf8(digits).ok().filter(|_| before.ends_with(OPEN.as_bytes()))?.parse().ok()?;
-        self.0.get_index(number).copied()
+    /// Those that an instruction is marked with.
+    pub(crate) fn of(&self, statement: &[u8]) -> impl Iterator<Item = Pledge> {
+        let mut unread = statement.strip_suffix(b";").unwrap_or_default();
+        std::iter::from_fn(move || {
+            let rest = unread.strip_suffix(CLOSE.as_bytes())?;
+            let (before, digits) = rest.split_at(rest.iter().rposition(|byte| !byte.is_ascii_digit())? + 1);
+            unread = before.strip_suffix(OPEN.as_bytes())?;
+            self.0.get_index(str::from_utf8(digits).ok()?.parse().ok()?).copied()
+        })
     }
 
     pub fn strip(ptx: &[u8]) -> Vec<u8> {

@@ -16,7 +16,7 @@ COPY = ROOT / "target" / "planted"
 # Generated programs come before the snapshots, which would notice any change, right or wrong.
 END_TO_END = [
     ["-p", "ptx-opt-tests", "--test", name, "--", "--skip", "provokes"]
-    for name in ["properties", "assumptions", "vectors", "dag", "inputs", "snapshots"]
+    for name in ["properties", "threads", "assumptions", "vectors", "dag", "inputs", "snapshots"]
 ]
 OWN_TESTS = {
     "known-bits/": ["-p", "ptx-opt-known-bits", "--tests"],

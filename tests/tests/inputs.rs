@@ -204,6 +204,33 @@ fn beyond_the_budget_for_joins_the_rest_is_still_optimized_and_right() {
     assert_eq!(found.difference, None);
 }
 
+/// A moving sum over the last `length` bytes, each of which `step` hands on to the next register.
+fn delay_line(length: usize, step: &str) -> String {
+    let lines = |line: &dyn Fn(usize) -> String| String::from_iter((1..length).rev().map(line));
+    let start = lines(&|at| format!("mov.b32 d{at}, 128;\n"));
+    let shift = lines(&|at| step.replace("TO", &format!("d{at}")).replace("FROM", &format!("d{}", at - 1)));
+    let sum = lines(&|at| format!("and.b32 %r1, d{at}, 255;\nadd.u32 %r0, %r0, %r1;\n"));
+    module_with(&format!(
+        ".reg .b32 d<{length}>;\nmov.b32 d0, 128;\n{start}L:\n{shift}ld.u8 d0, [m];\nmov.b32 %r0, d0;\n{sum}\
+         st.u32 [m], %r0;\nadd.u64 m, m, 4;\nsetp.ne.u32 %p0, d0, 0;\n@%p0 bra L;"
+    ))
+}
+
+#[test]
+fn facts_pass_down_a_long_delay_line_within_the_budget() {
+    let optimized = ptx_opt::optimize(delay_line(500, "mov.b32 TO, FROM;\n"), &Options::default()).unwrap();
+    assert!(!optimized.functions[0].exhausted_budgets.contains(&"known bits".into()));
+    assert!(!String::from_utf8(optimized.ptx).unwrap().contains("and.b32"));
+}
+
+#[test]
+fn beyond_the_budget_for_known_bits_the_output_is_right() {
+    let ptx = delay_line(300, "and.b32 TO, FROM, 0x7ff;\n").replace("ld.u8", "ld.u16");
+    let optimized = ptx_opt::optimize(&ptx, &Options::default()).unwrap();
+    assert!(optimized.functions[0].exhausted_budgets.contains(&"known bits".into()));
+    assert_eq!(String::from_utf8(optimized.ptx).unwrap().matches(", 255;").count(), 299);
+}
+
 #[test]
 fn only_a_real_join_is_narrowed_and_at_its_label_whatever_is_pruned() {
     let start =
@@ -214,8 +241,11 @@ fn only_a_real_join_is_narrowed_and_at_its_label_whatever_is_pruned() {
         ("@%p0 bra J;\ncvt.u64.u32 %rd0, %r0;", false),
         ("ld.u32 %rd0, [m+8];\n@%p0 mov.b64 %rd0, 5;", false),
     ] {
-        for padding in [0, 200] {
-            let output = optimize(&module_with(&format!("{start}\n{middle}\n{end}{}", "{}".repeat(padding))));
+        for padding in [0, 256] {
+            let output = optimize(&module_with(&format!(
+                "{start}\n{middle}\n{end}{}",
+                "\nmov.b32 %r8, 0;".repeat(padding)
+            )));
             let found =
                 (output.contains("J:\ncvt.u32.u64 %opt_b32_0, %rd0;"), output.contains("%opt_b32_<1>"));
             assert_eq!(found, (is_join, is_join), "{output}");

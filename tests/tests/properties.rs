@@ -8,7 +8,7 @@ use ptx_opt_dag::{Class, NodeKind, analyse};
 use ptx_opt_generator::KERNEL_NAME;
 use ptx_opt_interpreter::{Program, Settings, Verdict, compare, observe};
 use ptx_opt_known_bits::Facts;
-use ptx_opt_nvptx::syntax::Module;
+use ptx_opt_nvptx::syntax::{Module, StatementKind};
 use ptx_opt_nvptx::{RULES, equalities, reasons};
 use ptx_opt_tests::programs::{Ptx, config, programs, some_ir, some_programs};
 use ptx_opt_tests::tools::assemble;
@@ -22,15 +22,18 @@ fn load(ptx: &str) -> Program {
     Program::new(&Module::parse(ptx.as_bytes()).unwrap()).unwrap()
 }
 
+/// A long function takes the passes in another order.
+fn lengthened(ptx: &str) -> String {
+    let end = ptx.rfind("ret;").unwrap();
+    format!("{}{}{}", &ptx[..end], "mov.b32 %trips, 0;\n".repeat(256), &ptx[end..])
+}
+
 proptest! {
     #![proptest_config(config(2000))]
 
     #[test]
     fn the_output_means_the_same(Ptx(ptx) in programs(), is_long: bool) {
-        // A long function takes the passes in another order.
-        let padding = String::from_iter((0..if is_long { 200 } else { 0 }).map(|it| format!(" .reg .b32 pad{it};")));
-        let end = ptx.rfind('}').unwrap();
-        let ptx = format!("{}{padding}{}", &ptx[..end], &ptx[end..]);
+        let ptx = if is_long { lengthened(&ptx) } else { ptx };
         let output = optimize(&ptx);
         let (original, new) = (load(&ptx), load(&output));
         // A long loop can use up the small effort before any run ends.
@@ -133,5 +136,24 @@ fn the_output_does_not_depend_on_what_the_thread_has_seen() {
     for ptx in some_programs(200) {
         let on_new_thread = std::thread::scope(|scope| scope.spawn(|| optimize(&ptx)).join().unwrap());
         assert_eq!(optimize(&ptx), on_new_thread);
+    }
+}
+
+#[test]
+fn line_information_changes_no_instruction() {
+    let instructions = |ptx: &str| -> Vec<String> {
+        let module = Module::parse(ptx.as_bytes()).unwrap();
+        let statements = module.statements(module.functions.last().unwrap().body.unwrap()).unwrap();
+        let found = statements.iter().filter(|it| matches!(it.kind, StatementKind::Instruction(_)));
+        found.map(|it| ptx[it.span.range()].to_owned()).collect()
+    };
+    for (number, ptx) in some_programs(200).enumerate() {
+        let ptx = if number % 2 == 0 { lengthened(&ptx) } else { ptx };
+        // LLVM also puts a label wherever a scope of the source starts or ends.
+        let (head, body) = ptx.split_at(ptx.rfind("\n{\n").unwrap() + 3);
+        let located =
+            body.lines().enumerate().map(|(at, line)| format!("$L__tmp{at}:\n.loc 1 {at} 0\n{line}\n"));
+        let annotated = format!("{head}{}.file 1 \"k.cu\"\n", String::from_iter(located));
+        assert_eq!(instructions(&optimize(&annotated)), instructions(&optimize(&ptx)), "{ptx}");
     }
 }

@@ -216,6 +216,11 @@ impl<'a> Code<'a> {
         text.insert_str(end, &pledges.borrow_mut().mark(pledge));
     }
 
+    /// What to pledge about each store of a new scatter.
+    pub fn new_scatter(&self) -> Option<Pledge> {
+        Some(self.pledges?.borrow_mut().new_scatter())
+    }
+
     /// Tells it something about a value, from here on.
     pub fn pledge_about(&self, value: Scalar, pledge: Pledge) {
         if self.takes_pledges()

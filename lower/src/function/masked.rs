@@ -28,7 +28,13 @@ impl Lowering<'_, '_> {
             self.writable(first)?;
             match is_plain {
                 true => code.store(first, &lanes),
-                false => enabled.for_each(|lane| code.store(place(lane), &lanes[lane..=lane])),
+                false => {
+                    let scatter = kind.is_scattered().then(|| code.new_scatter()).flatten();
+                    for lane in enabled {
+                        code.store(place(lane), &lanes[lane..=lane]);
+                        scatter.inspect(|&pledge| code.pledge(pledge));
+                    }
+                }
             }
             return Ok(Vec::new());
         }

@@ -3,6 +3,7 @@
 //! Such an instruction may pair up with another of its kind that other threads run elsewhere. That is ruled
 //! out if all of that kind stand in one block of a kernel that calls nothing, and each waits for the whole warp.
 //! A thread that has left gives an undefined value, so every thread must also come to that block, and just once.
+//! So does a lane beyond the end of the block of threads, which [`Exchange::Shuffle`] allows for.
 
 use ptx_opt_dag::{Block, Site};
 use rustc_hash::FxHashMap;
@@ -26,11 +27,13 @@ struct Kind {
     sites: Vec<(Site, Exchange)>,
 }
 
+const WARP_SIZE: u32 = 32;
+
 const OPERATIONS: [(&str, Exchange); 10] = [
-    ("up", Exchange::Pick),
-    ("down", Exchange::Pick),
-    ("bfly", Exchange::Pick),
-    ("idx", Exchange::Pick),
+    ("up", Exchange::Shuffle { group: 1 }),
+    ("down", Exchange::Shuffle { group: WARP_SIZE }),
+    ("bfly", Exchange::Shuffle { group: WARP_SIZE }),
+    ("idx", Exchange::Shuffle { group: WARP_SIZE }),
     ("min", Exchange::Pick),
     ("max", Exchange::Pick),
     ("and", Exchange::Bitwise { is_xor: false }),
@@ -59,6 +62,13 @@ impl<'a> Decoder<'a> {
             OPERATIONS.iter().find(|(name, _)| words.clone().any(|word| word == *name))
         else {
             return;
+        };
+        let exchange = match (name, instruction.operands.get(2).map(|lane| &lane.kind)) {
+            // Either can set only those bits of the lane's number that the operand has.
+            ("bfly" | "idx", Some(&OperandKind::Integer(lane))) => {
+                Exchange::Shuffle { group: (lane as u32 % WARP_SIZE + 1).next_power_of_two() }
+            }
+            _ => exchange,
         };
         let is_plain = words.clone().any(|word| word == "sync")
             && words.all(|word| matches!(word, "sync" | "b32" | "u32" | "s32") || word == name);

@@ -1,14 +1,14 @@
 //! Blocks, and the edges between them.
 
 use ptx_opt_dag::Block;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::roles::Flow;
+use super::roles::{Flow, Roles};
 use super::scopes::{Entity, Resolved};
-use super::{Decoder, Named};
+use super::{Decoder, Named, meanings};
 use crate::error::{Error, Result, quoted};
 use crate::report::{Failure, Unanalysed};
-use crate::syntax::{Instruction, OperandKind, StatementKind};
+use crate::syntax::{Instruction, OperandKind, Statement, StatementKind};
 
 /// Edges whose targets may not have been seen yet.
 #[derive(Default)]
@@ -17,6 +17,52 @@ pub(super) struct Jumps {
     blocks: FxHashMap<usize, Block>,
     /// A block, and the statement that it may jump to.
     pending: Vec<(Block, usize)>,
+}
+
+/// The names that an instruction may jump to. Any other label, such as one for line information, starts no block.
+#[derive(Default)]
+pub(super) struct JumpTargets<'a> {
+    names: FxHashSet<&'a str>,
+    /// From `L<2>` in a `.branchtargets` list, without any last digits.
+    stems: FxHashSet<&'a str>,
+}
+
+impl<'a> JumpTargets<'a> {
+    pub fn of(statements: &[Statement<'a>]) -> Self {
+        let mut targets = Self::default();
+        for statement in statements {
+            match &statement.kind {
+                StatementKind::BranchTargets(_, labels) => {
+                    for &(name, count) in labels {
+                        match count {
+                            Some(_) => targets.stems.insert(without_number(name)),
+                            None => targets.names.insert(name),
+                        };
+                    }
+                }
+                StatementKind::Instruction(instruction) if can_jump(instruction) => {
+                    for operand in &instruction.operands {
+                        operand.for_each_name(&mut |name| _ = targets.names.insert(name.text));
+                    }
+                }
+                _ => {}
+            }
+        }
+        targets
+    }
+
+    pub fn contains(&self, label: &str) -> bool {
+        self.names.contains(label) || self.stems.contains(without_number(label))
+    }
+}
+
+fn without_number(name: &str) -> &str {
+    name.trim_end_matches(|letter: char| letter.is_ascii_digit())
+}
+
+fn can_jump(instruction: &Instruction) -> bool {
+    let meaning = meanings::of(&instruction.mnemonic);
+    matches!(*meaning, Err(Roles { flow: Flow::Branch | Flow::IndexedBranch | Flow::Unknown, .. }))
 }
 
 impl<'a> Decoder<'a> {

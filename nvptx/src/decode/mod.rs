@@ -18,7 +18,7 @@ use ptx_opt_dag::{Outline, Read, Register, Site, Treatment};
 use rustc_hash::FxHashMap;
 
 use self::exchanges::Exchanges;
-use self::flow::Jumps;
+use self::flow::{JumpTargets, Jumps};
 pub(crate) use self::model::{Carry, Comparison, Immediates, Model, Operation, Part, Product, Slot};
 pub(crate) use self::roles::FloatRole;
 use self::roles::{Flow, Roles};
@@ -39,6 +39,8 @@ pub(crate) struct Decoded<'a> {
     pub registers: PrimaryMap<Register, Option<NamedRegister<'a>>>,
     /// The sites whose first result is an address that is pledged to be readable, in order.
     pub extents: Vec<(Site, Extent)>,
+    /// The stores that are pledged to be lanes of a scatter, in order, each with that scatter's number.
+    pub scatters: Vec<(Site, usize)>,
     arguments: Vec<Argument>,
     outputs: Vec<Output>,
     scopes: Scopes<'a>,
@@ -55,6 +57,8 @@ pub(crate) struct DecodedSite {
     pub follows_pragma: bool,
     /// Whether it is float arithmetic that PTX lets be a little off.
     pub is_approximate: bool,
+    /// Whether it is a barrier or a fence that always runs.
+    pub is_barrier: bool,
     arguments: Range<usize>,
     outputs: Range<usize>,
 }
@@ -138,6 +142,10 @@ impl<'a> Decoded<'a> {
         self.extents.binary_search_by_key(&site, |it| it.0).is_ok()
     }
 
+    pub fn scatter_of(&self, store: Site) -> Option<usize> {
+        Some(self.scatters[self.scatters.binary_search_by_key(&store, |it| it.0).ok()?].1)
+    }
+
     /// Whether the register's name means that register at a site.
     pub fn can_name(&self, register: Register, site: Site) -> bool {
         let (Some(named), Some(statement)) = (self.registers[register], self.sites[site].statement) else {
@@ -169,11 +177,12 @@ pub(crate) fn decode<'a>(
     let scopes = Scopes::new(globals, function, body.statements)
         .map_err(|name| Unanalysed::DeclaredTwice(quoted(name)))?;
     let mut decoder = Decoder::new(module, function, body, scopes);
+    let targets = JumpTargets::of(body.statements);
     decoder.enter();
     for (index, statement) in body.statements.iter().enumerate() {
         decoder.statement = index;
         match &statement.kind {
-            StatementKind::Label(_) => decoder.label(),
+            StatementKind::Label(name) if targets.contains(name) => decoder.label(),
             StatementKind::Pragma => decoder.after_pragma = true,
             StatementKind::UnknownDirective(name) => {
                 return Err(Unanalysed::UnknownDirective(quoted(name)).into());
@@ -234,6 +243,7 @@ impl<'a> Decoder<'a> {
             reads: PrimaryMap::with_capacity(2 * body.statements.len()),
             registers: PrimaryMap::with_capacity(body.statements.len()),
             extents: Vec::new(),
+            scatters: Vec::new(),
             arguments: Vec::with_capacity(2 * body.statements.len()),
             outputs: Vec::with_capacity(body.statements.len()),
             scopes,
@@ -306,6 +316,7 @@ impl<'a> Decoder<'a> {
                 self.opaque(instruction, roles)?;
                 let site = self.finish_site(statement, Meaning::Opaque(roles.float), guard);
                 self.decoded.sites[site].is_approximate = roles.is_approximate;
+                self.decoded.sites[site].is_barrier = roles.is_barrier && guard.is_none();
                 self.note_exchange(site, instruction, roles);
                 if roles.flow != Flow::Next {
                     self.decoded.sites[site].may_jump = self.jump(instruction, roles.flow)?;
@@ -410,6 +421,7 @@ impl<'a> Decoder<'a> {
             may_jump: false,
             follows_pragma,
             is_approximate: false,
+            is_barrier: false,
             arguments,
             outputs,
         })

@@ -8,6 +8,8 @@ pub(crate) struct Roles {
     pub flow: Flow,
     pub float: Option<FloatRole>,
     pub is_approximate: bool,
+    /// Whether `ptxas` moves no access across it.
+    pub is_barrier: bool,
     /// Whether the registers in its `{vectors}` stay in use after it has returned.
     pub is_asynchronous: bool,
 }
@@ -56,6 +58,7 @@ impl Roles {
         flow: Flow::Unknown,
         float: None,
         is_approximate: false,
+        is_barrier: false,
         is_asynchronous: true,
     };
 
@@ -81,7 +84,8 @@ impl Roles {
             "wgmma" | "tcgen05" if has("mma_async") || has("ld") || has("st") => {
                 Self { is_asynchronous: true, ..plain(Writes::Perhaps) }
             }
-            "bar" | "barrier" if has("red") => plain(Writes::First),
+            "bar" | "barrier" if has("red") => Self { is_barrier: true, ..plain(Writes::First) },
+            "bar" | "barrier" | "membar" | "fence" => Self { is_barrier: true, ..plain(Writes::Nothing) },
             "wmma" if has("store") => plain(Writes::Nothing),
 
             "shfl" | "vote" | "match" | "redux" | "activemask" | "mma" | "wmma" | "movmatrix"
@@ -93,8 +97,8 @@ impl Roles {
             | "prefetchu" | "applypriority" | "discard" | "tensormap" | "tcgen05" | "tex" | "tld4"
             | "txq" | "suld" | "sust" | "sured" | "suq" => plain(Writes::BeforeAddress),
 
-            "bar" | "barrier" | "membar" | "fence" | "nanosleep" | "trap" | "brkpt" | "pmevent"
-            | "griddepcontrol" | "setmaxnreg" | "stackrestore" | "wgmma" => plain(Writes::Nothing),
+            "nanosleep" | "trap" | "brkpt" | "pmevent" | "griddepcontrol" | "setmaxnreg" | "stackrestore"
+            | "wgmma" => plain(Writes::Nothing),
 
             // These can write part of a register, or write it in only some threads.
             "elect" | "clusterlaunchcontrol" => plain(Writes::Perhaps),

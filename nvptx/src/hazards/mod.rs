@@ -1,14 +1,16 @@
 //! Keeps correct rewrites from changing what `ptxas` does in ways that show.
 
+mod access_order;
 mod approximations;
 mod fusion;
+mod lane_addresses;
 mod paths;
 mod signed_fields;
 mod unrolling;
 
 use std::cell::OnceCell;
 
-use ptx_opt_dag::{Def, Function, Site};
+use ptx_opt_dag::{Def, Function, Site, ValueFacts};
 use ptx_opt_known_bits::Facts;
 
 use crate::decode::Decoded;
@@ -17,6 +19,7 @@ use crate::nodes::Nvptx;
 pub(crate) struct Hazards<'a> {
     function: &'a Function<Nvptx>,
     decoded: &'a Decoded<'a>,
+    value_facts: &'a ValueFacts,
     /// The most that a pass could come to know about a def.
     facts: &'a dyn Fn(Def) -> Facts,
     /// Each def with a later one that may carry it on, sorted.
@@ -37,9 +40,10 @@ impl<'a> Hazards<'a> {
     pub fn new(
         function: &'a Function<Nvptx>,
         decoded: &'a Decoded<'a>,
+        value_facts: &'a ValueFacts,
         facts: &'a dyn Fn(Def) -> Facts,
     ) -> Self {
-        Self { function, decoded, facts, carriers: OnceCell::new() }
+        Self { function, decoded, value_facts, facts, carriers: OnceCell::new() }
     }
 
     fn is_constant(&self, def: Def) -> bool {
@@ -60,7 +64,8 @@ impl<'a> Hazards<'a> {
         let keeps_shape = fusion.keeps_shape || fields.keeps_shape;
         let guards = if keeps_shape { self.hiding_guards() } else { Vec::new() };
         let (constants, bounds) = (self.approximated_constants(), self.repeated_loop_bounds());
-        let frozen = [fusion.frozen, fields.frozen, guards, constants, bounds].concat();
+        let frozen =
+            [fusion.frozen, fields.frozen, guards, constants, bounds, self.hiding_distances()].concat();
         Precautions { frozen, watched: fusion.watched, keeps_shape }
     }
 }

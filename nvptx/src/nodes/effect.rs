@@ -2,7 +2,7 @@
 
 use ptx_opt_known_bits::Facts;
 
-use super::{Field, Parameters};
+use super::{Field, Launch, Parameters};
 use crate::syntax::Space;
 
 /// After the chain and the guard, a load's operands are its address and any cache policy; a store's are its
@@ -29,7 +29,10 @@ pub enum Effect {
 /// An instruction that all the threads of a warp run together, each with a value that has the same facts.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Exchange {
-    /// `shfl`, `redux.min` and `redux.max` give one of the values.
+    /// `shfl` gives the value of a lane that lies before the end of this one's aligned group of lanes. A lane that
+    /// does not exist gives any value.
+    Shuffle { group: u32 },
+    /// `redux.min` and `redux.max` give one of the values.
     Pick,
     /// `redux.and`, `redux.or` and `redux.xor`
     Bitwise { is_xor: bool },
@@ -38,12 +41,15 @@ pub enum Exchange {
 }
 
 impl Exchange {
-    pub(super) fn facts(self, each: Facts) -> Facts {
+    pub(super) fn facts(self, each: Facts, launch: &Launch) -> Facts {
         // A last warp can be short of threads, so any number of values from 1 to 32 may be combined.
         let combined =
             |combine: fn(Facts, Facts) -> Facts| (0..5).fold(each, |some, _| some.join(combine(some, some)));
         match self {
-            Self::Pick => each,
+            Self::Shuffle { group } if !launch.has_threads_in_multiples_of(group) => {
+                Facts::unknown(each.width())
+            }
+            Self::Shuffle { .. } | Self::Pick => each,
             Self::Bitwise { is_xor: false } => each.bits_only(),
             Self::Bitwise { is_xor: true } => combined(|a, b| a ^ b),
             Self::Sum => combined(|a, b| a + b),

@@ -53,6 +53,12 @@ impl Launch {
         Some(self)
     }
 
+    /// Whether the number of threads in a block is always a multiple of this power of two.
+    pub fn has_threads_in_multiples_of(&self, group: u32) -> bool {
+        let trailing_zeros = self.block.iter().map(|size| size.facts(u32::BITS).trailing_zeros());
+        trailing_zeros.sum::<u32>() >= group.ilog2()
+    }
+
     /// Each dimension has at most the threads that the least sizes of the others leave it.
     fn within_threads(mut self) -> Option<Self> {
         let fewest: u64 = self.block.iter().map(|size| size.least).product();

@@ -113,7 +113,9 @@ impl Target for Nvptx {
 
     fn effect_facts(&self, effect: &Effect, result: u32, width: u32, operand: Option<Facts>) -> Facts {
         match (effect, operand) {
-            (Effect::Exchange(exchange), Some(each)) if each.width() == width => exchange.facts(each),
+            (Effect::Exchange(exchange), Some(each)) if each.width() == width => {
+                exchange.facts(each, &self.launch)
+            }
             _ => effect.as_load().map_or(Facts::unknown(width), |(load, elements)| {
                 load.facts(elements, result, width, &self.parameters)
             }),

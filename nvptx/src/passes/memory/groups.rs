@@ -89,11 +89,12 @@ impl Group {
     }
 
     /// Whether each member can move to the anchor. Loads have moved up before any store moves down.
+    /// Two lanes' aligned blocks are the same or apart, so the members are not in one another's way.
     pub fn can_gather(&self, transfers: &[Transfer]) -> bool {
         self.members.iter().all(|&member| {
             let (from, to) = (member.min(self.anchor), member.max(self.anchor));
             let nearby = from..transfers.len().min(to + 2 * WINDOW + 1);
-            !nearby.filter(|&other| other != member).any(|other| {
+            !nearby.filter(|other| !self.members.contains(other)).any(|other| {
                 (from..=to).contains(&transfers[other].moved_to.unwrap_or(other))
                     && transfers[other].conflicts_with(&transfers[member])
             })

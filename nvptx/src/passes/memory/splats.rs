@@ -1,4 +1,7 @@
 //! Accesses to one address under different guards become one access.
+//!
+//! Other lanes can see each store that is not to local memory, and which of two came last. So those become one only if
+//! they are the lanes of one scatter.
 
 use super::transfer::{Style, Transfer};
 use super::{Merger, WINDOW};
@@ -35,7 +38,11 @@ impl Merger<'_, '_, '_> {
                         .destinations(it.site)
                         .all(|to| self.destinations(model.site).all(|model| model.ty.width == to.ty.width))
             }
-            None => matches!(self.values(it)[0].base, Base::Read(_) | Base::Constant(_)),
+            None => {
+                let scatter = |store: &Transfer| self.lifted.decoded.scatter_of(store.site);
+                matches!(self.values(it)[0].base, Base::Read(_) | Base::Constant(_))
+                    && (it.is_private() || scatter(it).is_some() && scatter(it) == scatter(model))
+            }
         };
         if !model.is_movable || model.lanes > 1 || model.load.is_some() && model.style.guard.is_none() {
             return members;

@@ -79,7 +79,12 @@ impl Transfer {
         self.load.is_some_and(|load| load.extension == Extension::Sign)
     }
 
-    /// Whether the order of the two could matter.
+    /// Whether no other thread can see it.
+    pub fn is_private(&self) -> bool {
+        self.style.space == Some(Space::Local)
+    }
+
+    /// Whether the order of the two could matter, to this thread or to a lane that runs in step with it.
     pub fn conflicts_with(&self, other: &Self) -> bool {
         let is_shared = |space| matches!(space, Space::Shared | Space::ClusterShared);
         match (self.style.space, other.style.space) {
@@ -87,7 +92,13 @@ impl Transfer {
             (space, same) if space == same && self.style.base == other.style.base => {
                 // Addresses wrap, so only a short distance is sure to be one.
                 let distance = i64::from(other.offset.wrapping_sub(self.offset) as i32);
-                distance < self.bytes() && -distance < other.bytes()
+                let overlaps = distance < self.bytes() && -distance < other.bytes();
+                // Another lane has another base, so a distance says nothing about its accesses.
+                let is_apart_in_all_lanes = self.is_private()
+                    || self.is_non_coherent()
+                    || other.is_non_coherent()
+                    || self.is_apart_in_low_bits(other);
+                overlaps || !is_apart_in_all_lanes
             }
             // Loads only move up and stores only down, and such a load need not see an earlier store.
             _ if self.is_non_coherent() || other.is_non_coherent() => false,
@@ -102,6 +113,7 @@ impl Transfer {
     }
 
     /// Each is aligned to its size, so two that overlap agree in every address bit above the greater size.
+    /// Known bits hold in every lane.
     fn is_apart_in_low_bits(&self, other: &Self) -> bool {
         // The bits above these need not reach the memory.
         const LOW_BITS: u128 = 0xff;
