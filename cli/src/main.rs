@@ -3,9 +3,13 @@
 use std::env;
 use std::process::ExitCode;
 
+use ptx_opt::command::{self, Launcher};
+
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 fn main() -> ExitCode {
-    ptx_opt::command::run(&env::current_exe().unwrap_or_default(), &Vec::from_iter(env::args_os())).into()
+    let program = env::current_exe().unwrap_or_default();
+    let launcher = Launcher { program: &program, words: &[program.clone().into()] };
+    command::run(launcher, &Vec::from_iter(env::args_os())).into()
 }

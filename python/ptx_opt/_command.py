@@ -1,13 +1,10 @@
 """The `ptx-opt` command."""
 
-import signal
 import sys
 
-from . import _native
+from . import _native, _worker
 
 
 def main() -> int:
-    # Python's own handler would not run until the command had finished.
-    if signal.getsignal(signal.SIGINT) is signal.default_int_handler:
-        signal.signal(signal.SIGINT, signal.SIG_DFL)
-    return _native.command(sys.argv[0], sys.argv)
+    _worker.restore_interrupt()
+    return _native.command(sys.argv[0], _worker.command_line(), sys.argv)

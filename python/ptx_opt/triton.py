@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from ._api import Error, optimize
+from ._api import Error, optimize, optimize_apart
 from ._native import VERSION
 
 __all__ = ["disable", "enable"]
@@ -81,6 +81,12 @@ def _arguments(module: object) -> list[str]:
     return re.findall(r"[( ]%([\w.$-]+): ", header[0]) if header else []
 
 
+def _warn(metadata: dict[str, Any], reason: str) -> None:
+    warnings.warn(
+        f"ptx-opt leaves `{metadata.get('name')}` as it was: {reason}", RuntimeWarning, stacklevel=1
+    )
+
+
 @dataclass(frozen=True, eq=False)
 class _Hook:
     assume: tuple[str, ...]
@@ -108,27 +114,40 @@ class _Hook:
         return key, hashlib.sha256(key.encode()).hexdigest()
 
     def _wrap(self, stages: dict[str, Any]) -> None:
-        make_ir, make_ptx = stages["llir"], stages["ptx"]
+        make_ir, make_ptx, make_cubin = stages["llir"], stages["ptx"], stages["cubin"]
         names: list[str] = []
+        originals: dict[str, str] = {}
 
         def note_names(module: object, metadata: dict[str, Any]) -> object:
             names[:] = _arguments(module) if self.assume else []
             return make_ir(module, metadata)
 
-        stages["llir"] = note_names
-        stages["ptx"] = lambda source, metadata: self._optimize(make_ptx(source, metadata), names, metadata)
+        def make_optimized_ptx(source: object, metadata: dict[str, Any]) -> str:
+            original = make_ptx(source, metadata)
+            optimized = self._optimize(original, names, metadata)
+            originals[optimized] = original
+            return optimized
+
+        def assemble(ptx: str, metadata: dict[str, Any]) -> object:
+            try:
+                return make_cubin(ptx, metadata)
+            except importlib.import_module("triton.runtime.errors").PTXASError:
+                if originals.get(ptx, ptx) == ptx:
+                    raise
+            cubin = make_cubin(originals[ptx], metadata)
+            _warn(metadata, "ptxas failed on the optimized PTX; please report this, with the kernel")
+            return cubin
+
+        stages.update(llir=note_names, ptx=make_optimized_ptx, cubin=assemble)
 
     def _optimize(self, ptx: str, names: list[str], metadata: dict[str, Any]) -> str:
         header = re.search(r"\.entry [^)]*", ptx)
         is_aligned = header is not None and header[0].count(".param ") == len(names) + _HIDDEN_PARAMETERS
         facts = _numbered(self.assume, names if is_aligned else [])
         try:
-            return optimize(
-                ptx, facts, check_assumptions=self.check_assumptions, skip_unmatched_assumptions=True
-            )
+            return optimize_apart(ptx, facts, self.check_assumptions)
         except Error as error:
-            message = f"ptx-opt leaves `{metadata.get('name')}` as it was: {error}"
-            warnings.warn(message, RuntimeWarning, stacklevel=1)
+            _warn(metadata, str(error))
             return ptx
 
 

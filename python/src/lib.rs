@@ -9,6 +9,7 @@ mod _native {
     use std::num::NonZeroUsize;
     use std::path::PathBuf;
 
+    use ptx_opt::command::Launcher;
     use ptx_opt::{Culprit, ExplainOptions, Format, Options};
     use pyo3::prelude::*;
 
@@ -61,7 +62,7 @@ mod _native {
     }
 
     #[pyfunction]
-    fn command(python: Python, program: PathBuf, arguments: Vec<OsString>) -> u8 {
-        python.detach(|| ptx_opt::command::run(&program, &arguments))
+    fn command(python: Python, program: PathBuf, words: Vec<OsString>, arguments: Vec<OsString>) -> u8 {
+        python.detach(|| ptx_opt::command::run(Launcher { program: &program, words: &words }, &arguments))
     }
 }

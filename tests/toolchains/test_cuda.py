@@ -2,6 +2,10 @@
 
 import os
 import shutil
+import signal
+import subprocess
+import time
+from pathlib import Path
 
 from support import CUDA, HERE, OURS, InFolder
 
@@ -10,6 +14,10 @@ CMAKE_LISTS = """
 cmake_minimum_required(VERSION 3.18)
 project(rows CUDA)
 add_library(rows STATIC rows.cu)
+"""
+HANGING_COMPILER = """#!/bin/sh
+case "$*" in *rows.cu*) echo $$ >next; mv next hung; exec sleep 600; esac
+exec g++ "$@"
 """
 
 
@@ -45,6 +53,25 @@ class Cuda(InFolder):
         (self.folder / "bad.cu").write_text('__global__ void k() { asm("novel.b32;"); }')
         done = self.run_here(OURS, "nvcc", NVCC, "-c", "bad.cu", status=255)
         self.assertEqual(done.stderr.count("Not a name of any known instruction"), 1, done.stderr)
+
+    def test_a_signal_leaves_nothing_behind(self):
+        compiler, hung, temporary = (self.folder / name for name in ["host-g++", "hung", "temporary"])
+        compiler.write_text(HANGING_COMPILER)
+        compiler.chmod(0o755)
+        temporary.mkdir()
+        command = ["env", "--default-signal", f"TMPDIR={temporary}", OURS, "nvcc", NVCC]
+        command += ["-ccbin", compiler, "-c", "rows.cu"]
+        for number in signal.SIGINT, signal.SIGTERM, signal.SIGHUP:
+            for send in os.kill, os.killpg:
+                hung.unlink(missing_ok=True)
+                ours = subprocess.Popen(command, cwd=self.folder, process_group=0, stderr=subprocess.DEVNULL)
+                while not hung.exists():
+                    self.assertIsNone(ours.poll())
+                    time.sleep(0.01)
+                send(ours.pid, number)
+                self.assertEqual((ours.wait(), list(temporary.iterdir())), (-number, []))
+                self.assertFalse(Path("/proc", hung.read_text().strip()).exists())
+                self.assertRaises(ProcessLookupError, os.killpg, ours.pid, 0)
 
     def test_cmake(self):
         (self.folder / "CMakeLists.txt").write_text(CMAKE_LISTS)

@@ -30,6 +30,18 @@ class Python(InFolder):
         self.run_here(OURS, "--novel", status=2)
         self.run_here(OURS, "missing.ptx", status=1)
 
+    def test_a_batch_outlives_a_file_that_exhausts_memory(self):
+        body = "not.b32 x,x;" * 1_000_000
+        (self.folder / "greedy.ptx").write_text(
+            f".version 8.0 .target sm_90 .func (.reg .b32 x) f() {{{body}}}"
+        )
+        capped = ["bash", "-c", 'ulimit -c 0 -v 200000; exec "$@"', "bash"]
+        done = self.run_here(*capped, OURS, "greedy.ptx", EXAMPLE, "--out-dir", "out", status=1)
+        self.assertIn("greedy.ptx: error: the optimizer died", done.stderr)
+        self.assertEqual(
+            (self.folder / "out" / EXAMPLE.name).read_text(), ptx_opt.optimize(EXAMPLE.read_text())
+        )
+
     def test_any_bytes_survive(self):
         original = b"\xef\xbb\xbf// \xff\r\n" + EXAMPLE.read_bytes() + b"\0"
         optimized = ptx_opt.optimize(original)

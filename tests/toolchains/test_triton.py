@@ -13,6 +13,8 @@ def hook(*arguments):
     return "other", "other"
 triton.knobs.runtime.add_stages_inspection_hook = hook
 """
+DYING_WORKER = "ptx_opt._worker.command_line = lambda: ['sh', '-c', 'kill -KILL $$']"
+BAD_OUTPUT = "ptx_opt.triton.optimize_apart = lambda ptx, *options: ptx.replace('ret;', 'novel;')"
 
 
 class Triton(InFolder):
@@ -50,6 +52,12 @@ class Triton(InFolder):
     def test_a_fact_that_does_not_fit_only_warns(self):
         self.compile("import ptx_opt; ptx_opt.triton.enable(['width == 1', 'width == 2'])")
         self.assertIn("ptx-opt leaves `rows` as it was: cannot assume", self.last.stderr)
+
+    def test_no_failure_of_ours_ends_the_program(self):
+        plain = self.compile()
+        for fault, reason in (DYING_WORKER, "the optimizer died"), (BAD_OUTPUT, "ptxas failed"):
+            self.assertEqual(self.compile(ENABLE, fault, TRITON_ALWAYS_COMPILE=1), plain)
+            self.assertIn(f"ptx-opt leaves `rows` as it was: {reason}", self.last.stderr)
 
     def test_the_stand_in(self):
         link, real = self.link_named_ptxas(), CUDA / "bin/ptxas"

@@ -1,11 +1,13 @@
 //! The command line.
 
 use std::ffi::OsString;
-use std::num::NonZeroUsize;
+use std::num::{NonZeroU64, NonZeroUsize};
 use std::path::PathBuf;
+use std::time::Duration;
 
 use clap::error::ErrorKind;
 use clap::{Args, CommandFactory, Parser, Subcommand, ValueEnum};
+use serde::{Deserialize, Serialize};
 
 use super::files::{STANDARD_STREAM, is_stream};
 use super::measure::Architecture;
@@ -25,13 +27,13 @@ Examples:
 const ENVIRONMENT: &str = "\
 Environment:
   PTX_OPT_FLAGS  our own options, quoted as in a shell: --assume, --assume-file, --check-assumptions,
-                 --stats, --verify, --measure, -O0 and -j
+                 --stats, --verify, --measure, --ptxas-timeout, -O0 and -j
   PTX_OPT_PTXAS  the real ptxas [default: the first on PATH, or else under CUDA_HOME or /usr/local/cuda]";
 
 const EXIT_STATUS: &str = "\
 Exit status:
   0  done
-  1  bad input, a file that cannot be read or written, or no working ptxas
+  1  bad input, a file that cannot be read, optimized or written, or no working ptxas
   2  bad usage
   3  verifying found a difference
   4  `verify` had no conclusive run";
@@ -124,6 +126,10 @@ impl Compile {
 }
 
 impl Tuning {
+    pub fn ptxas_timeout(&self) -> Option<Duration> {
+        self.ptxas_timeout.map(|seconds| Duration::from_secs(seconds.get()))
+    }
+
     pub fn conflict(&self, shared: &Shared) -> Option<&'static str> {
         first_conflict([
             (self.measure && self.level == 0, "'--measure' cannot be used with '-O0'"),
@@ -316,7 +322,7 @@ pub struct Optimize {
     pub arch: Option<Architecture>,
 }
 
-#[derive(Args)]
+#[derive(Args, Clone, Serialize, Deserialize)]
 pub struct Tuning {
     /// -O0 only checks the syntax and gives back the same bytes; 1 to 3 all optimize alike
     #[arg(short = 'O', value_name = "LEVEL", default_value_t = 1, value_parser = clap::value_parser!(u8).range(0..=3))]
@@ -337,4 +343,8 @@ pub struct Tuning {
     /// Assemble several versions with ptxas, keep each kernel's cheapest, and print a table on standard error
     #[arg(long)]
     pub measure: bool,
+
+    /// How long ptxas may take on optimized PTX before that is dropped [default: far longer than it should need]
+    #[arg(long, value_name = "SECONDS")]
+    ptxas_timeout: Option<NonZeroU64>,
 }

@@ -7,6 +7,8 @@ use std::path::Path;
 use ptx_opt_nvptx::syntax::MAX_FILE_BYTES;
 use ptx_opt_nvptx::text::printable;
 
+use super::process;
+
 /// The path that stands for standard input or output.
 pub const STANDARD_STREAM: &str = "-";
 
@@ -61,6 +63,8 @@ pub fn write(path: &Path, bytes: &[u8]) -> io::Result<()> {
 }
 
 fn replace(path: &Path, bytes: &[u8], permissions: Option<fs::Permissions>) -> io::Result<()> {
+    // A signal waits until the file is whole.
+    let _guard = process::guard(|| Ok(()), |()| None)?;
     // Made like any new file, so that the umask decides who may read it.
     let mut file =
         tempfile::Builder::new().make_in(path.parent().unwrap_or(path), |name| fs::File::create_new(name))?;

@@ -2,13 +2,17 @@
 
 use std::path::Path;
 
+use serde::{Deserialize, Serialize};
+
 use super::arguments::Shared;
 use super::{Outcome, Status, files};
 use crate::{Culprit, Error};
 
 /// A file, and what to call it in a message.
+#[derive(Serialize, Deserialize)]
 pub struct Text {
     pub name: String,
+    #[serde(with = "serde_bytes")]
     pub bytes: Vec<u8>,
 }
 
@@ -22,6 +26,7 @@ impl Text {
 }
 
 /// The assumptions from the command line and from files.
+#[derive(Serialize, Deserialize)]
 pub struct Facts {
     pub texts: Vec<String>,
     /// The file and line of each that has them.

@@ -8,27 +8,31 @@ mod coverage;
 mod explain;
 mod files;
 mod input;
+mod job;
 mod measure;
 mod nvcc;
 mod optimize;
+mod process;
 mod progress;
 mod stand_in;
 mod stats;
 mod verify;
+mod worker;
 
 use std::ffi::OsString;
 use std::io::{self, Write};
+use std::num::NonZeroUsize;
 use std::path::Path;
-use std::process::ExitStatus;
 
 use clap::CommandFactory;
+use serde::{Deserialize, Serialize};
 
 use self::arguments::{Arguments, Command};
 use self::input::Facts;
 use crate::Options;
 
 /// Why the command stops, as its exit status.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 enum Status {
     BadFile = 1,
     BadUsage = 2,
@@ -38,16 +42,25 @@ enum Status {
 
 type Outcome<T> = Result<T, (Status, String)>;
 
-/// Returns the exit status. `program` is the file that runs this command, and the first argument is the name by
-/// which it was called.
-pub fn run(program: &Path, arguments: &[OsString]) -> u8 {
+/// How the command was started.
+#[derive(Clone, Copy)]
+pub struct Launcher<'a> {
+    /// The file that runs this command.
+    pub program: &'a Path,
+    /// The quickest command line that runs it again.
+    pub words: &'a [OsString],
+}
+
+/// Returns the exit status. The first argument is the name by which the command was called.
+pub fn run(launcher: Launcher, arguments: &[OsString]) -> u8 {
     std::panic::set_hook(Box::new(|panic| tell(&format!("ptx-opt: internal error: {panic}"))));
     // No argument of another program may be taken for one of ours, not even `--help`.
     let outcome = match arguments {
-        [name, rest @ ..] if is_named(name, assembler::NAME) => stand_in::ptxas(program, rest),
-        [_, verb, rest @ ..] if verb == assembler::NAME => stand_in::ptxas(program, rest),
-        [_, verb, rest @ ..] if verb == nvcc::NAME => nvcc::nvcc(program, rest),
-        _ => own_job(program, &Arguments::or_exit(arguments)).map(|()| 0),
+        [_, only] if only == worker::ARGUMENT => worker::serve().map(|()| 0),
+        [name, rest @ ..] if is_named(name, assembler::NAME) => stand_in::ptxas(launcher, rest),
+        [_, verb, rest @ ..] if verb == assembler::NAME => stand_in::ptxas(launcher, rest),
+        [_, verb, rest @ ..] if verb == nvcc::NAME => nvcc::nvcc(launcher.program, rest),
+        _ => own_job(launcher, &Arguments::or_exit(arguments)).map(|()| 0),
     };
     outcome.unwrap_or_else(|(status, message)| {
         tell(&message);
@@ -55,11 +68,11 @@ pub fn run(program: &Path, arguments: &[OsString]) -> u8 {
     })
 }
 
-fn own_job(program: &Path, arguments: &Arguments) -> Outcome<()> {
+fn own_job(launcher: Launcher, arguments: &Arguments) -> Outcome<()> {
     let facts = Facts::read(&arguments.shared)?;
-    let options = options(&arguments.shared, &facts);
+    let options = options(arguments.shared.jobs, &facts);
     match &arguments.command {
-        None => optimize::optimize(program, &arguments.optimize, &facts, options),
+        None => optimize::optimize(launcher, &arguments.optimize, &arguments.shared, facts),
         Some(Command::Compile(arguments)) => compile::compile(arguments, &facts, options),
         Some(Command::Explain(arguments)) => explain::explain(arguments, &facts, &options),
         Some(Command::Verify { original, new }) => verify::verify(original, new, &facts, &options),
@@ -74,21 +87,12 @@ fn own_job(program: &Path, arguments: &Arguments) -> Outcome<()> {
     }
 }
 
-fn options(shared: &arguments::Shared, facts: &Facts) -> Options {
-    Options { threads: shared.jobs, assume: facts.texts.clone(), ..Options::default() }
+fn options(threads: Option<NonZeroUsize>, facts: &Facts) -> Options {
+    Options { threads, assume: facts.texts.clone(), ..Options::default() }
 }
 
 fn is_named(path: &OsString, program: &str) -> bool {
     Path::new(path).file_name().is_some_and(|name| name == program || *name == *format!("{program}.exe"))
-}
-
-/// How another program ended, as a shell reports it.
-fn exit_code(status: ExitStatus) -> u8 {
-    #[cfg(unix)]
-    if let Some(signal) = std::os::unix::process::ExitStatusExt::signal(&status) {
-        return 128 + signal as u8;
-    }
-    status.code().and_then(|code| code.try_into().ok()).unwrap_or(u8::MAX)
 }
 
 fn write(path: &Path, bytes: &[u8]) -> Outcome<()> {

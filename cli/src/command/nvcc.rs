@@ -7,7 +7,8 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::{env, fs, io};
 
-use super::{Outcome, Status, assembler, exit_code, files, is_named, tell};
+use super::process::{self, Child};
+use super::{Outcome, Status, assembler, files, is_named, tell};
 
 pub const NAME: &str = "nvcc";
 const PROFILE: &str = "nvcc.profile";
@@ -24,7 +25,8 @@ pub fn nvcc(program: &Path, arguments: &[OsString]) -> Outcome<u8> {
     })?;
     let name = files::describe(&real, "-");
 
-    let mirror = tempfile::tempdir().and_then(|folder| Ok((mirror(program, &real, folder.path())?, folder)));
+    let mirror =
+        process::temporary_folder().and_then(|folder| Ok((mirror(program, &real, folder.path())?, folder)));
     let (mut command, _folder) = match mirror {
         Ok((command, folder)) => (command, Some(folder)),
         Err(error) => {
@@ -32,11 +34,15 @@ pub fn nvcc(program: &Path, arguments: &[OsString]) -> Outcome<u8> {
             (Command::new(&real), None)
         }
     };
-    command
-        .args(arguments)
-        .status()
-        .map(exit_code)
+    Child::spawn_untidy(command.args(arguments), intermediate_files)
+        .and_then(Child::wait)
+        .map(process::exit_code)
         .map_err(|error| fail(format!("cannot run {name}: {error}")))
+}
+
+/// What their paths start with. `nvcc` does not remove them on `SIGTERM` or `SIGHUP`.
+fn intermediate_files(process: u32) -> Option<PathBuf> {
+    Some(env::temp_dir().join(format!("tmpxft_{process:08x}_")))
 }
 
 /// A source file can be marked as executable too, but has an extension of a few letters.

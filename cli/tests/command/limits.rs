@@ -49,6 +49,55 @@ fn what_is_just_within_the_limits_costs_little() {
     assert!(shell(folder.path(), CAPPED) == (0, optimized().replace("ret;", &extra), String::new()));
 }
 
+/// One function that needs several times as much memory as [`SMALL_MEMORY`] leaves.
+fn greedy() -> String {
+    INPUT.replace("ret;", &"not.b32 lane,lane;".repeat(1_000_000))
+}
+
+const SMALL_MEMORY: &str = "ulimit -c 0 -v 150000";
+
+#[test]
+fn running_out_of_memory_costs_a_batch_one_file() {
+    let folder = folder_with("greedy.ptx", &greedy());
+    for name in ["a.ptx", "z.ptx"] {
+        fs::write(folder.path().join(name), INPUT).unwrap();
+    }
+    let (status, _, errors) = shell(folder.path(), &format!("{SMALL_MEMORY}; \"$0\" *.ptx --out-dir out"));
+    assert!(status == 1 && errors.contains("greedy.ptx: error: the optimizer died"), "{errors}");
+    assert!(errors.ends_with("error: 1 of 3 files failed\n"), "{errors}");
+    assert_eq!(shell(folder.path(), "ls -A out; cat out/*").1, format!("a.ptx\nz.ptx\n{0}{0}", optimized()));
+}
+
+#[test]
+fn running_out_of_memory_breaks_no_build() {
+    let folder = folder_with("in.ptx", &greedy());
+    let script = format!(
+        "{SMALL_MEMORY}; cat in.ptx | PTX_OPT_PTXAS='{}' \"$0\" ptxas - && cmp in.ptx assembled",
+        crate::stand_in::MOCK
+    );
+    let (status, _, errors) = shell(folder.path(), &script);
+    assert!(status == 0 && errors.contains("original is assembled: <stdin>: the optimizer died"), "{errors}");
+}
+
+#[test]
+fn it_makes_do_with_the_threads_that_it_can_have() {
+    let function = &INPUT[INPUT.find(".func").unwrap()..];
+    let functions = (0..200).map(|number| function.replace("f()", &format!("f{number}()")));
+    let folder = folder_with("in.ptx", &(INPUT.to_owned() + &String::from_iter(functions)));
+    let expected = shell(folder.path(), "\"$0\" in.ptx");
+    // The last of these asks for a stack that no thread can have.
+    for limit in
+        ["ulimit -v 150000", "ulimit -v 800000", "ulimit -d 300000", "export RUST_MIN_STACK=$((1 << 60))"]
+    {
+        for job in ["in.ptx", "in.ptx --out-dir out && cat out/in.ptx"] {
+            assert!(
+                shell(folder.path(), &format!("{limit}; \"$0\" -j64 {job}")) == expected,
+                "{limit}; {job}"
+            );
+        }
+    }
+}
+
 #[test]
 fn a_full_disk_is_an_error_and_leaves_the_old_file_alone() {
     let input = INPUT.to_owned() + &"// padding\n".repeat(1000);

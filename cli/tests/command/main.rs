@@ -5,6 +5,8 @@ mod batch;
 mod compile;
 mod explain;
 #[cfg(target_os = "linux")]
+mod interruptions;
+#[cfg(target_os = "linux")]
 mod limits;
 mod optimize;
 #[cfg(unix)]

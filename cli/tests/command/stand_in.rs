@@ -8,8 +8,8 @@ use std::process::Command;
 use tempfile::TempDir;
 
 const OURS: &str = env!("CARGO_BIN_EXE_ptx-opt");
-const MOCK: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/command/mock-ptxas");
-const KERNEL: &str = ".version 8.0 .target sm_90 .address_size 64
+pub const MOCK: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/command/mock-ptxas");
+pub const KERNEL: &str = ".version 8.0 .target sm_90 .address_size 64
 .entry k(.param .u64 out) {
     .reg .b32 a, b; .reg .b64 p;
     ld.param.u64 p, [out];
@@ -21,9 +21,9 @@ const KERNEL: &str = ".version 8.0 .target sm_90 .address_size 64
 ";
 
 /// A folder with `kernel.s`, and the mock as `real/ptxas`.
-struct Build(TempDir);
+pub struct Build(TempDir);
 
-struct Run {
+pub struct Run {
     status: i32,
     stdout: String,
     stderr: String,
@@ -36,7 +36,7 @@ impl Run {
         self.assembled.contains("st.u32") && !self.assembled.contains("1023")
     }
 
-    fn assert_warns(&self, reason: &str) {
+    pub fn assert_warns(&self, reason: &str) {
         assert_eq!((self.status, &*self.assembled), (0, KERNEL), "{}", self.stderr);
         assert!(self.stderr.contains("ptx-opt: warning: the original is assembled"), "{}", self.stderr);
         assert!(self.stderr.contains(reason), "{}", self.stderr);
@@ -44,30 +44,51 @@ impl Run {
 }
 
 impl Build {
-    fn new() -> Self {
+    pub fn new() -> Self {
         let build = Self(super::folder_with("kernel.s", KERNEL));
         fs::create_dir(build.path("temporary")).unwrap();
         build.link(MOCK, "real/ptxas");
         build
     }
 
-    fn path(&self, name: &str) -> PathBuf {
+    pub fn path(&self, name: &str) -> PathBuf {
         self.0.path().join(name)
     }
 
-    fn link(&self, target: impl AsRef<Path>, name: &str) {
+    pub fn link(&self, target: impl AsRef<Path>, name: &str) {
         fs::create_dir_all(self.path(name).parent().unwrap()).unwrap();
         symlink(target, self.path(name)).unwrap();
+    }
+
+    pub fn command(&self, line: &str, environment: &[(&str, &str)]) -> Command {
+        let mut command = Command::new("/bin/sh");
+        command.current_dir(&self.0).args(["-c", line]).env_clear().env("OURS", OURS);
+        command.env("PATH", self.path("real")).env("TMPDIR", self.path("temporary"));
+        command.envs(environment.iter().copied());
+        command
+    }
+
+    /// The processes that the mock has started in order to hang.
+    #[cfg(target_os = "linux")]
+    pub fn hung(&self) -> Vec<i32> {
+        let list = fs::read_to_string(self.path("hung")).unwrap_or_default();
+        list.lines().map(|line| line.parse().unwrap()).collect()
+    }
+
+    #[cfg(target_os = "linux")]
+    pub fn assert_nothing_is_left(&self) {
+        assert_eq!(fs::read_dir(self.path("temporary")).unwrap().count(), 0);
+        for process in self.hung() {
+            // One that has ended has no command line, even before it is reaped.
+            assert_eq!(fs::read(format!("/proc/{process}/cmdline")).unwrap_or_default(), b"");
+        }
     }
 
     fn shell(&self, line: &str, environment: &[(&str, &str)]) -> Run {
         let take = |name| {
             (fs::read_to_string(self.path(name)).unwrap_or_default(), fs::remove_file(self.path(name))).0
         };
-        let mut command = Command::new("/bin/sh");
-        command.current_dir(&self.0).args(["-c", line]).env_clear().env("OURS", OURS);
-        command.env("PATH", self.path("real")).env("TMPDIR", self.path("temporary"));
-        let output = command.envs(environment.iter().copied()).output().unwrap();
+        let output = self.command(line, environment).output().unwrap();
         assert_eq!(fs::read_dir(self.path("temporary")).unwrap().count(), 0);
         Run {
             status: output.status.code().unwrap(),
@@ -78,7 +99,7 @@ impl Build {
         }
     }
 
-    fn ptxas(&self, arguments: &str, environment: &[(&str, &str)]) -> Run {
+    pub fn ptxas(&self, arguments: &str, environment: &[(&str, &str)]) -> Run {
         self.shell(&format!("\"$OURS\" ptxas {arguments}"), environment)
     }
 }
@@ -114,7 +135,9 @@ fn pipes_options_files_and_several_inputs_are_optimized() {
 fn debug_builds_and_questions_pass_through() {
     let build = Build::new();
     fs::write(build.path("options"), "-g").unwrap();
-    for option in ["-g", "--device-debug", "-O0", "-O=0", "--opt-level 0", "--opt-level=0"] {
+    for option in
+        ["-g", "--device-debug", "-O0", "-O=0", "--opt-level 0", "--opt-level=0", "--sanitize memcheck"]
+    {
         let run = build.ptxas(&format!("{option} kernel.s"), &[]);
         assert_eq!((run.calls, &*run.assembled), (vec![format!("{option} kernel.s")], KERNEL));
     }
@@ -150,6 +173,40 @@ fn nothing_of_ours_breaks_a_build() {
     let run = build.ptxas("- <odd.ptx", &[]);
     assert_eq!((run.status, &*run.assembled), (0, "odd {"));
     assert!(run.stderr.contains("warning: the original is assembled: <stdin>:1:1: "), "{}", run.stderr);
+}
+
+#[test]
+fn a_pipe_reaches_ptxas_even_without_a_temporary_folder() {
+    let build = Build::new();
+    for input in ["-", "/dev/stdin"] {
+        let line = format!("/bin/cat kernel.s | \"$OURS\" ptxas {input}");
+        build.shell(&line, &[("TMPDIR", "/nowhere")]).assert_warns("temporary folder");
+    }
+}
+
+#[test]
+fn a_value_that_names_a_file_is_no_input() {
+    let build = Build::new();
+    fs::write(build.path("false"), "junk").unwrap();
+    assert!(build.ptxas("--fmad false kernel.s", &[]).is_optimized());
+}
+
+#[test]
+fn the_optimizer_can_die_in_any_way() {
+    let build = Build::new();
+    build.link(OURS, "link/ptxas");
+    build.link(Path::new(MOCK).with_file_name("mock-nvcc"), "toolkit/nvcc");
+    for (launcher, signal, status) in [
+        ("\"$OURS\" ptxas", "KILL", 0),
+        ("link/ptxas", "TERM", 0),
+        ("\"$OURS\" nvcc toolkit/nvcc", "ABRT", 7),
+    ] {
+        let environment = [("PTX_OPT_FLAGS", "--measure"), ("KILL_PARENT", signal)];
+        let run = build.shell(&format!("ulimit -c 0; {launcher} kernel.s"), &environment);
+        let warning = "the original is assembled: kernel.s: the optimizer died (signal: ";
+        assert!(run.stderr.contains(warning) && run.stderr.contains(signal), "{}", run.stderr);
+        assert!(run.status == status && run.assembled == KERNEL, "{}", run.stderr);
+    }
 }
 
 #[test]

@@ -1,6 +1,8 @@
 //! With the real `ptxas`, and `nvdisasm` as the judge.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::fs;
+use std::os::unix::fs::PermissionsExt;
 use std::process::Command;
 
 use crate::{Folder, KERNELS, STAND_IN};
@@ -141,6 +143,55 @@ fn a_version_that_crashes_ptxas_is_dropped_with_a_note() {
     let stderr = measure(&folder, &[], &[("CRASH_WITHOUT", "16711935")]);
     assert!(stderr.starts_with("in.ptx: note: the version `standard` is dropped: "), "{stderr}");
     assert!(stderr.contains("SIGKILL") && folder.read("out.ptx").contains("16711935"), "{stderr}");
+}
+
+#[test]
+#[ignore = "needs ptxas: run `python3 tests/run.py`"]
+fn a_version_that_hangs_ptxas_is_dropped_with_a_note() {
+    let folder = Folder::with(KERNELS);
+    // With no thread to be had, there is none to keep the time either.
+    let environment = [("HANG_WITHOUT", "16711935"), ("RUST_MIN_STACK", "1000000000000000000")];
+    let stderr = measure(&folder, &["--ptxas-timeout", "1"], &environment);
+    assert!(stderr.starts_with("in.ptx: note: the version `standard` is dropped: "), "{stderr}");
+    assert!(
+        stderr.contains("not finished after 1 s") && folder.read("out.ptx").contains("16711935"),
+        "{stderr}"
+    );
+}
+
+/// A device function that holds this many loaded values at once.
+fn function_holding(values: usize) -> String {
+    let each = |line: fn(usize) -> String| String::from_iter((0..values).map(line));
+    format!(
+        ".version 8.0 .target sm_90 .address_size 64
+        .visible .func f(.reg .b64 p) {{ .reg .b32 r<{values}>; {} {} ret; }}",
+        each(|index| format!("ld.volatile.u32 r{index}, [p];")),
+        each(|index| format!("st.volatile.u32 [p], r{index};")),
+    )
+}
+
+#[test]
+#[ignore = "needs ptxas: run `python3 tests/run.py`"]
+fn no_function_that_is_linked_later_gains_registers() {
+    // The script assembles `instead.ptx` for the optimized copy, so that no weakness of the optimizer is needed.
+    let script = "#!/bin/sh
+        case $2 in *optimized.ptx) shift 2; set -- -c instead.ptx \"$@\"; esac
+        exec \"$REAL_PTXAS\" \"$@\"";
+    let folder = Folder::with(&function_holding(40));
+    fs::write(folder.path("ptxas"), script).unwrap();
+    fs::set_permissions(folder.path("ptxas"), fs::Permissions::from_mode(0o755)).unwrap();
+    let assemble = |mut command: Command, input| {
+        command.current_dir(&folder.0).args(["-c", input, "-arch=sm_90", "-o", "out.cubin"]);
+        command.env("REAL_PTXAS", tool("ptxas")).env("PTX_OPT_PTXAS", folder.path("ptxas"));
+        assert!(command.status().unwrap().success());
+        fs::read(folder.path("out.cubin")).unwrap()
+    };
+    for (values, expected) in [(60, "in.ptx"), (30, "instead.ptx")] {
+        fs::write(folder.path("instead.ptx"), function_holding(values)).unwrap();
+        let mut stand_in = Command::new(env!("CARGO_BIN_EXE_ptx-opt"));
+        stand_in.arg("ptxas");
+        assert!(assemble(stand_in, "in.ptx") == assemble(Command::new(tool("ptxas")), expected), "{values}");
+    }
 }
 
 #[test]

@@ -4,11 +4,13 @@ use std::collections::BTreeSet;
 use std::fmt;
 use std::str::FromStr;
 
+use serde::{Deserialize, Serialize};
+
 /// Older machine code has encodings that `cubin.rs` cannot count.
 const OLDEST_COUNTABLE: u32 = 50;
 
 /// A real GPU, such as `sm_90a`. It keeps none of the text it was parsed from, so it cannot carry an option.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Architecture {
     pub number: u32,
     suffix: Option<char>,

@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use object::{File, Object, ObjectSection, ObjectSymbol, SymbolIndex};
+use object::{File, Object, ObjectSection, ObjectSymbol, SymbolFlags, SymbolIndex};
 
 use super::Architecture;
 use super::cost::Cost;
@@ -11,6 +11,8 @@ use super::cost::Cost;
 const SIZED_FORMAT: u8 = 0x04;
 /// `EIATTR_REGCOUNT`: a symbol's index, then its registers.
 const REGISTER_COUNT: u8 = 0x2f;
+/// `STO_CUDA_ENTRY`: the bit of a symbol's `st_other` that marks a kernel.
+const ENTRY: u8 = 0x10;
 
 /// The cost, but for spills, of each of the `functions` that has a section. `None` if this is no cubin.
 pub fn costs(cubin: &[u8], functions: &[&str], architecture: Architecture) -> Option<HashMap<String, Cost>> {
@@ -31,6 +33,18 @@ pub fn costs(cubin: &[u8], functions: &[&str], architecture: Architecture) -> Op
         }
     }
     Some(costs)
+}
+
+/// The registers of each device function that is compiled on its own. `None` if this is no cubin.
+pub fn device_function_registers(cubin: &[u8]) -> Option<HashMap<&str, u32>> {
+    let file = File::parse(cubin).ok()?;
+    let mut registers = registers(&file)?;
+    for symbol in file.symbols() {
+        if matches!(symbol.flags(), SymbolFlags::Elf { st_other, .. } if st_other.0 & ENTRY != 0) {
+            registers.remove(symbol.name().ok()?);
+        }
+    }
+    Some(registers)
 }
 
 fn instructions(code: &[u8], architecture: Architecture) -> usize {

@@ -12,6 +12,7 @@ mod table;
 mod trials;
 
 use std::num::NonZeroUsize;
+use std::time::Duration;
 
 use ptx_opt_nvptx::Strategy;
 use ptx_opt_nvptx::text::printable;
@@ -19,6 +20,7 @@ use ptx_opt_nvptx::text::printable;
 pub use self::architecture::Architecture;
 use self::calls::Graph;
 use self::choice::{Candidate, Choice, ORIGINAL, Problem};
+pub use self::cubin::device_function_registers;
 use self::occupancy::RegisterRule;
 use self::ptxas::{Linkage, Ptxas, Target};
 use self::trials::Trials;
@@ -31,6 +33,8 @@ pub struct Settings<'a> {
     pub ptxas: Search<'a>,
     pub architecture: Option<Architecture>,
     pub threads: Option<NonZeroUsize>,
+    /// How long `ptxas` may take on an optimized version, if the user has said.
+    pub timeout: Option<Duration>,
 }
 
 pub enum Failure {

@@ -1,14 +1,16 @@
 //! Asks the user's `ptxas` what a module costs.
 
 use std::collections::BTreeSet;
-use std::fs;
 use std::process::{Command, ExitStatus};
+use std::time::Duration;
+use std::{fs, io};
 
 use ptx_opt_nvptx::text::printable_lines;
 
 use super::cost::Costs;
 use super::{Architecture, cubin, spills};
 use crate::command::assembler::{Assembler, Search};
+use crate::command::process;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Linkage {
@@ -36,27 +38,32 @@ impl Ptxas {
 
     /// Those that `--help` quotes. Before CUDA 13 there is no `--list-arch`.
     pub fn architectures(&self) -> Result<BTreeSet<Architecture>, String> {
-        let (_, help) = self.run(self.0.command().arg("--help"))?;
+        let mut command = self.0.command();
+        command.arg("--help");
+        let (_, help) = self.run(command, |_| true)?;
         Ok(help.split('\'').filter_map(|word| word.parse().ok()).collect())
     }
 
     /// The cost of each of the `functions` that gets machine code of its own. Messages call the text `name`.
+    /// `ptxas` is killed once `is_patient` says no to the time that it has taken.
     pub fn assemble(
         &self,
         ptx: &[u8],
         name: &str,
         functions: &[&str],
         target: Target,
+        is_patient: impl Fn(Duration) -> bool,
     ) -> Result<Costs, String> {
         let unwritable = |error| printable_lines(&format!("cannot write a temporary file: {error}"));
-        let folder = tempfile::tempdir().map_err(unwritable)?;
+        let folder = process::temporary_folder().map_err(unwritable)?;
         let (source, cubin) = (folder.path().join("module.ptx"), folder.path().join("module.cubin"));
         fs::write(&source, ptx).map_err(unwritable)?;
 
         let mut command = self.0.command();
         command.args(["-v", "-arch", &target.architecture.to_string()]);
         command.args((target.linkage == Linkage::Relocatable).then_some("-c"));
-        let (status, log) = self.run(command.arg(&source).arg("-o").arg(&cubin))?;
+        command.arg(&source).arg("-o").arg(&cubin);
+        let (status, log) = self.run(command, is_patient)?;
         if !status.success() {
             let log = log.replace(&*source.to_string_lossy(), name);
             return Err(self.message(&format!("failed ({status})\n{}", complaints(&log))));
@@ -70,8 +77,15 @@ impl Ptxas {
     }
 
     /// How it ended, and all that it printed.
-    fn run(&self, command: &mut Command) -> Result<(ExitStatus, String), String> {
-        let output = command.output().map_err(|error| self.message(&format!("cannot be run: {error}")))?;
+    fn run(
+        &self,
+        command: Command,
+        is_patient: impl Fn(Duration) -> bool,
+    ) -> Result<(ExitStatus, String), String> {
+        let output = process::output(command, is_patient).map_err(|error| match error.kind() {
+            io::ErrorKind::TimedOut => self.message(&error.to_string()),
+            _ => self.message(&format!("cannot be run: {error}")),
+        })?;
         Ok((output.status, String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned()))
     }
 

@@ -8,22 +8,38 @@ use crate::command::measure::Architecture;
 
 /// The options whose value may be the next argument, by both their names. Any other's value is told from an input by
 /// not being a file.
-const WITH_VALUE: [[&str; 2]; 9] = [
+const WITH_VALUE: [[&str; 2]; 22] = [
     ["--apply-controls", "-apply-controls"],
     ["--entry", "-e"],
-    ["--output-file", "-o"],
+    ["--Ofast-compile", "-Ofc"],
+    ["--allow-expensive-optimizations", "-allow-expensive-optimizations"],
+    ["--def-load-cache", "-dlcm"],
+    ["--def-store-cache", "-dscm"],
+    ["--device-function-maxrregcount", "-func-maxrregcount"],
+    ["--fmad", "-fmad"],
+    ["--force-load-cache", "-flcm"],
+    ["--force-store-cache", "-fscm"],
+    ["--minnctapersm", "-minnctapersm"],
+    ["--register-usage-level", "-regUsageLevel"],
+    ["--split-compile", "-split-compile"],
     ["--machine", "-m"],
     ["--maxrregcount", "-maxrregcount"],
     GPU,
     INPUT_AS_STRING,
     LEVEL,
+    MOST_THREADS,
     OPTIONS_FILE,
+    OUTPUT,
+    SANITIZE,
 ];
 const GPU: [&str; 2] = ["--gpu-name", "-arch"];
 const INPUT_AS_STRING: [&str; 2] = ["--input-as-string", "-ias"];
 /// The short name always has its value attached.
 const LEVEL: [&str; 2] = ["--opt-level", "--opt-level"];
 const OPTIONS_FILE: [&str; 2] = ["--options-file", "-optf"];
+const OUTPUT: [&str; 2] = ["--output-file", "-o"];
+const RELOCATABLE: [&str; 2] = ["--compile-only", "-c"];
+const SANITIZE: [&str; 2] = ["--sanitize", "-sanitize"];
 const DEBUG: [&str; 2] = ["--device-debug", "-g"];
 const OVERRIDE: [&str; 2] = ["--override-directive-values", "-override-directive-values"];
 const MOST_THREADS: [&str; 2] = ["--maxntid", "-maxntid"];
@@ -49,6 +65,9 @@ impl Invocation {
         }
         if invocation.value(OVERRIDE).and(invocation.value(MOST_THREADS)).is_some() {
             return Err(format!("with {}, a kernel's `.maxntid` cannot be trusted", OVERRIDE[0]));
+        }
+        if invocation.inputs.iter().filter(|&&position| invocation.is_stream(position)).count() > 1 {
+            return Err("more than one input is a pipe".into());
         }
         Ok(invocation)
     }
@@ -91,8 +110,21 @@ impl Invocation {
         self.options.iter().rfind(|(name, _)| names.contains(&&**name)).map(|(_, value)| &**value)
     }
 
+    /// Whether the input at this position can be read only once.
+    pub fn is_stream(&self, position: usize) -> bool {
+        let path = Path::new(&self.arguments[position]);
+        files::is_stream(path) || !path.is_file()
+    }
+
+    /// A sanitizer has to see each access that the program has, even a needless one.
     pub fn is_debug_build(&self) -> bool {
-        self.value(DEBUG).is_some() || self.value(LEVEL) == Some("0")
+        self.value(DEBUG).or(self.value(SANITIZE)).is_some() || self.value(LEVEL) == Some("0")
+    }
+
+    /// The file that it writes, if that is to be linked with others.
+    pub fn relocatable_output(&self) -> Option<&Path> {
+        self.value(RELOCATABLE)?;
+        Some(Path::new(self.value(OUTPUT).unwrap_or("elf.o"))).filter(|path| path.is_file())
     }
 
     pub fn asks_for_version(&self) -> bool {
