@@ -4,6 +4,7 @@
 //!
 //! This crate is internal to `ptx-opt`, and its interface may change in any release.
 
+mod alignments;
 mod attributes;
 mod build;
 mod constant;

@@ -26,7 +26,9 @@ const PLAIN: &str = "allocalign allockind allocptr allocsize alwaysinline builti
     nosync noundef nounwind null_pointer_is_valid optdebug optforfuzzing optnone optsize readnone readonly returned \
     returns_twice safestack sanitize_address sanitize_memory sanitize_thread signext skipprofile speculatable ssp \
     sspreq sspstrong strictfp uwtable vscale_range willreturn writable writeonly zeroext argmemonly \
-    inaccessiblememonly inaccessiblemem_or_argmemonly";
+    inaccessiblememonly inaccessiblemem_or_argmemonly coro_only_destroy_when_complete hybrid_patchable \
+    presplitcoroutine sanitize_alloc_token sanitize_hwaddress sanitize_memtag sanitize_numerical_stability \
+    sanitize_realtime sanitize_realtime_blocking sanitize_type shadowcallstack speculative_load_hardening";
 
 static ATTRIBUTES: LazyLock<FxHashMap<&str, Form>> = LazyLock::new(|| {
     let groups = [

@@ -8,7 +8,7 @@ pub(crate) use self::print::type_name;
 pub(crate) use self::read::read;
 
 /// The attributes of functions that MLIR has its own names for, and those in LLVM IR.
-const FUNCTION_ATTRIBUTES: [(&str, &str); 9] = [
+const FUNCTION_ATTRIBUTES: [(&str, &str); 11] = [
     ("always_inline", "alwaysinline"),
     ("convergent", "convergent"),
     ("no_inline", "noinline"),
@@ -17,6 +17,8 @@ const FUNCTION_ATTRIBUTES: [(&str, &str); 9] = [
     ("will_return", "willreturn"),
     ("denormal_fp_math", "denormal-fp-math"),
     ("denormal_fp_math_f32", "denormal-fp-math-f32"),
+    ("instrument_function_entry", "instrument-function-entry"),
+    ("instrument_function_exit", "instrument-function-exit"),
     ("target_cpu", "target-cpu"),
 ];
 
@@ -29,6 +31,9 @@ const CONVENTIONS: [(&str, &str); 6] = [
     ("spir_kernelcc", "spir_kernel"),
     ("spir_funccc", "spir_func"),
 ];
+
+/// Those other than the default, in the order of their numbers.
+const VISIBILITIES: [&str; 2] = ["hidden", "protected"];
 
 /// How a flag of the module merges with another's, by its number in LLVM IR.
 const FLAG_BEHAVIORS: [(&str, u128); 5] =

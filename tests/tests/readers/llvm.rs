@@ -88,7 +88,7 @@ fn what_has_no_effect_on_a_gpu_is_dropped() {
             ret void
         }
         declare void @llvm.dbg.value(metadata, metadata, metadata)
-        attributes #0 = { not_yet_invented(3) nooutline }
+        attributes #0 = { nooutline }
         !0 = distinct !DISubprogram(name: "f)", flags: DIFlagPrototyped | DIFlagArtificial)"#;
     let plain = "define void @f(ptr %p) { %n = ptrtoint ptr %p to i64 store i64 %n, ptr %p ret void }";
     assert_eq!(as_llvm(decorated), as_llvm(plain));
@@ -112,4 +112,17 @@ fn a_location_is_kept_however_it_is_spaced() {
         assert_has(&ptx, ".loc 1 12 5");
         assert_has(&ptx, ".file 1 \"/src/k.py\"");
     }
+}
+
+#[test]
+fn what_may_change_the_meaning_is_not_dropped() {
+    for (source, expected) in [
+        ("attributes #0 = { not_yet_invented(3) }", "1:19: the attribute `not_yet_invented` is not"),
+        ("@g = global i8 0 #0", "1:1: an attribute of a variable is not"),
+        ("$g = comdat largest", "1:1: `comdat largest` is not"),
+        ("define void @f() {\nmusttail call void @f()\nret void }", "2:1: `musttail` is not"),
+    ] {
+        assert_has(&crate::refusal(source), expected);
+    }
+    assert_has(&as_llvm("declare void @f() alignstack(128)"), "#0 = { alignstack=128 }");
 }

@@ -105,7 +105,7 @@ fn a_module_keeps_its_target_and_skips_what_it_does_not_know() {
           gpu.module @kernels { llvm.func @k() attributes {gpu.kernel, nvvm.kernel} { llvm.return loc("a":1:2) } }
         }"#,
     );
-    assert_has(&text, "target datalayout = \"e-p3:32:32-");
+    assert_has(&text, "target datalayout = \"e-p3:32:32:");
     assert_has(&text, "define ptx_kernel void @k()");
 }
 
@@ -125,4 +125,39 @@ fn what_mlir_spells_out_is_still_known_when_compiling() {
         }"#,
     );
     assert_has(&ptx, "1041;");
+}
+
+#[test]
+fn a_missing_alignment_is_that_of_the_data_layout_of_its_own_module() {
+    let module = |name: &str, attributes: &str| {
+        format!(
+            "module attributes {{{attributes}}} {{ llvm.func @{name}(%p: !llvm.ptr) {{
+                %v = llvm.load %p : !llvm.ptr -> i64
+                llvm.return
+            }} }}"
+        )
+    };
+    let text = as_llvm(&(module("plain", "") + &module("own", r#"llvm.data_layout = "e-i64:64""#)));
+    let (plain, own) = text.split_once("@own").unwrap();
+    assert_has(plain, "load i64, ptr %p0, align 4");
+    assert_has(own, "load i64, ptr %p0, align 8");
+}
+
+#[test]
+fn what_may_change_the_meaning_is_not_dropped() {
+    for (source, expected) in [
+        ("llvm.func @f() attributes {nvvm.not_yet_invented}", "`nvvm.not_yet_invented`"),
+        ("llvm.func @f(i8 {nvvm.not_yet_invented})", "`nvvm.not_yet_invented`"),
+        ("llvm.mlir.global @g() {nvvm.not_yet_invented} : i8", "`nvvm.not_yet_invented`"),
+        ("llvm.func @f() attributes {rocdl.kernel}", "`rocdl.kernel`"),
+        (r#"llvm.func @f() attributes {garbageCollector = "gc"}"#, "`garbageCollector`"),
+        ("llvm.func @f() attributes {CConv = #llvm.cconv<amdgpu_kernelcc>}", "`amdgpu_kernelcc`"),
+        ("llvm.func @f() { llvm.call musttail @f() : () -> () llvm.return }", "`musttail`"),
+    ] {
+        assert_has(&crate::refusal(source), &format!("{expected} is not supported"));
+    }
+    assert_has(
+        &as_llvm(&mlir_function("nvvm.barrier {aligned = false}")),
+        "@llvm.nvvm.barrier.cta.sync.all(",
+    );
 }

@@ -35,7 +35,7 @@ fn dereferenceability_goes_to_mlir_and_back() {
         for instruction in ["load ptr, ptr %p", "inttoptr i32 %a to ptr"] {
             let source = llvm_function(&format!("%x = {instruction}, !{name} !{{i64 24}}"));
             let mlir = as_mlir(&source);
-            assert_has(&mlir, &format!(" dereferenceable{attribute} : "));
+            assert_has(&mlir, &format!(" dereferenceable{attribute} "));
             assert_has(&as_llvm(&mlir), &format!(", !{name} !0\n  ret void\n}}\n!0 = !{{i64 24}}\n"));
         }
     }
@@ -56,6 +56,17 @@ fn a_call_stays_convergent_in_mlir() {
 }
 
 #[test]
+fn visibility_flags_and_the_place_of_assembly_go_to_mlir_and_back() {
+    let source = r#"@g = protected global i8 0
+        define hidden void @f() { call void asm "", ""() convergent ret void }
+        !llvm.module.flags = !{!{i32 1, !"target-abi", !"own"}}"#;
+    let text = as_llvm(&as_mlir(source));
+    for part in ["protected global", "define hidden void", "asm sideeffect", r#"!"target-abi", !"own""#] {
+        assert_has(&text, part);
+    }
+}
+
+#[test]
 fn globals_without_names_stay_apart_from_those_with_names() {
     let source = "@0 = private global i8 1\n@__unnamed_0 = global ptr @0\n";
     assert_eq!(as_llvm(source), source);
@@ -73,6 +84,9 @@ fn what_mlir_cannot_hold_is_refused() {
         ),
         (llvm_function("switch i128 0, label %on []\non:"), "a `switch` on more than 64 bits"),
         (llvm_function(r#"call void asm "", "*m"(ptr elementtype(i32) %p)"#), "an indirect operand"),
+        (llvm_function("call void %p() noduplicate"), "2:1: the attribute `noduplicate` on a call"),
+        (llvm_function("call void %p(), !callalign !{i32 65544}"), "`!callalign`"),
+        (llvm_function("") + r#"!nvvm.annotations = !{!{ptr @f, !"rdoimage", i32 0}}"#, "`rdoimage`"),
     ] {
         assert_has(&crate::translate(source, ptx_opt::Emit::Mlir).unwrap_err().to_string(), what);
     }

@@ -96,6 +96,37 @@ fn mlir_is_read_as_its_own_translator_reads_it() {
 
 #[test]
 #[ignore = "needs LLVM: run `python3 tests/toolchains/run.py`"]
+fn missing_alignments_are_those_of_its_own_translator() {
+    let types = "i1 i24 i48 i64 i128 bf16 f64 vector<3xf32> vector<4xi1> vector<2xi64> !llvm.ptr<3> \
+        !llvm.struct<(i8,i64)> !llvm.struct<packed(i8,i64)> !llvm.array<2xi64> !llvm.array<2xstruct<(i8)>>";
+    let body = String::from_iter(types.split(' ').enumerate().map(|(id, ty)| {
+        let ty = ty.replace("array<2x", "array<2 x ");
+        format!(
+            "%v{id} = llvm.load %p : !llvm.ptr -> {ty}\nllvm.store %v{id}, %p : {ty}, !llvm.ptr
+            %a{id} = llvm.alloca %n x {ty} : (i32) -> !llvm.ptr\n"
+        )
+    }));
+    let alignments = |text: &str| {
+        Vec::from_iter(text.lines().filter_map(|it| Some(it.split_once(", align ")?.1.to_owned())))
+    };
+    for attributes in [
+        "",
+        r#"llvm.target_triple = "nvptx64-nvidia-cuda""#,
+        r#"llvm.data_layout = "e-p3:32:32-i64:64-a:8:32""#,
+        r#"llvm.data_layout = "e-i128:128""#,
+        "dlti.dl_spec = #dlti.dl_spec<i64 = dense<64> : vector<2xi64>, !llvm.ptr<3> = dense<32> : vector<4xi64>>",
+        "dlti.dl_spec = #dlti.dl_spec<#dlti.dl_entry<i64, dense<[32, 64]> : vector<2xi64>>>",
+    ] {
+        let module = format!(
+            "module attributes {{{attributes}}} {{ llvm.func @f(%p: !llvm.ptr, %n: i32) {{\n{body}llvm.return }} }}"
+        );
+        let expected = alignments(&exported(&module));
+        assert_eq!((alignments(&as_llvm(&module)), expected.len()), (expected, 45), "{attributes}");
+    }
+}
+
+#[test]
+#[ignore = "needs LLVM: run `python3 tests/toolchains/run.py`"]
 fn imported_llvm_ir_means_the_same() {
     for sample in LLVM_SAMPLES {
         let imported = run("mlir-translate-22", "--import-llvm", sample);

@@ -188,11 +188,12 @@ impl Printer<'_> {
         }
     }
 
-    /// A group would spell the attributes that have numbers in another way, and a GPU has no use for them.
+    /// A group spells the attributes that have numbers in another way. Only `alignstack` can be among them.
     fn group_text(&self, set: AttributeSet) -> String {
         let mut attributes = self.module.attribute_sets[set].clone();
+        let stack = attributes.number("alignstack").map(|bytes| format!(" alignstack={bytes}"));
         attributes.0.retain(|it| !matches!(it.setting, Setting::Number(_)));
-        self.attributes(&attributes)
+        self.attributes(&attributes) + &stack.unwrap_or_default()
     }
 
     fn attribute_groups(&mut self) {

@@ -3,7 +3,7 @@
 use super::Parser;
 use crate::limits::checked_alignment;
 use crate::llvm::words::{self, Form};
-use crate::{AttributeSet, Attributes, Result, Setting, Type, TypeKind};
+use crate::{AttributeSet, Attributes, Result, Setting, Type, TypeKind, quoted};
 
 impl Parser<'_> {
     /// Those of a parameter, an argument or a result.
@@ -108,15 +108,16 @@ impl Parser<'_> {
             .or_insert_with(|| self.module.attribute_sets.push(Attributes::default())))
     }
 
-    /// Each release of LLVM adds attributes of functions. An unknown one is taken as a hint, and dropped.
+    /// An unknown attribute is refused, since it need not be a hint.
     pub(super) fn attribute_group(&mut self) -> Result<()> {
         let (set, mut attributes) =
             (self.text.expect_word("attributes").and_then(|()| self.group())?, Attributes::default());
         self.text.expect("=").and_then(|()| self.text.expect("{"))?;
         while !self.text.eat("}") {
             if !self.attribute(&mut attributes)? {
-                self.text.word().ok_or_else(|| self.text.expected("an attribute or `}`"))?;
-                (self.text.peek() == b'(').then(|| self.text.skip_brackets()).transpose()?;
+                let place = self.text.here();
+                let word = self.text.word().ok_or_else(|| self.text.expected("an attribute or `}`"))?;
+                return Err(place.unsupported(format!("the attribute {}", quoted(word))));
             }
         }
         self.module.attribute_sets[set] = attributes;

@@ -21,8 +21,10 @@ enum Callee {
 impl<'a> Parser<'a> {
     pub(super) fn call(&mut self, frame: &mut Frame<'a>) -> Result<Option<Instruction>> {
         let place = self.text.here();
-        if self.text.word() != Some("call") {
-            self.text.expect_word("call")?;
+        match self.text.word() {
+            Some("call") => {}
+            Some("musttail") => return Err(place.unsupported("`musttail`")),
+            _ => self.text.expect_word("call")?,
         }
         let (flags, convention, result) = (self.flags(), self.convention()?, self.attributes()?);
         let (space, ty) = (self.address_space()?, self.ty()?);

@@ -69,7 +69,11 @@ impl Parser<'_> {
                 self.text.name("$")?;
                 self.text.expect("=")?;
                 self.text.expect_word("comdat")?;
-                self.text.word().map(|_| ()).ok_or_else(|| self.text.expected("a kind of comdat"))
+                match self.text.word().ok_or_else(|| self.text.expected("a kind of comdat"))? {
+                    // With any other kind, each definition is as good as the next, as it is without a comdat.
+                    "largest" => Err(self.text.since(start).unsupported("`comdat largest`")),
+                    _ => Ok(()),
+                }
             }
             (_, "define" | "declare") => self.function(),
             (_, "attributes") => self.attribute_group(),
@@ -136,7 +140,9 @@ impl Parser<'_> {
                 return Err(self.text.expected("`align`, `section`, `comdat` or metadata"));
             }
         }
-        self.function_attributes()?;
+        if self.function_attributes()? != AttributeSet::default() {
+            return Err(span.unsupported("an attribute of a variable"));
+        }
         self.module.define(&name, global).map(|_| ())
     }
 

@@ -8,7 +8,7 @@ mod types;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 pub(crate) use self::types::type_name;
-use super::{CONVENTIONS, FLAG_BEHAVIORS, FUNCTION_ATTRIBUTES};
+use super::{CONVENTIONS, FLAG_BEHAVIORS, FUNCTION_ATTRIBUTES, VISIBILITIES};
 use crate::group_sizes::{GROUP_SIZES, SUBGROUP};
 use crate::llvm::words::for_llvm_22;
 use crate::metadata::MODULE_FLAGS;
@@ -80,13 +80,16 @@ pub fn print(module: &Module) -> Result<String> {
     Ok(printer.lines.join("\n") + "\n}\n")
 }
 
-/// Those that are integers.
+/// Those that are integers or strings.
 fn module_flags(module: &Module) -> Option<String> {
     let flag = |items: &[Metadata]| {
         let [behavior, Metadata::Text(name), value] = items else { return None };
         let behavior = FLAG_BEHAVIORS.iter().find(|it| module.integer(behavior) == Some(it.1))?.0;
-        let value = u32::try_from(module.integer(value)?).ok()?;
-        Some(format!("#llvm.mlir.module_flag<{behavior}, {}, {value} : i32>", string_literal(name)))
+        let value = match value {
+            Metadata::Text(text) => string_literal(text),
+            _ => format!("{} : i32", u32::try_from(module.integer(value)?).ok()?),
+        };
+        Some(format!("#llvm.mlir.module_flag<{behavior}, {}, {value}>", string_literal(name)))
     };
     let flags = Vec::from_iter(module.named_tuples(MODULE_FLAGS).filter_map(flag));
     (!flags.is_empty()).then(|| format!("  llvm.module_flags [{}]", flags.join(", ")))
@@ -107,6 +110,12 @@ fn symbol_name(name: &str) -> String {
 /// After a space, unless it is the usual one.
 fn convention(name: Option<&str>) -> String {
     CONVENTIONS.iter().find(|it| Some(it.1) == name).map_or(String::new(), |it| format!(" {}", it.0))
+}
+
+/// With the visibility, unless that is the default.
+fn linkage(global: &Global) -> String {
+    let visibility = global.qualifiers.iter().copied().filter(|it| VISIBILITIES.contains(it));
+    Vec::from_iter([global.linkage.name()].into_iter().chain(visibility.take(1))).join(" ")
 }
 
 fn alignment(bytes: Option<u64>) -> Option<String> {
@@ -139,7 +148,7 @@ impl Printer<'_> {
         let value = variable.initializer.and_then(|constant| self.attribute(constant));
         let header = format!(
             "  llvm.mlir.global {}{} {name}({}){} : {}",
-            global.linkage.name(),
+            linkage(global),
             if variable.is_constant { " constant" } else { "" },
             value.as_deref().unwrap_or_default(),
             dictionary("", entries),
@@ -174,7 +183,7 @@ impl Printer<'_> {
             .chain(is_kernel.then(|| "nvvm.kernel".into()));
         self.lines.push(format!(
             "  llvm.func {}{} {name}({parameters}){result}{}{}",
-            global.linkage.name(),
+            linkage(global),
             convention(function.convention.as_deref()),
             dictionary(" attributes", entries),
             if body.is_some() { " {" } else { "" }

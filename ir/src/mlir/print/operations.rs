@@ -179,9 +179,9 @@ impl Printer<'_> {
         ));
         let overflow = Some(words(flags & (Flags::NSW | Flags::NUW), ", ")).filter(|it| !it.is_empty());
         let overflow = overflow.map_or(String::new(), |words| format!(" overflow<{words}>"));
-        // An atomic access must state its alignment.
+        // MLIR has other defaults.
         let aligned = |access: &Access, ty: Type| {
-            let natural = access.ordering.and_then(|_| Some(self.module.types.sized(ty)?.alignment));
+            let natural = self.module.types.sized(ty).map(|it| it.alignment);
             dictionary("", alignment(access.alignment.or(natural)))
         };
         let atomic = |access: &Access| {
@@ -219,7 +219,10 @@ impl Printer<'_> {
                 format!(
                     " {all} x {}{} : ({}) -> {result}",
                     self.ty(*element),
-                    dictionary("", alignment(*bytes)),
+                    dictionary(
+                        "",
+                        alignment(bytes.or(Some(self.module.types.preferred_alignment(*element))))
+                    ),
                     types[0]
                 )
             }
@@ -310,7 +313,10 @@ impl Printer<'_> {
         };
         let signature = format!("({}) -> ({result})", parameters.join(", "));
         if let Some(assembly) = &call.assembly {
-            let effects = if assembly.has_side_effects { " has_side_effects" } else { "" };
+            // Assembly cannot be `convergent` in MLIR, and this keeps it in its place.
+            let is_pinned =
+                assembly.has_side_effects || self.module.attribute_sets[call.attributes].has("convergent");
+            let effects = if is_pinned { " has_side_effects" } else { "" };
             let (text, constraints) = (string_literal(&assembly.text), string_literal(&assembly.constraints));
             return format!("llvm.inline_asm{effects} {text}, {constraints} {arguments} : {signature}");
         }

@@ -10,7 +10,7 @@ use crate::scanner::{Reader, integer_bits};
 use crate::{Result, Signature, Type, TypeKind};
 
 /// Those of dialects whose contents matter.
-const READ: [&str; 13] = [
+const READ: [&str; 15] = [
     "dlti.dl_entry",
     "dlti.dl_spec",
     "llvm.address_space",
@@ -23,7 +23,9 @@ const READ: [&str; 13] = [
     "llvm.loop_unroll",
     "llvm.mlir.module_flag",
     "llvm.overflow",
+    "llvm.tailcallkind",
     "llvm.target_features",
+    "nvvm.target",
 ];
 
 #[derive(Clone, Debug)]
@@ -200,7 +202,9 @@ impl<'a> Parser<'a> {
     fn dialect_attribute(&mut self) -> Result<Attribute<'a>> {
         let (place, name) = (self.text.here(), self.alias_name()?);
         match &name[1..] {
-            own if READ.iter().any(|known| known.as_bytes() == own) => self.items("<", ">"),
+            own if READ.iter().any(|known| known.as_bytes() == own) && self.text.peek() == b'<' => {
+                self.items("<", ">")
+            }
             // `#nvvm<shfl_kind bfly>`
             b"nvvm" if self.text.eat("<") && self.text.word().is_some() => self.items("", ">"),
             _ if self.text.peek() == b'<' => self.text.skip_brackets().map(|_| Attribute::Ignored),

@@ -1,7 +1,7 @@
 //! Calls, and the operations that stand for intrinsics.
 
 use super::attributes::Attribute;
-use super::globals::{convention, function_attributes, parameter_attributes, range};
+use super::function_attributes::{convention, function_attributes, parameter_attributes, range};
 use super::translate::Translator;
 use crate::{Assembly, Attributes, Call, Op, Result, Type, Types, Value};
 
@@ -23,6 +23,9 @@ impl Translator<'_, '_> {
     pub(super) fn call(&mut self, operands: &mut Vec<Value>, result: Type) -> Result<Op> {
         let (mut call, span) = (Call::default(), self.operation.span);
         self.take_bundles(operands)?;
+        if self.get("TailCallKind").and_then(Attribute::word) == Some("musttail") {
+            return Err(span.unsupported("`musttail`"));
+        }
         let callee = match (self.operation.name.as_ref(), self.get("callee")) {
             ("llvm.call", Some(Attribute::Symbol(name))) => Some(self.module.symbol_address(name, span)),
             ("llvm.call", _) if operands.is_empty() => return Err(span.error("this has nothing to call")),
@@ -51,11 +54,11 @@ impl Translator<'_, '_> {
         if self.get("range").is_some() {
             call.result.push("range", self.required("range", |it| range(self.module, it))?);
         }
-        let attributes = function_attributes(&self.operation.attributes);
+        let attributes = function_attributes(&self.operation.attributes, span)?;
         if !attributes.0.is_empty() {
             call.attributes = self.module.attribute_sets.push(attributes);
         }
-        call.convention = convention(&self.operation.attributes);
+        call.convention = convention(&self.operation.attributes, span)?;
         if let Some(Attribute::Signature(signature)) = self.get("var_callee_type") {
             call.fixed_parameters = Some(signature.parameters.len().min(operands.len()));
         }
@@ -103,8 +106,10 @@ impl Translator<'_, '_> {
                 if operands.is_empty() {
                     operands.push(self.module.number(Type::integer(32), 0).into());
                 }
+                let is_aligned = self.get("aligned").is_none() || self.operation.attributes.is_set("aligned");
                 format!(
-                    "llvm.nvvm.barrier.cta.sync.aligned.{}",
+                    "llvm.nvvm.barrier.cta.sync{}.{}",
+                    if is_aligned { ".aligned" } else { "" },
                     if operands.len() == 1 { "all" } else { "count" }
                 )
             }

@@ -1,21 +1,19 @@
 //! Functions and variables, and their attributes.
 
-use rustc_hash::FxHashSet;
-
 use super::Parser;
 use super::attributes::Attribute;
 use super::constants::constant;
+use super::function_attributes::{convention, function_attributes, parameter_attributes, pass_over};
 use super::initializers::{evaluate, written_size};
 use super::operation::Operand;
 use crate::group_sizes::GROUP_SIZES;
 use crate::limits::checked_alignment;
-use crate::llvm::words::{self, Form};
 use crate::metadata::ANNOTATIONS;
-use crate::mlir::{CONVENTIONS, FUNCTION_ATTRIBUTES, VARIABLE_KINDS};
-use crate::scanner::{Reader, integer_bits};
+use crate::mlir::{CONVENTIONS, VARIABLE_KINDS, VISIBILITIES};
+use crate::scanner::Reader;
 use crate::{
-    Attachment, Attributes, ConstantKind, Definition, Function, Global, Linkage, Metadata, Module, Result,
-    Setting, Signature, Span, Symbol, Type, TypeKind, Types, Variable, quoted,
+    Attachment, ConstantKind, Definition, Function, Global, Linkage, Metadata, Result, Signature, Span,
+    Symbol, Type, TypeKind, Types, Variable, quoted,
 };
 
 impl<'a> Parser<'a> {
@@ -30,7 +28,8 @@ impl<'a> Parser<'a> {
                 _ if Linkage::named(word).is_some() => "linkage",
                 _ if CONVENTIONS.iter().any(|it| it.0 == word) => "CConv",
                 "constant" => "constant",
-                "hidden" | "protected" | "unnamed_addr" | "local_unnamed_addr" | "ccc" => continue,
+                _ if VISIBILITIES.contains(&word) => "visibility_",
+                "unnamed_addr" | "local_unnamed_addr" | "ccc" => continue,
                 _ => return Err(place.unsupported(format!("{} here", quoted(word)))),
             };
             entries.push(Attribute::entry(key, Attribute::Word(word.into())));
@@ -109,8 +108,14 @@ impl<'a> Parser<'a> {
             .map(|position| own(arguments, position))
             .collect::<Result<_>>()?;
         let (result, is_kernel) = (own(results, 0)?, all.is_set("nvvm.kernel"));
-        let convention = is_kernel.then(|| "ptx_kernel".to_owned()).or(convention(&all));
-        let attributes = self.module.attribute_sets.push(function_attributes(&all));
+        let convention = is_kernel.then(|| "ptx_kernel".to_owned()).or(convention(&all, place)?);
+        let mut attributes = function_attributes(&all, place)?;
+        for setting in &self.scope.target.0 {
+            if !attributes.has(&setting.name) {
+                attributes.0.push(setting.clone());
+            }
+        }
+        let attributes = self.module.attribute_sets.push(attributes);
         let function = Function { signature, convention, attributes, result, parameters, body };
         let symbol = self.define(&all, Definition::Function(function), place)?;
         self.module[symbol].attachments = self.group_sizes(&all, place)?;
@@ -174,9 +179,14 @@ impl<'a> Parser<'a> {
             (all.is_set("constant"), all.is_set("externally_initialized"));
         let variable = Variable { ty, is_constant, is_externally_initialized, initializer };
         let symbol = self.define(&all, Definition::Variable(variable), place)?;
-        for kind in VARIABLE_KINDS {
-            if [&all, &trailing].iter().any(|entries| entries.is_set(&format!("nvvm.{kind}"))) {
-                self.annotate(symbol, kind);
+        for (key, value) in all.entries().chain(trailing.entries()) {
+            match key.strip_prefix("nvvm.").filter(|kind| VARIABLE_KINDS.contains(kind)) {
+                Some(_) if value.integer() == Some(0) => {}
+                Some(kind) => self.annotate(symbol, kind),
+                None if key == "target_specific_attrs" => {
+                    return Err(place.unsupported("an attribute of a variable"));
+                }
+                None => pass_over(key, place)?,
             }
         }
         Ok(())
@@ -197,7 +207,14 @@ impl<'a> Parser<'a> {
 
     fn define(&mut self, all: &Attribute, definition: Definition, place: Span) -> Result<Symbol> {
         let number = |key| all.get(key).map(|it| it.integer().unwrap_or(-1));
+        let visibility = all.get("visibility_").and_then(|written| {
+            let is_written = |&(name, number): &(&str, i128)| {
+                written.word() == Some(name) || written.integer() == Some(number)
+            };
+            VISIBILITIES.into_iter().zip(1..).find(is_written)
+        });
         let global = Global {
+            qualifiers: Vec::from_iter(visibility.map(|it| it.0)),
             linkage: all
                 .get("linkage")
                 .and_then(|it| Linkage::named(it.word()?))
@@ -212,73 +229,6 @@ impl<'a> Parser<'a> {
         };
         let name =
             all.get("sym_name").and_then(Attribute::text).ok_or_else(|| place.error("this has no name"))?;
-        self.module.define(&name, global)
+        self.module.define(&name, global).inspect(|&symbol| self.scope.symbols.push(symbol))
     }
-}
-
-pub(super) fn convention(attributes: &Attribute) -> Option<String> {
-    let word = attributes.get("CConv")?.word()?;
-    CONVENTIONS.iter().find(|it| it.0 == word).map(|it| it.1.to_owned())
-}
-
-/// `<i32, 0, 8>`
-pub(super) fn range(module: &Module, attribute: &Attribute) -> Option<Setting> {
-    let [Attribute::Type(ty), start, end] = attribute.items() else { return None };
-    let TypeKind::Integer(width) = module.types[*ty] else { return None };
-    let (start, end) = (integer_bits(start.word()?, width)?, integer_bits(end.word()?, width)?);
-    (start != end).then_some(Setting::Range(*ty, start, end))
-}
-
-pub(super) fn parameter_attributes(module: &Module, all: &Attribute, place: Span) -> Result<Attributes> {
-    let mut attributes = Attributes::default();
-    for (key, value) in all.entries() {
-        if key == "nvvm.grid_constant" {
-            attributes.push("nvvm.grid_constant", Setting::Text(String::new()));
-        }
-        let Some((name, form)) = key.strip_prefix("llvm.").and_then(words::attribute) else { continue };
-        let setting = match (form, value.integer()) {
-            (Form::Number, Some(bytes)) if name.starts_with("align") => {
-                Some(Setting::Number(checked_alignment(bytes, place)?))
-            }
-            (Form::Number, number) => number.and_then(|number| number.try_into().ok()).map(Setting::Number),
-            (Form::Type, _) => value.ty().map(Setting::Type),
-            (Form::Range, _) => range(module, value),
-            (_, None) => Some(Setting::Flag),
-            (_, Some(_)) => continue,
-        };
-        attributes
-            .push(name, setting.ok_or_else(|| place.error(format!("the attribute `{key}` is malformed")))?);
-    }
-    Ok(attributes)
-}
-
-pub(super) fn function_attributes(all: &Attribute) -> Attributes {
-    let mut attributes = Attributes::default();
-    let joined = |list: &Attribute| Vec::from_iter(list.items().iter().filter_map(Attribute::word)).join(",");
-    for (key, value) in all.entries() {
-        match (key, FUNCTION_ATTRIBUTES.iter().find(|it| it.0 == key)) {
-            (_, Some(&(_, name))) => attributes.push(name, value.text().map_or(Setting::Flag, Setting::Text)),
-            ("nvvm.maxntid" | "nvvm.reqntid" | "nvvm.cluster_dim", _) => {
-                attributes.push(key.to_owned(), Setting::Text(joined(value)))
-            }
-            ("nvvm.minctasm" | "nvvm.maxnreg" | "nvvm.cluster_max_blocks", _) => {
-                let number = value.word().unwrap_or_default().to_owned();
-                attributes.push(key.replace("cluster_max_blocks", "maxclusterrank"), Setting::Text(number));
-            }
-            ("target_features", _) => {
-                attributes.push("target-features", Setting::Text(value.items().iter().map(joined).collect()))
-            }
-            _ => {}
-        }
-    }
-    let mut seen = FxHashSet::from_iter(attributes.0.iter().map(|it| it.name.to_string()));
-    for (key, value) in all.get("passthrough").into_iter().flat_map(Attribute::entries) {
-        match (value.text(), words::attribute(key)) {
-            _ if !seen.insert(key.to_owned()) => {}
-            (None, Some((name, Form::Plain))) => attributes.push(name, Setting::Flag),
-            (_, Some(_)) => {}
-            (text, None) => attributes.push(key.to_owned(), Setting::Text(text.unwrap_or_default())),
-        }
-    }
-    attributes
 }

@@ -5,6 +5,7 @@ mod bodies;
 mod calls;
 mod constants;
 mod formats;
+mod function_attributes;
 mod globals;
 mod initializers;
 mod modules;
@@ -15,9 +16,10 @@ mod types;
 use rustc_hash::FxHashMap;
 
 use self::attributes::Attribute;
+use self::modules::Scope;
 use crate::limits::Budget;
 use crate::scanner::{Reader, Scanner};
-use crate::{Language, Module, Result, Span, Type, TypeKind, quoted};
+use crate::{Language, Module, Result, Span, Symbol, Type, TypeKind, quoted};
 
 struct Parser<'a> {
     text: Scanner<'a>,
@@ -29,6 +31,10 @@ struct Parser<'a> {
     budget: Budget,
     /// The module that has the data layout.
     layout: Span,
+    /// The innermost module that is being read.
+    scope: Scope,
+    /// What each module that has ended defines, with its data layout.
+    scopes: Vec<(Vec<Symbol>, String)>,
 }
 
 impl<'a> Reader<'a> for Parser<'a> {
@@ -45,6 +51,8 @@ pub(crate) fn read(source: &[u8]) -> Result<Module> {
         struct_aliases: FxHashMap::default(),
         budget: Budget::new(source),
         layout: Span::default(),
+        scope: Scope::default(),
+        scopes: Vec::new(),
     };
     while !parser.text.is_at_end() {
         match parser.text.peek() {
@@ -54,6 +62,10 @@ pub(crate) fn read(source: &[u8]) -> Result<Module> {
     }
     let mut module = parser.module;
     module.types.set_target(module.triple.as_deref(), module.data_layout.as_deref(), parser.layout)?;
+    module.types.lay_out()?;
+    for (symbols, data_layout) in parser.scopes.into_iter().chain([(parser.scope.symbols, String::new())]) {
+        module.state_alignments(&symbols, &data_layout);
+    }
     Ok(module)
 }
 

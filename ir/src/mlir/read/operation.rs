@@ -345,8 +345,8 @@ impl<'a> Parser<'a> {
             _ if CONVENTIONS.iter().any(|it| it.0 == word) => ("CConv", None),
             "invariant" => ("invariant", None),
             "has_side_effects" => ("has_side_effects", None),
-            "atomic" | "nontemporal" | "invariant_group" | "is_align_stack" | "tail" | "notail"
-            | "musttail" => ("", None),
+            "musttail" => ("TailCallKind", None),
+            "atomic" | "nontemporal" | "invariant_group" | "is_align_stack" | "tail" | "notail" => ("", None),
             "overflow" => ("overflowFlags", Some("")),
             "dereferenceable" => ("dereferenceable", Some("")),
             "range" => ("range", Some("")),
