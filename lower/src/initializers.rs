@@ -35,17 +35,7 @@ fn little_endian(bytes: &[u8]) -> u64 {
 
 /// What LLVM's passes take a variable to have if it is defined without an alignment.
 fn preferred_alignment(types: &Types, ty: Type) -> u64 {
-    let element = std::iter::successors(Some(ty), |&ty| match types[ty] {
-        TypeKind::Array(_, element) => Some(element),
-        _ => None,
-    });
-    let is_struct = element.last().is_some_and(|ty| matches!(types.shape(ty), TypeKind::Struct { .. }));
-    let layout = types.layout(ty);
-    layout.alignment.max(match layout.size {
-        17.. => 16,
-        _ if is_struct => 8,
-        _ => 1,
-    })
+    types.preferred_alignment(ty).max(if types.layout(ty).size > 16 { 16 } else { 1 })
 }
 
 impl Unit<'_> {
@@ -110,6 +100,11 @@ impl Unit<'_> {
         }
         if space == Space::Shared && !image.bytes.is_empty() {
             return Err(place.error("shared memory cannot have an initial value"));
+        }
+        if self.needs_clearing(global) && self.is_used(symbol) && !self.cleared.borrow().contains(&symbol) {
+            return Err(
+                place.error("no kernel of this module can clear this shared variable: make it `undef`")
+            );
         }
         let types = &self.module.types;
         let (size, natural) = types.sized(variable.ty).map_or((0, 1), |it| (it.size, it.alignment));

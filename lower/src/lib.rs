@@ -2,6 +2,7 @@
 //!
 //! This crate is internal to `ptx-opt`, and its interface may change in any release.
 
+mod attributes;
 mod code;
 mod function;
 mod initializers;
@@ -37,5 +38,7 @@ pub struct Lowered {
 }
 
 pub fn lower(module: &Module, settings: &Settings) -> Result<Lowered> {
-    unit::Unit::new(module, settings)?.lower()
+    let unit = unit::Unit::new(module, settings)?;
+    attributes::check(module)?;
+    unit.lower()
 }

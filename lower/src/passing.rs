@@ -2,7 +2,7 @@
 
 use std::fmt::Write;
 
-use ptx_opt_ir::{Attributes, Float, Function, Result, Span, Symbol, Type, TypeKind, Types};
+use ptx_opt_ir::{Attributes, Float, Function, Global, Result, Symbol, Type, TypeKind, Types};
 
 use crate::code::{Base, Code, List, Place, Run, Scalar, Space, when};
 use crate::unit::Unit;
@@ -58,10 +58,7 @@ impl Slot {
                 layout.size,
                 layout.alignment.min(MAX_ALIGNMENT).max(attributes.number("align").unwrap_or(1)),
             ),
-            (None, None) => {
-                let spread = u64::from(types.lanes(ty).unwrap_or(0) * promoted(width) / 8);
-                (layout.size.max(spread), layout.alignment.min(MAX_ALIGNMENT))
-            }
+            (None, None) => (layout.size, layout.alignment.min(MAX_ALIGNMENT)),
         };
         let alignment = attributes
             .number("alignstack")
@@ -84,17 +81,18 @@ impl Slot {
     }
 
     /// The bits that each lane of a run takes up.
-    fn stored_width(&self, types: &Types, width: u32) -> u32 {
+    fn stored_width(&self, Run { width, lanes }: Run) -> u32 {
         match self.kind {
-            _ if types.width(self.ty) == 0 => width,
             Some(_) => 8 * self.size as u32,
+            // There `llc` goes past the room that it declares. The lanes are packed, as they are in memory.
+            None if lanes * promoted(width) > promoted(lanes * width) => width,
             None => promoted(width),
         }
     }
 
     pub fn read(&self, code: &Code, types: &Types, name: &str) -> Vec<Scalar> {
         let lanes = runs(types, self.ty).into_iter().flat_map(|(offset, run)| {
-            let stored = Run { width: self.stored_width(types, run.width).min(promoted(run.width)), ..run };
+            let stored = Run { width: self.stored_width(run).min(promoted(run.width)), ..run };
             code.load(self.place(name).after(offset), stored)
                 .into_iter()
                 .map(move |lane| code.any_width(lane, run.width))
@@ -104,10 +102,8 @@ impl Slot {
 
     pub fn write(&self, code: &Code, types: &Types, name: &str, mut scalars: &[Scalar]) {
         for (offset, run) in runs(types, self.ty) {
-            let (lanes, width) = (
-                scalars.split_off(..run.lanes as usize).unwrap_or_default(),
-                self.stored_width(types, run.width),
-            );
+            let (lanes, width) =
+                (scalars.split_off(..run.lanes as usize).unwrap_or_default(), self.stored_width(run));
             code.store(
                 self.place(name).after(offset),
                 &Vec::from_iter(lanes.iter().map(|&it| code.resize(it, self.is_signed, width))),
@@ -184,7 +180,8 @@ impl Unit<'_> {
         Ok(text + when(never_returns && !is_kernel, "\n.noreturn"))
     }
 
-    pub fn directives(&self, function: &Function, place: Span) -> Result<String> {
+    pub fn directives(&self, global: &Global, function: &Function) -> Result<String> {
+        let place = global.span;
         let (attributes, mut text) = (&self.module.attribute_sets[function.attributes], String::new());
         if !function.is_kernel() {
             return Ok(text);
@@ -199,6 +196,11 @@ impl Unit<'_> {
             };
             // Zero leaves it to the launch.
             given.extend((!numbers.contains(&0)).then_some((directive, numbers)));
+        }
+        if let Some(sizes) = self.module.group_sizes(global)?.required
+            && !given.iter().any(|it| it.0 == ".reqntid")
+        {
+            given.push((".reqntid", sizes.into()));
         }
         let has = |directive| given.iter().any(|it| it.0 == directive);
         for (directive, numbers) in &given {

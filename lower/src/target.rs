@@ -60,6 +60,7 @@ impl FromStr for Version {
 
     fn from_str(text: &str) -> std::result::Result<Self, String> {
         match text.split_once('.').map(|(major, minor)| (major.parse(), minor.parse())) {
+            Some((Ok(7 | 8), Ok(9))) => Err(format!("there is no version {text} of PTX")),
             Some((Ok(major @ 6..100), Ok(minor @ ..10))) => Ok(Self(major, minor)),
             _ => Err(format!("expected a version of PTX from 6.0 on, such as 8.7, found {}", quoted(text))),
         }
@@ -81,17 +82,20 @@ impl Architecture {
         }
     }
 
-    /// The first version that has it, and what we use on it.
-    fn first_version(self) -> Version {
-        match (self.number, self.suffix) {
+    /// The first version that has it, and what we use on it. `None` if `ptxas` 13.5 does not know it.
+    fn first_version(self) -> Option<Version> {
+        Some(match (self.number, self.suffix) {
             (..=86, _) => Version(7, 1),
             (87, _) => Version(7, 4),
+            (89 | 90, "") => Version(7, 8),
+            (90, _) => Version(8, 0),
+            (100 | 101, "" | "a") => Version(8, 6),
+            (120, "" | "a") => Version(8, 7),
+            (100 | 101 | 103 | 120 | 121, _) => Version(8, 8),
             (88 | 110, _) => Version(9, 0),
-            (..=90, "") => Version(7, 8),
-            (..=90, _) => Version(8, 0),
-            (100 | 101 | 120, "" | "a") => Version(8, 7),
-            _ => Version(8, 8),
-        }
+            (107, _) => Version(9, 4),
+            _ => return None,
+        })
     }
 }
 
@@ -128,13 +132,19 @@ impl Target {
         });
         let features = attribute("target-features").flat_map(|list| list.split(','));
         let asked = features.filter_map(|it| it.strip_prefix("+ptx")?.parse::<u32>().ok()).max();
-        let least = architecture.first_version();
+        let asked = asked.map(|it| Version(it / 10, it % 10));
+        let least = architecture.first_version().or(settings.version).or(asked).ok_or_else(|| {
+            Span::default().error(format!("{architecture} is not known, so its version of PTX must be given"))
+        })?;
+        let has_clusters_for_blocks =
+            module.attribute_sets.values().any(|it| it.has("nvvm.blocksareclusters"));
+        let default = if has_clusters_for_blocks { Version(9, 0) } else { DEFAULT_VERSION };
         let version = match settings.version {
             Some(version) if version < least => {
                 return Err(Span::default().error(format!("{architecture} needs PTX {least} or later")));
             }
             Some(version) => version,
-            None => asked.map_or(DEFAULT_VERSION, |it| Version(it / 10, it % 10)).max(least),
+            None => asked.unwrap_or(default).max(least),
         };
         Ok(Self { architecture, machine: architecture.number, version, address_width })
     }

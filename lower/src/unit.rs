@@ -35,6 +35,9 @@ pub struct Unit<'a> {
     pub pledges: Option<RefCell<Pledges>>,
     /// The rows of the table that have been looked up.
     pub intrinsics: RefCell<FxHashMap<&'a str, Option<std::rc::Rc<Intrinsic>>>>,
+    /// The shared variables that start as zero, and those of them that some kernel clears.
+    pub to_clear: Vec<Symbol>,
+    pub cleared: RefCell<FxHashSet<Symbol>>,
     /// `None` for one that PTX cannot spell.
     names: SecondaryMap<Symbol, Option<String>>,
     /// The kinds of variable that `nvvm.annotations` names.
@@ -96,19 +99,23 @@ impl<'a> Unit<'a> {
             }
             _ => None,
         });
-        Ok(Self {
+        let mut unit = Self {
             module,
             target: Target::new(module, settings)?,
             fuses_all: settings.fuses_all,
             pledges: settings.pledges.then(RefCell::default),
             intrinsics: RefCell::default(),
+            to_clear: Vec::new(),
+            cleared: RefCell::default(),
             names: names(module),
             annotations: annotations.collect(),
             users: RefCell::default(),
             user: Cell::default(),
             files: RefCell::default(),
             work: Cell::new(0),
-        })
+        };
+        unit.to_clear = module.symbols().filter(|(_, it)| unit.needs_clearing(it)).map(|it| it.0).collect();
+        Ok(unit)
     }
 
     pub fn name(&self, symbol: Symbol) -> Result<&str> {
@@ -191,9 +198,10 @@ impl<'a> Unit<'a> {
     pub fn lower(self) -> Result<Lowered> {
         let (module, Target { architecture, version, address_width, .. }) = (self.module, &self.target);
         let defined = module.functions().filter(|&(symbol, _)| self.is_defined(&module[symbol]));
+        let freezes = function::Freezes::find(&self)?;
         let bodies = defined.map(|(symbol, it)| {
             self.user.set(Users::Function(symbol));
-            Ok((symbol, function::lower(&self, symbol, it)?))
+            Ok((symbol, function::lower(&self, &freezes, symbol, it)?))
         });
         let bodies = bodies.collect::<Result<Vec<_>>>()?;
         self.user.set(Users::Module);

@@ -1,8 +1,9 @@
 //! Atomic operations, with their ordering and scope. Those that the machine lacks become loops.
 
-use ptx_opt_ir::{Float, Ordering, Predicate, Scope, Update};
+use ptx_opt_ir::{Float, FloatPredicate, Ordering, Predicate, Scope, Update};
 
 use super::{Base, Code, Place, Run, Scalar, Space};
+use crate::Version;
 
 /// An atomic access of at most 64 bits.
 #[derive(Clone, Copy)]
@@ -12,6 +13,8 @@ pub struct Atomic<'a> {
     pub address: Scalar,
     pub ordering: Ordering,
     pub scope: Scope,
+    /// Whether subnormal numbers of 32 bits may be flushed to zero.
+    pub may_flush: bool,
 }
 
 impl Code<'_> {
@@ -86,9 +89,10 @@ impl Atomic<'_> {
     pub fn update(self, update: Update, format: Option<Float>, value: Scalar) -> Scalar {
         use Update::*;
         let (code, bits) = (self.code, value.width);
-        let pair = |format: Float| super::when(bits > format.width(), "x2");
+        // An `atom` of two floats is atomic only for each of them.
+        let is_vector = format.is_some_and(|it| it.width() < bits);
         let operation = match (update, format, bits) {
-            _ if !self.space.is_contended() => None,
+            _ if !self.space.is_contended() || is_vector => None,
             (Sub, _, 32 | 64) => return self.update(Add, format, code.sub(value.like(0), value)),
             (Exchange, _, 32 | 64) => Some(format!("exch.b{bits}")),
             (And | Or | Xor, _, 32 | 64) => Some(format!("{}.b{bits}", update.name())),
@@ -96,9 +100,12 @@ impl Atomic<'_> {
             (Max | Min, _, 32 | 64) => Some(format!("{}.s{bits}", update.name())),
             (UMax | UMin, _, 32 | 64) => Some(format!("{}.u{bits}", &update.name()[1..])),
             (Increment | Decrement, _, 32) => Some(format!("{}.u32", &update.name()[1..4])),
-            (FAdd, Some(Float::Single), 32) | (FAdd, Some(Float::Double), _) => Some(format!("add.f{bits}")),
-            (FAdd, Some(format), 16 | 32) if format == Float::Half || code.target.machine >= 90 => {
-                Some(format!("add.noftz.{}{}", format.short_name(), pair(format)))
+            (FAdd, Some(Float::Single), _) if !self.may_flush && self.space != Space::Shared => {
+                return self.add_without_flushing(value);
+            }
+            (FAdd, Some(Float::Single | Float::Double), _) => Some(format!("add.f{bits}")),
+            (FAdd, Some(format), _) if format == Float::Half || code.target.machine >= 90 => {
+                Some(format!("add.noftz.{}", format.short_name()))
             }
             _ => None,
         };
@@ -106,6 +113,28 @@ impl Atomic<'_> {
             Some(operation) => self.atom(&operation, self.address, &[value]),
             None => self.retry(bits, |old| code.updated(update, format, old, value)),
         }
+    }
+
+    /// On global memory, `atom.add.f32` flushes subnormal numbers. That can change the sum only if the addend is tiny.
+    fn add_without_flushing(self, value: Scalar) -> Scalar {
+        // Beside this, a subnormal number is rounded away, and a sum that cancels is zero or normal.
+        const LEAST_SAFE: u32 = (127 - 101) << 23;
+        const SIGN: u32 = 1 << 31;
+        let (code, floats) = (self.code, self.code.floats(Float::Single));
+        let add = |operation| self.atom(operation, self.address, &[value]);
+        if code.target.machine >= 90 && code.target.version >= Version(9, 4) {
+            return add("add.noftz.f32");
+        }
+        if value.as_constant().is_some_and(|bits| bits as u32 & !SIGN >= LEAST_SAFE) {
+            return add("add.f32");
+        }
+        let magnitude = floats.apply("abs", &[value]);
+        let is_below = |bits| floats.compare(FloatPredicate::Olt, magnitude, Scalar::word(bits));
+        // Zeros are common, and change only a negative zero, so they need no loop.
+        let add_zero = || self.compare_and_exchange(Scalar::word(SIGN), value);
+        let add_in_loop = || self.retry(32, |old| floats.apply("add.rn", &[old, value]));
+        let add_tiny = || code.either(32, is_below(1), add_zero, add_in_loop);
+        code.either(32, is_below(LEAST_SAFE), add_tiny, || add("add.f32"))
     }
 
     /// Returns the old value.

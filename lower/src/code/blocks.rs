@@ -51,7 +51,7 @@ impl Code<'_> {
             )
         };
         let is_forwards = self.compare(Predicate::Ule, generic(to), generic(from));
-        self.for_each(length.like(0), length, 1, |done| {
+        self.for_each(length.like(0), length, length.like(1), |done| {
             let offset = self.select(is_forwards, done, self.add(length, self.not(done)));
             self.copy_unrolled(self.indexed(to, offset, 1), self.indexed(from, offset, 1), 1);
         });
@@ -67,6 +67,19 @@ impl Code<'_> {
         });
     }
 
+    /// Each of `threads` threads clears its share of a block.
+    pub fn clear_together(&self, to: Place, length: u64, thread: Scalar, threads: Scalar) {
+        let unit: u64 = 1 << (length | to.widest()).trailing_zeros();
+        let [start, step] = [thread, threads].map(|it| self.mul(it, it.like(unit.into())));
+        self.for_each(start, start.like(length.into()), step, |offset| {
+            self.fill_block(
+                self.indexed(to, offset, unit),
+                Scalar::constant(8, 0),
+                Scalar::word(unit as u32),
+            );
+        });
+    }
+
     /// Calls `part` with offsets, lengths and the alignments of those offsets, which together cover a block.
     fn cover(&self, length: Scalar, unit: u64, part: impl Fn(Scalar, u64, u64)) {
         let (zero, known) = (length.like(0), length.as_constant().map(|length| length as u64));
@@ -77,21 +90,21 @@ impl Code<'_> {
             || self.and(length, length.like(!u128::from(unit - 1))),
             |it| length.like((it - it % unit).into()),
         );
-        self.for_each(zero, whole, unit, |offset| part(offset, unit, unit));
+        self.for_each(zero, whole, length.like(unit.into()), |offset| part(offset, unit, unit));
         match known {
             Some(length) => part(whole, length % unit, unit),
-            None if unit > 1 => self.for_each(whole, length, 1, |offset| part(offset, 1, 1)),
+            None if unit > 1 => self.for_each(whole, length, length.like(1), |offset| part(offset, 1, 1)),
             None => {}
         }
     }
 
-    fn for_each(&self, start: Scalar, end: Scalar, step: u64, body: impl FnOnce(Scalar)) {
+    fn for_each(&self, start: Scalar, end: Scalar, step: Scalar, body: impl FnOnce(Scalar)) {
         let done = self.label();
         self.jump_if(self.compare(Predicate::Ult, start, end), false, done);
         self.repeat([start], |[offset]| {
             self.line(format_args!(".pragma \"nounroll\""));
             body(offset);
-            let next = self.add(offset, offset.like(step.into()));
+            let next = self.add(offset, step);
             ([next], self.compare(Predicate::Ult, next, end))
         });
         self.place(done);

@@ -2,9 +2,11 @@
 //!
 //! The instruction goes on writing to it until a wait. `ptxas` takes a copy before then for a use, and waits at once.
 
+mod reads;
+
 use std::collections::BTreeMap;
 
-use ptx_opt_ir::{Block, Inst, Instruction, Op, Result, Type, Value};
+use ptx_opt_ir::{Block, Cast, Inst, Instruction, Op, Result, Type, Value};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Lowering;
@@ -17,14 +19,18 @@ pub type Word = (Inst, usize);
 #[derive(Default)]
 pub struct Accumulators {
     pub registers: FxHashMap<Word, Scalar>,
-    /// Those that something reads, other than to pass them on in their register.
-    read: FxHashSet<Word>,
+    /// Those that are still read when their register has been overwritten.
+    copied: FxHashSet<Word>,
+    /// The pieces of assembly whose results are read as one value.
+    wholes: FxHashSet<Inst>,
 }
 
 /// A value that a word starts as.
 #[derive(Clone, Copy)]
 struct Link {
     value: Value,
+    /// Among the operands.
+    position: usize,
     /// The word that the value is, if any.
     source: Option<Word>,
     /// The predecessor, for a phi.
@@ -32,8 +38,23 @@ struct Link {
 }
 
 type Links = FxHashMap<Word, Vec<Link>>;
+type Predecessors = FxHashMap<Block, Vec<Block>>;
 
-fn is_asynchronous(instruction: &Instruction) -> bool {
+/// What is written to the register of one family of words.
+struct Writes {
+    /// By the number of their instruction.
+    words: BTreeMap<u32, Word>,
+    /// What each block passes to phis as it ends. It does that whichever way it then goes.
+    passed: FxHashMap<Block, Link>,
+}
+
+impl Writes {
+    fn overwrites_at_end(&self, block: Block) -> bool {
+        self.passed.get(&block).is_some_and(|it| it.source.is_none())
+    }
+}
+
+pub(super) fn is_asynchronous(instruction: &Instruction) -> bool {
     let Op::Call(call) = &instruction.op else { return false };
     call.assembly.as_ref().is_some_and(|it| String::from_utf8_lossy(&it.text).contains("wgmma.mma_async"))
 }
@@ -51,6 +72,9 @@ impl Lowering<'_, '_> {
             (Op::ExtractValue(path), &[Value::Result(whole)]) if path.len() == 1 => {
                 Some((whole, path[0] as usize))
             }
+            (Op::Cast(Cast::Bits), &[source]) if self.body.producer(source)?.op != instruction.op => {
+                self.word(source)
+            }
             _ => Some((inst, 0)),
         }
     }
@@ -61,12 +85,24 @@ impl Lowering<'_, '_> {
         !registers.is_empty() && self.word(value).and_then(|word| registers.get(&word)) == Some(&register)
     }
 
-    /// What stands for a word that has just been given its register. That of an accumulator is soon overwritten.
+    /// The register of an accumulator that is read from there, at each use.
+    pub(super) fn in_place(&self, value: Value) -> Option<Scalar> {
+        let Accumulators { registers, copied, .. } = &self.accumulators;
+        if registers.is_empty() {
+            return None;
+        }
+        registers.get(&self.word(value).filter(|word| !copied.contains(word))?).copied()
+    }
+
+    /// What stands for a word that has just been given its register.
     pub(super) fn kept(&self, word: Word, register: Scalar) -> Scalar {
-        match self.accumulators.registers.contains_key(&word) {
-            false => register,
-            true if self.accumulators.read.contains(&word) => self.code.copy(register),
-            true => Scalar::undefined(register.width),
+        let Accumulators { registers, copied, wholes } = &self.accumulators;
+        if copied.contains(&word) {
+            self.code.copy(register)
+        } else if registers.contains_key(&word) && !wholes.contains(&word.0) {
+            Scalar::undefined(register.width)
+        } else {
+            register
         }
     }
 
@@ -77,7 +113,7 @@ impl Lowering<'_, '_> {
         if starts.is_empty() {
             return Ok(found);
         }
-        let mut predecessors = FxHashMap::<Block, Vec<Block>>::default();
+        let mut predecessors = Predecessors::default();
         for &block in reached {
             self.body
                 .terminator(block)
@@ -93,7 +129,7 @@ impl Lowering<'_, '_> {
                 neighbours.entry(source).or_default().push(word);
             }
         }
-        let mut seen = FxHashSet::default();
+        let (reads, mut seen) = (self.reads(reached, &links), FxHashSet::default());
         for first in starts
             .iter()
             .flat_map(|&(inst, it)| (0..self.result_types(it.ty).len()).map(move |at| (inst, at)))
@@ -105,38 +141,18 @@ impl Lowering<'_, '_> {
                     pending.extend(neighbours.get(&word).into_iter().flatten());
                 }
             }
-            if family.len() > 1 && self.can_share(&family, &links, &predecessors)? {
-                let register = self.code.fresh(32);
-                found.registers.extend(family.into_iter().map(|word| (word, register)));
-            }
-        }
-
-        found.read = self.read_words(instructions(), &links);
-        Ok(found)
-    }
-
-    /// Those with a use that is not a link.
-    fn read_words<'i>(
-        &self,
-        instructions: impl Iterator<Item = (Inst, &'i Instruction)>,
-        links: &Links,
-    ) -> FxHashSet<Word> {
-        let (mut uses, mut wholes) = (FxHashMap::<Word, usize>::default(), FxHashSet::default());
-        for (inst, user) in instructions {
-            let is_part = matches!(user.op, Op::ExtractValue(_))
-                && self.word(Value::Result(inst)).is_some_and(|it| links.contains_key(&it));
-            for &operand in user.operands.iter().filter(|_| !is_part) {
-                match self.word(operand) {
-                    Some(word) => *uses.entry(word).or_default() += 1,
-                    None => _ = wholes.insert(operand),
+            let Some(writes) = self.shared_writes(&family, &links, &predecessors)? else { continue };
+            let register = self.code.fresh(32);
+            for word in family {
+                found.registers.insert(word, register);
+                if !self.outlasts_reads(word, &reads, &writes, &predecessors)? {
+                    found.copied.insert(word);
+                } else if reads.has_whole(word.0) {
+                    found.wholes.insert(word.0);
                 }
             }
         }
-        for source in links.values().flatten().filter_map(|it| it.source) {
-            uses.entry(source).and_modify(|count| *count -= 1);
-        }
-        let is_read = |word: &Word| uses.get(word) > Some(&0) || wholes.contains(&Value::Result(word.0));
-        links.keys().copied().filter(is_read).collect()
+        Ok(found)
     }
 
     /// Each word, with what it starts as.
@@ -146,12 +162,12 @@ impl Lowering<'_, '_> {
         reached: &FxHashSet<Block>,
     ) -> Links {
         let mut links = Links::default();
-        let link = |value, from| Link { value, source: self.word(value), from };
+        let link = |(position, value), from| Link { value, position, source: self.word(value), from };
         for (inst, instruction) in instructions {
-            let operands = instruction.operands.iter().copied();
+            let operands = instruction.operands.iter().copied().enumerate();
             if instruction.op == Op::Phi && self.is_word(instruction.ty) {
                 let incoming = operands.zip(&instruction.blocks).filter(|(_, from)| reached.contains(from));
-                links.insert((inst, 0), incoming.map(|(value, &from)| link(value, Some(from))).collect());
+                links.insert((inst, 0), incoming.map(|(operand, &from)| link(operand, Some(from))).collect());
             } else if let Op::Call(call) = &instruction.op
                 && let Some(assembly) = &call.assembly
             {
@@ -164,9 +180,9 @@ impl Lowering<'_, '_> {
                             .then(|| ((inst, at), Vec::new())),
                     );
                 }
-                for (constraint, value) in inputs.iter().zip(operands) {
+                for (constraint, operand) in inputs.iter().zip(operands) {
                     if let Some(own) = constraint.parse().ok().and_then(|at| links.get_mut(&(inst, at))) {
-                        own.push(link(value, None));
+                        own.push(link(operand, None));
                     }
                 }
             }
@@ -176,29 +192,42 @@ impl Lowering<'_, '_> {
         links
     }
 
-    /// Whether, wherever one of these words is passed on, it is the last that was written to their register.
-    fn can_share(
+    /// `None` unless, wherever one of these words is passed on, it is the last that was written to their register.
+    fn shared_writes(
         &self,
         family: &[Word],
         links: &Links,
-        predecessors: &FxHashMap<Block, Vec<Block>>,
-    ) -> Result<bool> {
-        let writers = BTreeMap::from_iter(family.iter().map(|&word| (word.0.as_u32(), word)));
-        // What each block passes to phis as it ends. It does that whichever way it then goes.
-        let (mut passed, mut pending) = (FxHashMap::<Block, Link>::default(), Vec::new());
+        predecessors: &Predecessors,
+    ) -> Result<Option<Writes>> {
+        let words = BTreeMap::from_iter(family.iter().map(|&word| (word.0.as_u32(), word)));
+        if family.len() < 2 || words.len() < family.len() {
+            return Ok(None);
+        }
+        let (mut passed, mut wanted) = (FxHashMap::<Block, Link>::default(), Vec::new());
         for (inst, link) in family.iter().flat_map(|word| links[word].iter().map(|&link| (word.0, link))) {
             let (block, end) = match link.from {
                 Some(from) if passed.insert(from, link).is_some_and(|other| other.value != link.value) => {
-                    return Ok(false);
+                    return Ok(None);
                 }
                 Some(from) => (from, self.body.blocks[from].end),
                 None => (self.body.block_of(inst), inst.as_u32()),
             };
-            pending.extend(link.source.map(|word| (word, block, end)));
+            wanted.extend(link.source.map(|word| (word, block, end)));
         }
+        let writes = Writes { words, passed };
+        Ok(self.are_current(wanted, &writes, predecessors)?.then_some(writes))
+    }
+
+    /// Whether each word is the last that was written before the instruction of this number in this block.
+    fn are_current(
+        &self,
+        mut pending: Vec<(Word, Block, u32)>,
+        writes: &Writes,
+        predecessors: &Predecessors,
+    ) -> Result<bool> {
         let mut wanted_at_end = FxHashMap::default();
         while let Some((word, block, end)) = pending.pop() {
-            match writers.range(self.body.blocks[block].start..end).next_back() {
+            match writes.words.range(self.body.blocks[block].start..end).next_back() {
                 Some((_, &last)) if last == word => continue,
                 Some(_) => return Ok(false),
                 None => {}
@@ -206,13 +235,13 @@ impl Lowering<'_, '_> {
             for &from in predecessors.get(&block).into_iter().flatten() {
                 self.unit.spend(1, self.span.get())?;
                 match wanted_at_end.insert(from, word) {
-                    _ if passed.get(&from).is_some_and(|it| it.source.is_none()) => return Ok(false),
+                    _ if writes.overwrites_at_end(from) => return Ok(false),
                     Some(other) if other != word => return Ok(false),
                     Some(_) => {}
                     None => pending.push((word, from, self.body.blocks[from].end)),
                 }
             }
         }
-        Ok(writers.len() == family.len())
+        Ok(true)
     }
 }

@@ -5,6 +5,7 @@ use ptx_opt_known_bits::word::signed;
 use ptx_opt_nvptx::Pledges;
 
 use super::Lowering;
+use super::accumulators::is_asynchronous;
 use crate::code::{OWN, Scalar};
 
 /// Replaces each `$0` or `${0}` by that operand, and `$$` by `$`. The error is what cannot be replaced.
@@ -106,12 +107,18 @@ impl Lowering<'_, '_> {
             Some(128) => code.target.require("8.3", "the constraint `q`", place).map(|()| 128),
             width => width.ok_or_else(|| unsupported(constraint)),
         };
-        let mut registers = Vec::new();
+        let (mut registers, is_frozen) =
+            (Vec::new(), self.freezes.has_source(self.symbol, inst) && !is_asynchronous(call));
         for (&constraint, &ty) in outputs.iter().zip(&results) {
             self.packed_width(ty)?;
             let (width, shared) =
                 (width(constraint)?, self.accumulators.registers.get(&(inst, registers.len())));
-            registers.push(shared.copied().unwrap_or_else(|| code.fresh(width)));
+            registers.push(match shared {
+                Some(&register) => register,
+                // The text need not write every output.
+                None if is_frozen => code.copy(Scalar::constant(width, 0)),
+                None => code.fresh(width),
+            });
         }
         let template = Pledges::defused(&String::from_utf8_lossy(&assembly.text));
         // Only `mov` can name a pair, and a register that the text declares could hide one of ours.
@@ -128,19 +135,22 @@ impl Lowering<'_, '_> {
             false => register.to_string(),
         };
         let is_tied = |number: usize| inputs.iter().any(|it| it.parse() == Ok(number));
-        let mut names = Vec::from_iter(registers.iter().enumerate().map(|(at, &it)| name(it, is_tied(at))));
+        let mut names =
+            Vec::from_iter(registers.iter().enumerate().map(|(at, &it)| name(it, is_frozen || is_tied(at))));
         for (&constraint, &argument) in inputs.iter().zip(&call.operands) {
-            let (value, tied) =
-                (self.packed(argument)?, constraint.parse().ok().filter(|&it: &usize| it < registers.len()));
+            let tied = constraint.parse().ok().filter(|&it: &usize| it < registers.len());
+            if let Some(output) = tied.filter(|&it| self.is_accumulated_in(argument, registers[it])) {
+                names.push(names[output].clone());
+                continue;
+            }
+            let value = self.packed(argument)?;
             let text = match (constraint, tied, value.as_constant()) {
-                ("n" | "i", _, Some(bits)) => signed(value.width.max(2), bits).to_string(),
+                ("n" | "i", _, Some(bits)) => signed(value.width, bits).to_string(),
                 ("n" | "i", ..) => {
                     return Err(place.error("the constraint `n` or `i` needs a constant integer"));
                 }
                 (_, Some(output), _) => {
-                    if !self.is_accumulated_in(argument, registers[output]) {
-                        code.assign(registers[output], code.resize(value, false, registers[output].width));
-                    }
+                    code.assign(registers[output], code.resize(value, false, registers[output].width));
                     names[output].clone()
                 }
                 _ => name(code.held(code.resize(value, false, width(constraint)?)), true),

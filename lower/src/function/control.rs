@@ -77,8 +77,9 @@ impl Lowering<'_, '_> {
             }
             let scalars = self.in_space(value, self.space_of(Value::Result(phi)))?;
             let moves = registers.iter().zip(code.repack(&scalars, registers.iter().map(|it| it.width)));
+            let is_frozen = self.freezes.reaches_phi(self.symbol, phi);
             moves
-                .filter(|(_, scalar)| scalar.form != Form::Undefined)
+                .filter(|(_, scalar)| is_frozen || scalar.form != Form::Undefined)
                 .for_each(|(&register, scalar)| code.assign(register, scalar));
             self.unit.spend(super::SCALAR_BYTES * registers.len(), terminator.span)?;
         }

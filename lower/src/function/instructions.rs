@@ -20,6 +20,9 @@ impl Lowering<'_, '_> {
         let (operands, space) = (&instruction.operands[..], self.space_of(Value::Result(inst)));
         let scalars = match instruction.op {
             Op::Float(FloatOp::Mul) if self.fusions.uses[inst] == 0 => return Ok(Vec::new()),
+            Op::ExtractValue(_) | Op::Cast(_) if self.in_place(Value::Result(inst)).is_some() => {
+                return Ok(Vec::new());
+            }
             Op::Float(op) if self.fusions.products[inst].is_some() => {
                 return self.fused(instruction, op, self.fusions.products[inst] == Some(0));
             }

@@ -26,13 +26,23 @@ impl Lowering<'_, '_> {
     ) -> Result<Vec<Scalar>> {
         let (code, layout, count) =
             (&self.code, self.types.layout(element), self.scalar(instruction.operands[0])?);
-        let (alignment, width) = (alignment.unwrap_or(layout.alignment), self.types.width(instruction.ty));
+        let (alignment, width) = (
+            alignment.unwrap_or_else(|| self.types.preferred_alignment(element)),
+            self.types.width(instruction.ty),
+        );
         if !matches!(self.declared_space(instruction.ty)?, Space::Generic | Space::Local) {
             return self.unsupported("an `alloca` outside the generic and the local address space");
         }
         if let Some(count) = count.as_constant().filter(|_| self.body.block_of(inst).as_u32() == 0) {
             return match u32::try_from(count.saturating_mul(layout.size.into())) {
-                Ok(size) => Ok(vec![self.local(size.into(), alignment, width)]),
+                Ok(size) => {
+                    let address = self.local(size.into(), alignment, width);
+                    if self.freezes.reaches_locals {
+                        let place = Place::new(Space::Local, Base::Address(address), alignment);
+                        code.fill_block(place, Scalar::constant(8, 0), Scalar::word(size));
+                    }
+                    Ok(vec![address])
+                }
                 Err(_) => self.unsupported("an `alloca` of 4 GiB or more"),
             };
         }
@@ -76,10 +86,16 @@ impl Lowering<'_, '_> {
 
     /// The modifiers of a load or a store.
     fn ordering(&self, instruction: &Instruction, access: Access, space: Space, strongest: &str) -> String {
+        let is_volatile = instruction.flags.contains(Flags::VOLATILE);
         match access.ordering {
             _ if !space.is_contended() => String::new(),
+            // Both are relaxed at the scope of the system, and are neither merged nor left out.
+            Some(Ordering::Unordered | Ordering::Monotonic) if is_volatile => {
+                let has_mmio = space == Space::Global && self.code.target.version >= Version(8, 2);
+                (if has_mmio { ".mmio.relaxed.sys" } else { ".volatile" }).to_owned()
+            }
             Some(ordering) => self.code.ordered(ordering, access.scope, strongest),
-            None => crate::code::when(instruction.flags.contains(Flags::VOLATILE), ".volatile").to_owned(),
+            None => crate::code::when(is_volatile, ".volatile").to_owned(),
         }
     }
 
@@ -120,7 +136,8 @@ impl Lowering<'_, '_> {
                 address,
                 self.alignment(access, self.type_of(operands[1]))?,
             ))?;
-            Ok(Atomic { code, space: place.space, address, ordering, scope: access.scope })
+            let may_flush = code.flushes || instruction.attachment("atomic.ignore.denormal.mode").is_some();
+            Ok(Atomic { code, space: place.space, address, ordering, scope: access.scope, may_flush })
         };
         let own = |access: Access| access.ordering.expect("it has been checked");
         Ok(match instruction.op {

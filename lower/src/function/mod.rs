@@ -4,7 +4,9 @@ mod accumulators;
 mod addresses;
 mod assembly;
 mod calls;
+mod clearing;
 mod control;
+mod freezes;
 mod fusion;
 mod instructions;
 mod intrinsics;
@@ -27,9 +29,11 @@ use rustc_hash::FxHashMap;
 
 use self::accumulators::Accumulators;
 use self::control::Loop;
+pub use self::freezes::Freezes;
 use self::fusion::Fusions;
 use self::spaces::Spaces;
 use self::values::Scalars;
+use crate::attributes::flushes;
 use crate::code::{Code, Label, Scalar};
 use crate::unit::Unit;
 
@@ -45,11 +49,13 @@ struct Lowering<'a, 'm> {
     unit: &'a Unit<'m>,
     module: &'m Module,
     types: &'m Types,
+    symbol: Symbol,
     function: &'m Function,
     body: &'m Body,
     code: Code<'a>,
     spaces: Spaces,
     fusions: Fusions,
+    freezes: &'a Freezes,
     accumulators: Accumulators,
     /// Whether the bytes that a pointer can read are worth a pledge, and stay readable.
     pledges_extents: bool,
@@ -65,14 +71,12 @@ struct Lowering<'a, 'm> {
     assembly: RefCell<Vec<(Range<usize>, Span)>>,
 }
 
-fn flushes(module: &Module, function: &Function) -> bool {
-    let attributes = &module.attribute_sets[function.attributes];
-    let older = attributes.text("denormal-fp-math-f32").or(attributes.text("denormal-fp-math"));
-    let newer = attributes.text("denormal_fpenv").and_then(|modes| modes.rsplit("float:").next());
-    older.or(newer).is_some_and(|mode| mode.trim_start().starts_with("preserve"))
-}
-
-pub fn lower<'m>(unit: &Unit<'m>, symbol: Symbol, function: &'m Function) -> Result<Definition> {
+pub fn lower<'m>(
+    unit: &Unit<'m>,
+    freezes: &Freezes,
+    symbol: Symbol,
+    function: &'m Function,
+) -> Result<Definition> {
     let (module, span) = (unit.module, unit.module[symbol].span);
     let (body, heading) = (function.body.as_ref().expect("it is defined"), unit.heading(symbol, function)?);
     let dominators = body.dominators();
@@ -80,9 +84,15 @@ pub fn lower<'m>(unit: &Unit<'m>, symbol: Symbol, function: &'m Function) -> Res
         unit,
         module,
         types: &module.types,
+        symbol,
         function,
         body,
-        code: Code::new(&unit.target, flushes(module, function), unit.pledges.as_ref()),
+        freezes,
+        code: Code::new(
+            &unit.target,
+            flushes(&module.attribute_sets[function.attributes], span)?,
+            unit.pledges.as_ref(),
+        ),
         spaces: Spaces::infer(unit, function, body, &dominators.order)?,
         fusions: Fusions::find(module, body, unit.fuses_all, unit.target.machine),
         accumulators: Accumulators::default(),
@@ -98,6 +108,7 @@ pub fn lower<'m>(unit: &Unit<'m>, symbol: Symbol, function: &'m Function) -> Res
     lowering.accumulators = lowering.find_accumulators(&dominators.order)?;
     lowering.prepare_phis(&dominators.order)?;
     lowering.parameters = lowering.receive(unit.name(symbol)?)?;
+    lowering.clear_shared_memory()?;
 
     // A value must be lowered before its uses, but the blocks are printed as the input has them.
     let mut layout = Vec::from_iter(dominators.order.iter().map(|&block| (block, 0..0)));
@@ -112,8 +123,11 @@ pub fn lower<'m>(unit: &Unit<'m>, symbol: Symbol, function: &'m Function) -> Res
 
     let (pieces, locals, (registers, code)) =
         (lowering.assembly.take(), lowering.locals.take(), lowering.code.finish());
-    let mut text =
-        format!("\n{heading}{}\n{{\n{}{registers}\n", unit.directives(function, span)?, locals.concat());
+    let mut text = format!(
+        "\n{heading}{}\n{{\n{}{registers}\n",
+        unit.directives(&module[symbol], function)?,
+        locals.concat()
+    );
     let mut assembly = Vec::new();
     for (_, range) in layout {
         let own = pieces[pieces.partition_point(|it| it.0.start < range.start)..]
@@ -150,7 +164,7 @@ impl<'m> Lowering<'_, 'm> {
             self.unit
                 .spend(self.code.position() - before + SCALAR_BYTES * scalars.len(), instruction.span)?;
             self.results[inst] = Some(scalars.into());
-            if self.code.takes_pledges() {
+            if self.code.takes_pledges() && self.in_place(ptx_opt_ir::Value::Result(inst)).is_none() {
                 self.pledge_result(inst, instruction, sure.contains(&inst), before)?;
             }
         }

@@ -34,6 +34,9 @@ impl Lowering<'_, '_> {
 
     /// As it is held.
     pub(super) fn held(&self, value: Value) -> Result<Scalars> {
+        if let Some(register) = self.in_place(value) {
+            return Ok(self.code.repack(&[register], self.widths(self.type_of(value))).into());
+        }
         Ok(match value {
             Value::Parameter(number) => Rc::clone(&self.parameters[number as usize]),
             Value::Result(inst) => self.results[inst].clone().expect("a value is lowered before its uses"),

@@ -1,5 +1,6 @@
 //! What `compile` makes of integer and masked kernels.
 
+mod fixed_values;
 mod knowledge;
 mod masked;
 mod with_llvm;

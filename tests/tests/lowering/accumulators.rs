@@ -9,16 +9,27 @@ use crate::{assert_alike, bodies, lower};
 /// As in a matrix multiplication with several stages.
 const PIPELINED: &str = include_str!("../../ir/lowering/pipelined.ll");
 
+const READ_AFTER_WAIT: &str = include_str!("../../ir/lowering/read-after-wait.ll");
+
 #[test]
 fn nothing_is_copied_between_the_first_product_and_the_last_wait() {
-    let code = bodies(&lower(PIPELINED, "sm_90a")).remove("pipelined").unwrap();
-    let products = Vec::from_iter(code.iter().filter(|it| it.starts_with("wgmma.mma_async")));
-    assert_eq!(products, [products[0]; 2]);
-    let accumulators = Vec::from_iter(products[0].split(['{', '}']).nth(1).unwrap().split(", "));
-    let in_flight =
-        code.iter().skip_while(|it| !it.contains("wgmma.fence")).take_while(|it| !it.ends_with("aligned 0"));
-    for statement in in_flight.filter(|it| !it.contains("wgmma")) {
-        assert!(!statement.split([' ', ',']).any(|it| accumulators.contains(&it)), "{statement}");
+    for (source, count) in [(PIPELINED, 2), (READ_AFTER_WAIT, 1)] {
+        for ptx in [lower(source, "sm_90a"), compile(source)] {
+            let code = bodies(&ptx).remove("pipelined").unwrap();
+            let products = Vec::from_iter(code.iter().filter(|it| it.starts_with("wgmma.mma_async")));
+            assert_eq!(products, vec![products[0]; count]);
+            let accumulators = Vec::from_iter(products[0].split(['{', '}']).nth(1).unwrap().split(", "));
+            let in_flight = code
+                .iter()
+                .skip_while(|it| !it.contains("wgmma.fence"))
+                .take_while(|it| !it.ends_with("aligned 0"));
+            for statement in in_flight.filter(|it| !it.contains("wgmma")) {
+                assert!(
+                    !statement.split([' ', ',']).any(|it| accumulators.contains(&it)),
+                    "{statement}\n{ptx}"
+                );
+            }
+        }
     }
 }
 
@@ -27,6 +38,7 @@ fn nothing_is_copied_between_the_first_product_and_the_last_wait() {
 #[ignore = "needs ptxas: run `python3 tests/run.py`"]
 fn ptxas_adds_no_wait() {
     assemble(&compile(PIPELINED)).unwrap();
+    assemble(&compile(READ_AFTER_WAIT)).unwrap();
 }
 
 /// A loop with a branch in it. Each choice picks a value. All zeros make one chain.
@@ -47,12 +59,14 @@ fn program(mark: &str, choices: &[usize]) -> String {
         format!("%q = phi i32 [{}, %entry], [{}, %latch]", pick("%x %x %x %a"), pick("%x %x %x %d %p")),
         "%i = phi i32 [0, %entry], [%next, %latch]".into(),
         step("b", 2, pick("%p %q %a %x")),
+        "%held = select i1 true, i32 %b, i32 0\n%lanes = bitcast i32 %b to <2 x i16>".into(),
         "%odd = trunc i32 %i to i1\nbr i1 %odd, label %side, label %latch\nside:".into(),
         step("c", 3, pick("%b %p %x")),
         "br label %latch\nlatch:".into(),
         format!("%m = phi i32 [{}, %loop], [{}, %side]", pick("%b %p 5"), pick("%c %b %x")),
         step("d", 4, pick("%m %b %p %q")),
-        format!("store volatile i32 {}, ptr %out", pick("%d %m %b %p %q %a")),
+        "%lane = bitcast <2 x i16> %lanes to i32".into(),
+        format!("store volatile i32 {}, ptr %out", pick("%d %m %b %p %q %a %held %lane")),
         "%next = add i32 %i, 1\n%last = and i32 %n, 3\n%again = icmp ult i32 %i, %last".into(),
         "br i1 %again, label %loop, label %end\nend:".into(),
         format!("%e = phi i32 [{}, %entry], [{}, %latch]", pick("%a %x 0"), pick("%d %m %p %b")),

@@ -43,6 +43,14 @@ fn results_come_in_order_and_narrow_operands_are_extended() {
 }
 
 #[test]
+fn a_constant_operand_is_signed() {
+    let call =
+        r#"call void asm sideeffect "// $0 $1 $2 $3", "n,i,n,n"(i1 true, i1 false, i8 255, i16 40000)"#;
+    let ptx = lower(&kernel(&format!("{call}\n%r = add i32 %a, %b")), "sm_90");
+    assert_eq!(matches("// .*", &ptx), "// -1 0 -1 -25536");
+}
+
+#[test]
 fn its_own_registers_do_not_hide_its_operands() {
     assert_means(
         r#"%r = call i32 asm "{ .reg .b32 %r<9>; not.b32 %r0, $1; add.u32 $0, %r0, $2; }", "=r,r,0"(i32 %a, i32 %b)"#,

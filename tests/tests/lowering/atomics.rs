@@ -38,6 +38,11 @@ fn cases() -> Vec<String> {
     for value in ["half 1.0", "bfloat 1.0", "float 1.0", "double 1.0", "<2 x half> splat (half 1.0)"] {
         all.extend(["fadd", "fmax"].map(|update| format!("atomicrmw {update} ptr %p, {value} monotonic")));
     }
+    for pointer in ["ptr %p", "ptr addrspace(1) %global", "ptr addrspace(3) %shared"] {
+        all.push(format!("load atomic volatile i32, {pointer} monotonic, align 4"));
+        all.push(format!("store atomic volatile i8 1, {pointer} unordered, align 1"));
+    }
+    all.push("atomicrmw fadd ptr addrspace(1) %global, float 0.0 monotonic".into());
     all.extend(
         ["atomicrmw add ptr %p, i8 1 acq_rel", "cmpxchg ptr %p, i16 1, i16 2 monotonic seq_cst"]
             .map(String::from),
@@ -51,6 +56,42 @@ fn a_sequential_update_has_a_fence_and_its_scope() {
     let update = r#"atomicrmw umin ptr addrspace(1) %global, i64 1 syncscope("cluster") seq_cst"#;
     assert_eq!(of(update, "sm_90"), "fence.sc.cluster atom.acquire.cluster.global.min.u64");
     assert_eq!(of(update, "sm_80"), "fence.sc.gpu atom.acquire.gpu.global.min.u64");
+}
+
+#[test]
+fn a_vector_is_updated_in_one_access_and_a_volatile_one_stays_so() {
+    let of = |body| matches(ACCESSES, &lower(&function("f", body), "sm_90"));
+    let sum = "atomicrmw fadd ptr addrspace(1) %global, <2 x half> splat (half 1.0) monotonic";
+    assert_eq!(of(sum), "ld.relaxed.sys.global.b32 atom.relaxed.sys.global.cas.b32");
+    let load = "load atomic volatile i32, ptr addrspace(1) %global monotonic, align 4";
+    assert_eq!(of(load), "ld.mmio.relaxed.sys.global.b32");
+}
+
+#[test]
+fn a_sum_of_floats_keeps_subnormal_numbers() {
+    let module = |attributes: &str| {
+        format!(
+            "define float @f(ptr %p, float %v) {attributes} {{\n%old = atomicrmw fadd ptr %p, float %v monotonic\nret float %old\n}}"
+        )
+    };
+    let (code, least_safe) = (&bodies(&lower(&module(""), "sm_90"))["f"], 2f32.powi(-101));
+    let sizes =
+        [0.0, 1e-45, 1e-38, f32::MIN_POSITIVE, least_safe / 2.0, least_safe.next_down(), least_safe, 1.0];
+    let numbers = sizes.map(|it| [it, -it]);
+    for &old in numbers.as_flattened() {
+        for &addend in numbers.as_flattened() {
+            let mut word = old.to_bits().into();
+            let found = Function::new(code).run_on(&[0, addend.to_bits().into()], &mut word);
+            assert_eq!(
+                [found as u32, word as u32],
+                [old, old + addend].map(f32::to_bits),
+                "{old:e} + {addend:e}"
+            );
+        }
+    }
+    let of = |attributes| matches(ACCESSES, &lower(&module(attributes), "sm_90"));
+    assert_eq!(of(crate::FLUSHING), "atom.relaxed.sys.add.f32");
+    assert_eq!(of(r#""target-features"="+ptx94""#), "atom.relaxed.sys.add.noftz.f32");
 }
 
 #[test]

@@ -199,6 +199,12 @@ impl<'a> Function<'a> {
                     let old = if words[0] == "ld" { *word ^ 0x1234_5678 } else { *word };
                     if words.contains(&"cas") && integer(ty, read(operands[2])) == old.into() {
                         *word = integer(ty, read(operands[3])) as u64;
+                    } else if mnemonic.ends_with(".add.f32") {
+                        // As on global memory.
+                        let flushed = |it: f32| if it.is_subnormal() { 0f32.copysign(it) } else { it };
+                        let [a, b] =
+                            [old, read(operands[2])].map(|bits| flushed(f32::from_bits(bits as u32)));
+                        *word = flushed(a + b).to_bits().into();
                     }
                     registers.insert(operands[0], old);
                 }

@@ -12,6 +12,7 @@ mod refusals;
 mod rounding;
 mod spaces;
 mod table;
+mod targets;
 mod variables;
 
 use std::collections::HashMap;

@@ -6,7 +6,7 @@ use ptx_opt_tests::tools::assemble;
 use crate::{SHORT_POINTERS, lower, matches};
 
 /// Types and attributes that `llc` declares as we do.
-const COMMON: [(&str, &str); 38] = [
+const COMMON: [(&str, &str); 44] = [
     ("i1", ""),
     ("i1", "signext"),
     ("i1", "zeroext"),
@@ -33,6 +33,12 @@ const COMMON: [(&str, &str); 38] = [
     ("<3 x float>", ""),
     ("<8 x float>", ""),
     ("<2 x ptr>", ""),
+    ("<4 x i1>", ""),
+    ("<16 x i1>", ""),
+    ("<3 x i4>", ""),
+    ("<2 x i24>", ""),
+    ("{<3 x i4>, i1}", ""),
+    ("[2 x <2 x i1>]", ""),
     ("{i8, i32}", ""),
     ("<{i8, i32}>", ""),
     ("[3 x i16]", ""),
@@ -47,9 +53,8 @@ const COMMON: [(&str, &str); 38] = [
     ("ptr", "byval(<{i8, i32}>)"),
 ];
 
-/// Those for which `llc` declares a type that PTX lacks, or less room than it uses.
-const ODD: [(&str, &str); 6] =
-    [("i7", "signext"), ("i24", ""), ("i48", ""), ("i65", ""), ("<4 x i1>", ""), ("{<3 x i4>, i1}", "")];
+/// Those for which `llc` declares a type that PTX lacks.
+const ODD: [(&str, &str); 4] = [("i7", "signext"), ("i24", ""), ("i48", ""), ("i65", "")];
 
 /// For each, a kernel and a function that pass it on to a function elsewhere.
 fn module(types: &[(&str, &str)]) -> String {
@@ -134,6 +139,7 @@ mod with_llvm {
             ("<{i8, i32}>", "i32", "1"),
             ("{i1, [3 x i16]}", "i16", "1, 2"),
             ("{i8, i128}", "i128", "1"),
+            ("{i8, <2 x i24>}", "<2 x i24>", "1"),
         ];
         let functions = members.iter().enumerate().map(|(id, (whole, member, path))| {
             let (kind, path) = if whole.starts_with('<') && !whole.contains('{') {
@@ -144,11 +150,11 @@ mod with_llvm {
             format!(
                 "define ptx_kernel void @read{id}(i8 %first, {whole} %whole, ptr %out) {{
                     %member = extract{kind} {whole} %whole, {path}
-                    store {member} %member, ptr %out
+                    store {member} %member, ptr %out, align 1
                     ret void
                 }}
                 define {whole} @write{id}(ptr %in) {{
-                    %member = load {member}, ptr %in
+                    %member = load {member}, ptr %in, align 1
                     %whole = insert{kind} {whole} zeroinitializer, {member} %member, {path}
                     ret {whole} %whole
                 }}\n"

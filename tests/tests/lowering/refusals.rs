@@ -35,6 +35,8 @@ fn instructions() {
         "store i32 1, ptr addrspace(4) null",
         "addrspacecast ptr %p to ptr addrspace(7)",
         "addrspacecast ptr %p to ptr addrspace(6)",
+        r#"call void %p() "nvvm.not_yet_invented""#,
+        r#"call void @llvm.trap() "trap-func-name"="stop""#,
         r#"call void asm "", "m"(ptr %p)"#,
         r#"call void asm "", "=*m"(ptr elementtype(i32) %p)"#,
         r#"call void asm "", "n"(i32 %i)"#,
@@ -73,7 +75,13 @@ fn definitions() {
         r#"define ptx_kernel void @k() "nvvm.maxntid"="1,2,3,4" { ret void }"#,
         r#"define ptx_kernel void @k() "nvvm.maxnreg"="32,32" { ret void }"#,
         r#"define ptx_kernel void @k() "nvvm.cluster_dim"="2" "target-cpu"="sm_80" { ret void }"#,
-        r#"define ptx_kernel void @k() "nvvm.blocksareclusters" { ret void }"#,
+        r#"define ptx_kernel void @k() "nvvm.blocksareclusters" "target-features"="+ptx87" { ret void }"#,
+        r#"define ptx_kernel void @k() "nvvm.not_yet_invented"="1" { ret void }"#,
+        r#"define ptx_kernel void @k(ptr "nvvm.not_yet_invented" %p) { ret void }"#,
+        r#"define ptx_kernel void @k(i64 %t) { ret void } !nvvm.annotations = !{!{ptr @k, !"rdoimage", i32 0}}"#,
+        "define ptx_kernel void @k() !intel_reqd_sub_group_size !{i32 16} { ret void }",
+        r#"define void @f() "instrument-function-entry-inlined"="enter" { ret void }"#,
+        r#"define void @f() "denormal-fp-math-f32"="ieee,preserve-sign" { ret void }"#,
         r#"define ptx_kernel void @k() "nvvm.blocksareclusters" "target-features"="+ptx90" { ret void }"#,
     ];
     let rows = cases.map(|case| {
@@ -95,6 +103,7 @@ fn targets() {
         ("sm_61", "8.0", "expected an architecture"),
         ("sm_71", "8.0", "expected an architecture"),
         ("sm_80a", "8.0", "expected an architecture"),
+        ("sm_90a", "8.9", "there is no version 8.9"),
         ("sm_90a", "7.8", "sm_90a needs PTX 8.0 or later"),
     ] {
         let mut options = options();
