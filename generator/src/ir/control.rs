@@ -3,7 +3,7 @@
 use super::{Builder, Type, Value};
 
 impl Builder {
-    fn start_block(&mut self, label: &str) {
+    pub(super) fn start_block(&mut self, label: &str) {
         self.body += &format!("{label}:\n");
         self.block = label.to_owned();
     }

@@ -94,7 +94,7 @@ impl Builder {
         self.values.push(byte);
     }
 
-    fn slot(&mut self, ty: &str) -> String {
+    pub(super) fn slot(&mut self, ty: &str) -> String {
         let name = self.fresh("%slot");
         self.slots += &format!("  {name} = alloca {ty}\n");
         name

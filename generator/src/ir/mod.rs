@@ -1,6 +1,7 @@
 //! Makes integer kernels in LLVM IR that end and do nothing undefined.
 
 mod control;
+mod freezes;
 mod masked;
 mod memory;
 mod operations;
@@ -79,7 +80,8 @@ pub fn program(steps: &[Step]) -> Program {
 impl Builder {
     fn step(&mut self) {
         let result = match self.dice.below(if self.depth < 2 { 32 } else { 28 }) {
-            0..=3 => self.arithmetic(),
+            0..=2 => self.arithmetic(),
+            3 => self.frozen(),
             4..=5 => self.flagged(),
             6..=8 => self.intrinsic(),
             9 => self.choice(),

@@ -45,7 +45,11 @@ fn agrees_with_lli(steps: &[Step]) -> Result<(), TestCaseError> {
     let (ir, inputs) = (&generated.ir, inputs(size));
     let calls = inputs.clone().map(|input| (KERNEL_NAME, [input, vec![0; 2 * size]].concat()));
     // About one program in a thousand crashes `lli`. More than a few fail the test.
-    let expected = under_lli(&generated.traced(), &calls).map_err(TestCaseError::reject)?;
+    let expected = match under_lli(&generated.traced(), &calls) {
+        Ok(expected) => expected,
+        Err(crash) if crash.starts_with("signal: ") => return Err(TestCaseError::reject(crash)),
+        Err(failure) => return Err(TestCaseError::fail(format!("{failure}\n{ir}"))),
+    };
     assert_eq!(expected.len(), inputs.len());
     for ptx in [compile_naively(ir), compile(ir)] {
         let (mut ours, blame) =
