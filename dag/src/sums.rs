@@ -132,7 +132,13 @@ impl Sums {
 
     /// The values that a sum is made of.
     pub fn atoms(&self, value: Value) -> impl Iterator<Item = Value> {
-        self.of(value).into_iter().flat_map(|sum| self.base(sum.base).1).map(|(atom, _)| atom.value)
+        self.terms(value).map(|(atom, _)| atom)
+    }
+
+    /// The same, each with its factor.
+    pub fn terms(&self, value: Value) -> impl Iterator<Item = (Value, u64)> {
+        let terms = self.of(value).into_iter().flat_map(|sum| self.base(sum.base).1);
+        terms.map(|&(atom, factor)| (atom.value, factor))
     }
 
     /// What is known about `to - from`, given what is about their atoms.

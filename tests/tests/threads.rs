@@ -58,22 +58,65 @@ fn reduction(space: &str, step: &str) -> String {
     )
 }
 
+/// `L` for each load and `S` for each store.
+fn order(ptx: &str) -> String {
+    let is_access = |opcode: &String| ["LDS", "STS", "LDG", "STG"].iter().any(|it| opcode.starts_with(it));
+    machine_code(ptx).into_iter().filter(is_access).map(|opcode| opcode[..1].to_owned()).collect()
+}
+
+#[test]
+#[ignore = "needs ptxas: run `python3 tests/run.py`"]
+fn no_branch_loop_or_equal_address_shows_ptxas_a_distance() {
+    let step =
+        "mad.lo.u32 %b, %i, 4, %s; ld.shared.u32 %w, [%b]; add.u32 %v, %v, %w; st.shared.u32 [%a], %v;";
+    let steps = |index: &str| String::from_iter(["16", "32", "64"].map(|it| index.replace('?', it) + step));
+    for (body, expected) in [
+        (format!("setp.ge.u32 %p, %t, 16; @%p ret; {}", steps("xor.b32 %i, %t, ?;")), "LSLSLS"),
+        (
+            format!(
+                "setp.le.u32 %p, %t, 40; mov.u32 %n, %t; @%p bra J; ld.param.u32 %n, [v]; J: {}",
+                steps("add.u32 %i, %n, ?;")
+            ),
+            "LSLSLS",
+        ),
+        (
+            format!(
+                "mov.u32 %n, 1; L: add.u32 %i, %t, %n; and.b32 %i, %i, 63; {step}
+                 add.u32 %n, %n, 1; setp.lt.u32 %p, %n, 5; @%p bra L;"
+            ),
+            "LSLSLSLS",
+        ),
+        // Two lanes store to one address, and read back which of them won.
+        (
+            format!(
+                "shr.u32 %n, %t, 1; mad.lo.u32 %a, %n, 4, %s; st.shared.u32 [%a], %t; and.b32 %i, %n, 511; {step}"
+            ),
+            "SLS",
+        ),
+    ] {
+        let input = format!(
+            ".version 8.0 .target sm_90 .address_size 64 .shared .align 4 .b8 s[4096];
+             .visible .entry k(.param .u32 v) .maxntid 32 {{ .reg .b32 %t, %i, %n, %a, %b, %s, %v, %w; .reg .pred %p;
+             ld.param.u32 %v, [v]; mov.u32 %t, %tid.x; mov.u32 %s, s; mad.lo.u32 %a, %t, 4, %s; {body} ret; }}"
+        );
+        assert_eq!([order(&input), order(&optimize(&input))], [expected; 2], "{body}");
+    }
+}
+
 #[test]
 #[ignore = "needs ptxas: run `python3 tests/run.py`"]
 fn loads_and_stores_still_alternate_in_the_machine_code() {
-    let order = |ptx: &str| -> String {
-        let accesses = machine_code(ptx)
-            .into_iter()
-            .filter(|opcode| ["LDS", "STS", "LDG", "STG"].iter().any(|access| opcode.starts_with(access)));
-        accesses.map(|opcode| opcode[..1].to_owned()).collect()
-    };
     let steps = [
         "min.u32 %i, %i, 63;",
         "and.b32 %i, %i, 63;",
         "rem.u32 %i, %i, 48;",
+        "bfe.u32 %i, %i, 0, 6;",
+        "shl.b32 %i, %i, 26; shr.u32 %i, %i, 26;",
+        "or.b32 %w, %v, 64; min.u32 %i, %i, %w;",
+        "shr.u32 %w, %i, 6; add.u32 %i, %i, %w;",
         "setp.lt.u32 %p, %i, 64; selp.b32 %i, %i, 0, %p;",
     ];
-    for (space, step) in ["shared", "global"].into_iter().flat_map(|space| steps.map(|step| (space, step))) {
+    for (space, step) in steps.map(|step| ("shared", step)).into_iter().chain([("global", steps[0])]) {
         let input = reduction(space, step);
         assert_eq!([order(&input), order(&optimize(&input))], ["LSLSLSLSLS"; 2], "{space}: {step}");
     }

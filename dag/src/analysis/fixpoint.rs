@@ -17,7 +17,7 @@ use crate::{Dag, NodeKind, Target, Type, Value};
 /// For how many trips round the loops their parameters keep every bit that they can.
 const PATIENT_TRIPS: u32 = 3;
 
-/// How often values are recomputed, for each value and in any case, before the loops' parameters are given up. A
+/// The loops' parameters are given up after this many recomputations for each value, on top of a base allowance. A
 /// change that moves on by one parameter on each trip would otherwise take quadratic time.
 const UPDATES_PER_VALUE: usize = 16;
 const BASE_UPDATES: usize = 10_000;

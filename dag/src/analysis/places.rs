@@ -50,6 +50,10 @@ impl Places {
         self.guards[site]
     }
 
+    pub fn decides_any_guard(&self) -> bool {
+        self.guards.values().any(Option::is_some)
+    }
+
     /// What is known about a def's value where it is written, if that is more than elsewhere.
     #[inline]
     pub fn content(&self, def: Def) -> Option<Facts> {

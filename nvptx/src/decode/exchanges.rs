@@ -3,7 +3,7 @@
 //! Such an instruction may pair up with another of its kind that other threads run elsewhere. That is ruled
 //! out if all of that kind stand in one block of a kernel that calls nothing, and each waits for the whole warp.
 //! A thread that has left gives an undefined value, so every thread must also come to that block, and just once.
-//! So does a lane beyond the end of the block of threads, which [`Exchange::Shuffle`] allows for.
+//! Whether the lane that a `shfl` reads exists at all depends on the launch: see [`Exchange::Shuffle`].
 
 use ptx_opt_dag::{Block, Site};
 use rustc_hash::FxHashMap;
@@ -64,7 +64,7 @@ impl<'a> Decoder<'a> {
             return;
         };
         let exchange = match (name, instruction.operands.get(2).map(|lane| &lane.kind)) {
-            // Either can set only those bits of the lane's number that the operand has.
+            // `bfly` and `idx` can set only those bits of the lane's number that their operand has.
             ("bfly" | "idx", Some(&OperandKind::Integer(lane))) => {
                 Exchange::Shuffle { group: (lane as u32 % WARP_SIZE + 1).next_power_of_two() }
             }

@@ -85,7 +85,9 @@ impl Roles {
                 Self { is_asynchronous: true, ..plain(Writes::Perhaps) }
             }
             "bar" | "barrier" if has("red") => Self { is_barrier: true, ..plain(Writes::First) },
-            "bar" | "barrier" | "membar" | "fence" => Self { is_barrier: true, ..plain(Writes::Nothing) },
+            "bar" | "barrier" | "membar" => Self { is_barrier: true, ..plain(Writes::Nothing) },
+            // The other fences can assemble to nothing.
+            "fence" => Self { is_barrier: has("sc") || has("acq_rel"), ..plain(Writes::Nothing) },
             "wmma" if has("store") => plain(Writes::Nothing),
 
             "shfl" | "vote" | "match" | "redux" | "activemask" | "mma" | "wmma" | "movmatrix"

@@ -1,23 +1,31 @@
-//! `ptxas` reorders a store and another access once it sees that their addresses differ by a constant. That is
-//! right for one thread, but in warp-synchronous code one lane's `s[t + 16]` is another lane's `s[t]`. So where
-//! the input hides such a difference from `ptxas`, it stays hidden.
+//! Once `ptxas` sees that the addresses of a store and of another access differ by a constant, it reorders them, or
+//! drops one if they are equal. That is right for one thread, but in warp-synchronous code one lane's `s[t + 16]` is
+//! another lane's `s[t]`.
+//!
+//! Any rewrite of an address might show `ptxas` such a constant. So among the accesses of one object that no barrier
+//! separates, the instructions that make their addresses differ stay, unless no two lanes can meet there.
 
-use ptx_opt_dag::{Site, Value};
+use std::collections::BTreeMap;
 
-use super::Hazards;
-use super::lane_addresses::{AffineForms, View};
-use crate::decode::{Base, Meaning, Operation};
+use ptx_opt_dag::{Def, Origin, Site, Value};
+
+use super::addresses::Addresses;
+use super::{Hazards, Precautions};
+use crate::decode::{Meaning, Operation};
 use crate::nodes::Path;
 use crate::syntax::Space;
 
-/// How many later accesses with the same terms one is compared with. It keeps the time linear.
-const WINDOW: usize = 64;
+/// Larger groups are not searched for lanes that meet, but taken to have some.
+const MAX_COMPARED: usize = 256;
+
+/// How many defs are visited for each def of the function, before the whole of every address stays instead.
+const VISITS_PER_DEF: usize = 16;
 
 /// A load or store of memory that other lanes can write.
 #[derive(Clone, Copy)]
 struct SharedAccess {
     site: Site,
-    /// No barrier need come between two accesses of one region.
+    /// Control can pass between two accesses of one region without meeting a barrier.
     region: u32,
     address: Value,
     bytes: u64,
@@ -25,46 +33,115 @@ struct SharedAccess {
 }
 
 impl Hazards<'_> {
-    /// The accesses whose order another lane could see, and the sites that hide their distance from `ptxas`.
-    pub(super) fn hiding_distances(&self) -> Vec<Site> {
+    pub(super) fn access_order(&self) -> Precautions {
         let mut accesses = self.shared_accesses();
-        let Some(last) = accesses.iter().map(|access| access.address).max() else { return Vec::new() };
-        let forms = |view| AffineForms::up_to(last, &self.function.dag, self.value_facts, view);
-        let simplified = forms(View::Simplified);
-        let as_written = std::cell::LazyCell::new(|| forms(View::AsWritten));
-
-        let group = |access: &SharedAccess| (access.region, simplified.of(access.address).key);
+        let Some(last) = accesses.iter().map(|access| access.address).max() else {
+            return Precautions::default();
+        };
+        let addresses = Addresses::up_to(last, &self.function.dag, self.analysis);
+        let group = |access: &SharedAccess| (access.region, addresses.of(access.address).object);
         accesses.sort_by_key(group);
-        let mut exposed = Vec::new();
+
+        let (mut frozen, mut differing) = (Vec::new(), Vec::new());
+        let mut visits = VISITS_PER_DEF * self.function.defs().len();
         for group in accesses.chunk_by(|a, b| group(a) == group(b)) {
-            for (position, first) in group.iter().enumerate() {
-                for second in group[position + 1..].iter().take(WINDOW) {
-                    let (a, b) = (simplified.of(first.address), simplified.of(second.address));
-                    if (first.is_store || second.is_store)
-                        && a.offset != b.offset
-                        && a.may_meet(first.bytes, b, second.bytes)
-                        && as_written.of(first.address).key != as_written.of(second.address).key
-                    {
-                        exposed.extend([first.site, second.site]);
-                    }
-                }
+            if !group.iter().any(|access| access.is_store) {
+                continue;
+            }
+            let has_load = group.iter().any(|access| !access.is_store);
+            // After unrolling, one trip's store stands next to another's load.
+            let spans_trips = |value| has_load && addresses.of(value).is_in_loop;
+            if self.lanes_may_meet(group, &addresses)
+                || group.iter().any(|access| spans_trips(access.address))
+            {
+                frozen.extend(group.iter().map(|access| access.site));
+                differing.extend(self.differing_parts(group, &addresses, spans_trips, &mut visits));
             }
         }
-        if exposed.is_empty() {
-            return exposed;
+        if frozen.is_empty() {
+            return Precautions::default();
         }
-        exposed.sort_unstable();
-        exposed.dedup();
-        let addresses = exposed.iter().filter_map(|&site| match self.decoded.arguments(site)[0].base {
-            Base::Read(read) => Some(self.function.def_read(self.function.read_at(site, read))),
-            _ => None,
-        });
-        let is_part = |def| simplified.looks_into(self.function.def(def).value);
-        let parts = self.backward(addresses.collect(), is_part, |site| self.is_free(site));
-        [self.preserving(&parts), exposed].concat()
+        let parts = match visits {
+            0 => {
+                let all = frozen.iter().filter_map(|&site| self.address_def(site)).collect();
+                self.backward(all, |_| true, |site| self.is_free(site))
+            }
+            _ => self.set_of(differing),
+        };
+        frozen.extend(self.preserving(&parts));
+        // Pruning would turn such a phi into a copy.
+        let keeps_shape = self.analysis.places.decides_any_guard()
+            && parts.iter().any(|def| !self.function.carried(def).is_empty());
+        Precautions { frozen, watched: Vec::new(), keeps_shape }
     }
 
-    /// Those of the regions that have a store.
+    /// Whether a store and another access, whose distance `ptxas` does not see yet, may overlap in any two lanes.
+    fn lanes_may_meet(&self, group: &[SharedAccess], addresses: &Addresses) -> bool {
+        let (key, sum) = (
+            |it: &SharedAccess| addresses.of(it.address).key,
+            |it: &SharedAccess| self.analysis.sums.of(it.address),
+        );
+        if group.iter().all(|access| key(access) == key(&group[0])) {
+            return false;
+        }
+        if group.len() > MAX_COMPARED {
+            return true;
+        }
+        group.iter().filter(|store| store.is_store).any(|store| {
+            let spread = addresses.spread(store.address);
+            group.iter().filter(|other| key(other) != key(store)).any(|other| {
+                match (sum(store), sum(other)) {
+                    (Some(a), Some(b)) if a.base == b.base => {
+                        spread.covers(b.offset.wrapping_sub(a.offset), store.bytes.max(other.bytes))
+                    }
+                    _ => true,
+                }
+            })
+        })
+    }
+
+    /// The defs that some of the addresses follow from, but not all. What they all share cancels out.
+    fn differing_parts(
+        &self,
+        group: &[SharedAccess],
+        addresses: &Addresses,
+        spans_trips: impl Fn(Value) -> bool,
+        visits: &mut usize,
+    ) -> Vec<Def> {
+        let mut keys = Vec::from_iter(group.iter().map(|access| addresses.of(access.address).key));
+        keys.sort_unstable();
+        keys.dedup();
+        // One bit for each key that follows from a def. With too many keys, no def has them all.
+        let all = 1u64.checked_shl(keys.len() as u32).map(|bit| bit - 1);
+        let mut pending = BTreeMap::<Def, u64>::new();
+        for access in group {
+            let position = keys.partition_point(|&key| key < addresses.of(access.address).key);
+            if let Some(def) = self.address_def(access.site) {
+                *pending.entry(def).or_default() |= 1 << (position % 64);
+            }
+        }
+        let mut parts = Vec::new();
+        while *visits > 0
+            && let Some((def, users)) = pending.pop_last()
+        {
+            *visits -= 1;
+            if Some(users) == all && !spans_trips(self.function.def(def).value) {
+                continue;
+            }
+            parts.push(def);
+            let operands = match self.function.def(def).origin {
+                Origin::Site(site) if self.is_free(site) && self.function.effect(site).is_none() => {
+                    self.operands(&[site])
+                }
+                _ => Vec::new(),
+            };
+            for &earlier in operands.iter().chain(self.function.carried(def)).filter(|&&it| it < def) {
+                *pending.entry(earlier).or_default() |= users;
+            }
+        }
+        parts
+    }
+
     fn shared_accesses(&self) -> Vec<SharedAccess> {
         let function = self.function;
         let regions = function.regions_between(|site| self.decoded.sites[site].is_barrier);
@@ -84,10 +161,9 @@ impl Hazards<'_> {
             Some(SharedAccess { site, region: regions[site], address, bytes, is_store })
         };
         let mut accesses = Vec::from_iter(function.sites().iter().filter_map(shared_access));
-        accesses.sort_by_key(|access| access.region);
-        let regions = accesses.chunk_by(|a, b| a.region == b.region);
-        let written =
-            regions.filter(|region| region.len() > 1 && region.iter().any(|access| access.is_store));
-        written.flatten().copied().collect()
+        if accesses.len() < 2 || !accesses.iter().any(|access| access.is_store) {
+            accesses.clear();
+        }
+        accesses
     }
 }

@@ -1,16 +1,16 @@
 //! Keeps correct rewrites from changing what `ptxas` does in ways that show.
 
 mod access_order;
+mod addresses;
 mod approximations;
 mod fusion;
-mod lane_addresses;
 mod paths;
 mod signed_fields;
 mod unrolling;
 
 use std::cell::OnceCell;
 
-use ptx_opt_dag::{Def, Function, Site, ValueFacts};
+use ptx_opt_dag::{Analysis, Def, Function, Site};
 use ptx_opt_known_bits::Facts;
 
 use crate::decode::Decoded;
@@ -19,7 +19,7 @@ use crate::nodes::Nvptx;
 pub(crate) struct Hazards<'a> {
     function: &'a Function<Nvptx>,
     decoded: &'a Decoded<'a>,
-    value_facts: &'a ValueFacts,
+    analysis: &'a Analysis,
     /// The most that a pass could come to know about a def.
     facts: &'a dyn Fn(Def) -> Facts,
     /// Each def with a later one that may carry it on, sorted.
@@ -40,10 +40,10 @@ impl<'a> Hazards<'a> {
     pub fn new(
         function: &'a Function<Nvptx>,
         decoded: &'a Decoded<'a>,
-        value_facts: &'a ValueFacts,
+        analysis: &'a Analysis,
         facts: &'a dyn Fn(Def) -> Facts,
     ) -> Self {
-        Self { function, decoded, value_facts, facts, carriers: OnceCell::new() }
+        Self { function, decoded, analysis, facts, carriers: OnceCell::new() }
     }
 
     fn is_constant(&self, def: Def) -> bool {
@@ -61,11 +61,11 @@ impl<'a> Hazards<'a> {
 
     pub fn assess(&self) -> Precautions {
         let (fusion, fields) = (self.fusion(), self.signed_field_conversions());
-        let keeps_shape = fusion.keeps_shape || fields.keeps_shape;
+        let order = self.access_order();
+        let keeps_shape = fusion.keeps_shape || fields.keeps_shape || order.keeps_shape;
         let guards = if keeps_shape { self.hiding_guards() } else { Vec::new() };
         let (constants, bounds) = (self.approximated_constants(), self.repeated_loop_bounds());
-        let frozen =
-            [fusion.frozen, fields.frozen, guards, constants, bounds, self.hiding_distances()].concat();
+        let frozen = [fusion.frozen, fields.frozen, order.frozen, guards, constants, bounds].concat();
         Precautions { frozen, watched: fusion.watched, keeps_shape }
     }
 }

@@ -102,10 +102,7 @@ impl Hazards<'_> {
         let generic = self.forward(self.results(&conversions), |site| self.passes_bits(site));
         let (mut local, mut addresses) = (Vec::new(), Vec::new());
         for &site in accesses {
-            let address = match self.decoded.arguments(site)[0].base {
-                Base::Read(read) => Some(self.function.def_read(self.function.read_at(site, read))),
-                _ => None,
-            };
+            let address = self.address_def(site);
             let is_local = matches!(self.access(site), Some(Access { space: Some(Space::Local), .. }));
             if is_local || address.is_some_and(|address| generic.contains(address)) {
                 local.push(site);
@@ -113,6 +110,20 @@ impl Hazards<'_> {
             }
         }
         [local, self.computing(addresses)].concat()
+    }
+
+    /// The register that a load or store takes its address from.
+    pub(super) fn address_def(&self, access: Site) -> Option<Def> {
+        match self.decoded.arguments(access)[0].base {
+            Base::Read(read) => Some(self.function.def_read(self.function.read_at(access, read))),
+            _ => None,
+        }
+    }
+
+    pub(super) fn set_of(&self, defs: Vec<Def>) -> Defs {
+        let mut set = BitVec::repeat(false, self.function.defs().len());
+        defs.into_iter().for_each(|def| set.set(def.index(), true));
+        Defs(set)
     }
 
     fn access(&self, site: Site) -> Option<Access> {

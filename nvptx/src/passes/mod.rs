@@ -50,5 +50,5 @@ pub(crate) fn reshape(
 
 pub(crate) fn precautions(Lifted { function, decoded, .. }: &Lifted, analysis: &Analysis) -> Precautions {
     let facts = |def: Def| analysis.places.content(def).unwrap_or(analysis.facts.of(function.def(def).value));
-    Hazards::new(function, decoded, &analysis.facts, &facts).assess()
+    Hazards::new(function, decoded, analysis, &facts).assess()
 }

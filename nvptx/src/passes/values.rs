@@ -122,5 +122,5 @@ fn with_hazards<R>(
         let here = equalities.local_classes(def).map(|class| equalities.facts(class));
         here.chain(analysis.places.content(def)).fold(everywhere, |all, more| all.meet(more).unwrap_or(more))
     };
-    ask(&Hazards::new(function, decoded, &analysis.facts, &facts))
+    ask(&Hazards::new(function, decoded, analysis, &facts))
 }
