@@ -1,4 +1,4 @@
-//! The alignments that LLVM gives to an access or an `alloca` that states none.
+//! The alignments in a data layout, which LLVM gives to an access or an `alloca` that states none.
 
 use std::collections::BTreeMap;
 
@@ -11,19 +11,19 @@ const DEFAULTS: &str = "i8:8-i16:16-i32:32-i64:32:64-p:64:64-a:0:64";
 
 /// In bytes.
 #[derive(Clone, Copy)]
-struct Alignment {
-    required: u64,
+pub(crate) struct Alignment {
+    pub required: u64,
     preferred: u64,
 }
 
 /// By the letter of an entry, and its width or its address space.
-struct Alignments {
+pub(crate) struct Alignments {
     entries: BTreeMap<(char, u32), Alignment>,
     found: FxHashMap<Type, Alignment>,
 }
 
 impl Alignments {
-    fn new(data_layout: &str) -> Self {
+    pub fn new(data_layout: &str) -> Self {
         let entry = |item: &str| {
             let (letter, mut parts) = (item.chars().next()?, item.get(1..)?.split(':'));
             let key = parts.next()?.parse().unwrap_or(0);
@@ -36,6 +36,12 @@ impl Alignments {
         };
         let entries = DEFAULTS.split('-').chain(data_layout.split('-')).filter_map(entry).collect();
         Self { entries, found: FxHashMap::default() }
+    }
+
+    /// A width that has no entry takes that of the next wider integer, or else of the widest.
+    pub fn of_integer(&self, width: u32) -> Alignment {
+        let mut wider = self.entries.range(('i', width)..('j', 0));
+        *wider.next().or(self.entries.range(..('j', 0)).next_back()).expect("there are defaults").1
     }
 
     /// The type must have a size.
@@ -51,10 +57,7 @@ impl Alignments {
                 let required = if is_packed { 1 } else { of_fields.fold(any.required, u64::max) };
                 Alignment { required, preferred: required.max(any.preferred) }
             }
-            TypeKind::Integer(width) => {
-                let mut wider = self.entries.range(('i', width)..('j', 0));
-                *wider.next().or(self.entries.range(..('j', 0)).next_back()).expect("there are defaults").1
-            }
+            TypeKind::Integer(width) => self.of_integer(width),
             TypeKind::Pointer(space) => *self.entries.get(&('p', space)).unwrap_or(&self.entries[&('p', 0)]),
             _ => {
                 let (lanes, size) = (types.lanes(ty), types.layout(ty).size);

@@ -1,5 +1,10 @@
-//! Where things lie in memory. Every scalar and vector is aligned to its size, rounded up to a power of two.
+//! Where things lie in memory.
+//!
+//! A module is read with NVPTX's alignments, which `llc` too puts in place of a module's own: every scalar and vector
+//! is aligned to its size, rounded up to a power of two. A data layout that states another alignment is refused, but one
+//! that leaves out `i64` or `i128` implies a smaller one, which the other targets follow.
 
+use crate::alignments::Alignments;
 use crate::limits::{MAX_NESTING, MAX_TYPE_BYTES, too_deep};
 use crate::{Module, Result, Span, Type, TypeKind, Types, Value, quoted};
 
@@ -15,6 +20,15 @@ pub struct Layout {
     depth: u32,
     /// The offset of each field of a struct, and how many scalars come before it.
     fields: Vec<(u64, u64)>,
+}
+
+const NATURAL_ALIGNMENTS: &str = "i64:64-i128:128";
+
+impl Layout {
+    /// Whether both have the same size, and their fields the same offsets.
+    pub fn agrees_with(&self, other: &Self) -> bool {
+        self.size == other.size && self.fields == other.fields
+    }
 }
 
 /// What one index of a `getelementptr` adds to the address.
@@ -52,8 +66,8 @@ impl Types {
         layout: Option<&str>,
         place: Span,
     ) -> Result<()> {
-        let machine = triple.and_then(|triple| triple.split('-').next());
-        let is_narrow = matches!(machine, Some("nvptx" | "hexagon" | "spir" | "spirv32"));
+        let machine = triple.and_then(|triple| triple.split('-').next()).unwrap_or_default();
+        let is_narrow = matches!(machine, "nvptx" | "hexagon" | "spir") || machine.starts_with("spirv32");
         self.pointer_widths = FromIterator::from_iter([(0, if is_narrow { 32 } else { 64 })]);
         for item in layout.unwrap_or_default().split('-') {
             let parts = Vec::from_iter(item.split(':'));
@@ -82,12 +96,23 @@ impl Types {
 
     /// Works out the layout of every type that has one.
     pub fn lay_out(&mut self) -> Result<()> {
-        let mut is_done = Vec::from_iter(self.all().map(|_| false));
-        self.layouts = vec![None; is_done.len()];
-        self.all().try_for_each(|ty| self.lay_out_one(ty, 0, &mut is_done))
+        self.lay_out_by(NATURAL_ALIGNMENTS)
     }
 
-    fn lay_out_one(&mut self, ty: Type, depth: u32, is_done: &mut [bool]) -> Result<()> {
+    fn lay_out_by(&mut self, data_layout: &str) -> Result<()> {
+        let alignments = Alignments::new(data_layout);
+        let mut is_done = Vec::from_iter(self.all().map(|_| false));
+        self.layouts = vec![None; is_done.len()];
+        self.all().try_for_each(|ty| self.lay_out_one(ty, &alignments, 0, &mut is_done))
+    }
+
+    fn lay_out_one(
+        &mut self,
+        ty: Type,
+        alignments: &Alignments,
+        depth: u32,
+        is_done: &mut [bool],
+    ) -> Result<()> {
         if is_done[ty.0 as usize] {
             return Ok(());
         }
@@ -101,8 +126,10 @@ impl Types {
             TypeKind::Struct { fields, .. } => fields.clone(),
             _ => Vec::new(),
         };
-        members.into_iter().try_for_each(|member| self.lay_out_one(member, depth + 1, is_done))?;
-        let layout = self.arranged(ty);
+        members
+            .into_iter()
+            .try_for_each(|member| self.lay_out_one(member, alignments, depth + 1, is_done))?;
+        let layout = self.arranged(ty, alignments);
         match &layout {
             Some(layout) if layout.depth > MAX_NESTING => return Err(too_deep(place)),
             Some(layout) if layout.size > MAX_TYPE_BYTES => {
@@ -113,7 +140,7 @@ impl Types {
         Ok(())
     }
 
-    fn arranged(&self, ty: Type) -> Option<Layout> {
+    fn arranged(&self, ty: Type, alignments: &Alignments) -> Option<Layout> {
         let mut whole = Layout { size: 0, alignment: 1, weight: 0, scalars: 0, depth: 0, fields: Vec::new() };
         let mut append = |member: &Layout, count: u64, alignment: u64| {
             let offset = whole.size.checked_next_multiple_of(alignment).unwrap_or(u64::MAX);
@@ -135,10 +162,15 @@ impl Types {
                     append(field, 1, if *is_packed { 1 } else { field.alignment });
                 }
             }
-            _ => {
+            kind => {
                 let scalars = u64::from(self.lanes(ty).unwrap_or(1));
-                let size = (scalars * u64::from(self.width(ty))).div_ceil(8).next_power_of_two();
-                return Some(Layout { size, alignment: size, weight: scalars, scalars, ..whole });
+                let bytes = (scalars * u64::from(self.width(ty))).div_ceil(8);
+                let alignment = match *kind {
+                    TypeKind::Integer(width) => alignments.of_integer(width).required,
+                    _ => bytes.next_power_of_two(),
+                };
+                let size = bytes.next_multiple_of(alignment);
+                return Some(Layout { size, alignment, weight: scalars, scalars, ..whole });
             }
         }
         Some(Layout {
@@ -169,10 +201,36 @@ impl Module {
         })
     }
 
-    /// Makes it a module for another machine.
+    fn stated_data_layout(&self) -> Option<String> {
+        self.data_layout.clone().filter(|it| !it.is_empty())
+    }
+
+    /// Lays the types out anew, by the module's data layout or else by its target's.
+    pub fn follow_data_layout(&mut self, of_target: &str) -> Result<()> {
+        self.types.lay_out_by(self.stated_data_layout().as_deref().unwrap_or(of_target))
+    }
+
+    /// Makes it a module for another machine. It is an error if that moves anything that its own data layout has placed.
     pub fn retarget(&mut self, triple: &str, data_layout: &str) -> Result<()> {
+        self.follow_data_layout(data_layout)?;
+        let before = self.stated_data_layout().map(|_| self.types.clone());
         (self.triple, self.data_layout) = (Some(triple.to_owned()), Some(data_layout.to_owned()));
         self.types.set_target(Some(triple), Some(data_layout), Span::default())?;
-        self.types.lay_out()
+        self.types.lay_out_by(data_layout)?;
+        let Some(before) = before else { return Ok(()) };
+        let has_moved = |&ty: &Type| {
+            let both = before.sized(ty).zip(self.types.sized(ty));
+            // Every module has all the integer types, whether it uses them or not.
+            !matches!(self.types[ty], TypeKind::Integer(_))
+                && both.is_some_and(|(old, new)| !old.agrees_with(new))
+        };
+        match self.types.all().find(has_moved) {
+            Some(ty) => Err(self.types.spans.get(&ty).copied().unwrap_or_default().error(format!(
+                "the module's data layout arranges {} in another way than {} does",
+                self.describe(ty),
+                quoted(triple)
+            ))),
+            None => Ok(()),
+        }
     }
 }

@@ -45,12 +45,29 @@ impl Lane {
         let (from, to) = self.sum.zip(other.sum).filter(|(from, to)| from.base == to.base)?;
         Some(to.offset.wrapping_sub(from.offset))
     }
+
+    fn may_overlap(self, other: Self, bytes: u32, is_aligned: bool) -> bool {
+        let are_enabled = self.is_enabled != Some(false) && other.is_enabled != Some(false);
+        // Addresses of 32 bits wrap round.
+        let may_be_near = self.distance_to(other).is_none_or(|it| (it as i32).unsigned_abs() < bytes);
+        // Aligned lanes overlap only if they are equal.
+        are_enabled && may_be_near && (!is_aligned || self.offset.meet(other.offset).is_some())
+    }
 }
 
 impl Access {
     /// Those that may be enabled.
     pub fn live_lanes(&self) -> impl Iterator<Item = Lane> + Clone {
         self.lanes.iter().copied().filter(|lane| lane.is_enabled != Some(false))
+    }
+
+    /// How far apart the lanes are that may overlap. Each has so many bytes, and may be aligned to that.
+    pub fn clashes(&self, bytes: u32, is_aligned: bool) -> Vec<u32> {
+        let may_clash = |&distance: &u32| {
+            let mut pairs = self.lanes.iter().zip(&self.lanes[distance as usize..]);
+            pairs.any(|(a, &b)| a.may_overlap(b, bytes, is_aligned))
+        };
+        (1..self.lanes.len() as u32).filter(may_clash).collect()
     }
 
     pub fn is_fully_enabled(&self) -> bool {

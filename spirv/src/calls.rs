@@ -1,6 +1,6 @@
 //! Calls, and the intrinsics that have an effect.
 
-use ptx_opt_ir::{self as ir, Instruction, Result, Type, TypeKind, quoted, stem};
+use ptx_opt_ir::{self as ir, Instruction, Result, Symbol, Type, TypeKind, quoted, stem};
 use rspirv::dr::Operand::IdRef;
 use rspirv::spirv::Op;
 
@@ -13,7 +13,7 @@ use crate::{Typed, Writer, ids};
 const HINTS: [&str; 4] = ["llvm.assume", "llvm.sideeffect", "llvm.donothing", "llvm.prefetch"];
 
 impl Writer<'_> {
-    pub(crate) fn call(&mut self, call: &Instruction) -> Result<Option<Typed>> {
+    pub(crate) fn call(&mut self, caller: Symbol, call: &Instruction) -> Result<Option<Typed>> {
         let module = self.module;
         let symbol = call.callee().and_then(|callee| module.symbol_of(callee));
         let Some((symbol, callee)) = symbol.and_then(|it| Some((it, module[it].function()?))) else {
@@ -52,6 +52,7 @@ impl Writer<'_> {
         if callee.is_kernel() || !fits {
             return self.unsupported("a call of a kernel, or with other types than its callee's,");
         }
+        self.calls.add(caller, symbol, call.span);
         let mut operands = vec![IdRef(self.function_id(symbol))];
         for (number, argument) in arguments.into_iter().enumerate() {
             operands.push(match self.passed_as(callee, number)? {

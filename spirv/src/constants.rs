@@ -46,7 +46,7 @@ impl Writer<'_> {
         })
     }
 
-    /// `None` if it holds an address. What is undefined becomes zero, so `freeze` has nothing to do.
+    /// `None` if it holds an address. What is undefined becomes zero.
     fn literal(&mut self, constant: Constant) -> Result<Option<Word>> {
         if let Some(&known) = self.literals.get(&constant) {
             return Ok(known);
@@ -122,14 +122,15 @@ impl Writer<'_> {
             return Ok(id);
         }
         let user = std::mem::replace(&mut self.span, global.span);
+        self.check_metadata(&global.attachments)?;
         let (class, pointee) = (self.home(global)?, self.stored_type_id(variable.ty)?);
         let is_defined = variable.initializer.is_some() && global.linkage != Linkage::AvailableExternally;
         let initializer = if is_defined { self.initializer(variable, class)? } else { None };
         let (pointer, operands) =
             (self.pointer_id(class, pointee)?, [class.into()].into_iter().chain(initializer));
         let id = self.sections.global(Op::Variable, Some(pointer), operands.collect(), self.span)?;
-        self.align(id, global.alignment.unwrap_or(self.types.layout(variable.ty).alignment));
-        if variable.is_constant {
+        self.align(id, global.alignment.unwrap_or(self.module.types.layout(variable.ty).alignment));
+        if variable.is_constant && !variable.is_externally_initialized {
             self.sections.decorate(id, Decoration::Constant, []);
         }
         if class != StorageClass::Workgroup || !is_defined {

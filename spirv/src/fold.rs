@@ -1,12 +1,16 @@
-//! Folds the masks that the analysis decides. What is left of a masked access is a gather or a scatter.
+//! Folds the masks that the analysis decides. What is left of a masked access is a gather, or scatters of lanes that
+//! do not overlap.
 
-use ptx_opt_ir::{Access as Plain, Cast, Instruction, Masked, Module, Op, Type, Value};
+use ptx_opt_ir::{Access as Plain, Cast, Instruction, Masked, Module, Op, Predicate, Type, Value};
 use ptx_opt_lanes::{Access, Edit, Editor, accesses, rewrite};
 
 use crate::types::WORD;
 
 /// How many instructions are looked through for the pointer of one lane.
 const MAX_STEPS: u32 = 40;
+
+/// A longer vector is refused later, so its lanes are not compared.
+const MAX_LANES: u32 = 16;
 
 pub fn fold_masks(module: &mut Module) {
     for symbol in Vec::from_iter(module.functions().map(|(symbol, _)| symbol)) {
@@ -53,10 +57,52 @@ fn fold(editor: &mut Editor, instruction: &Instruction, access: Option<&Access>)
         pointer = editor.add(Op::Offset(lane), pointers, &[pointer, steps]);
         alignment = alignment.min(bytes.next_power_of_two().into());
     }
-    replaced(match kind.is_load() {
-        true => editor.add(Op::Masked(Masked::Gather, alignment), ty, &[pointer, mask, value]),
-        false => editor.add(Op::Masked(Masked::Scatter, alignment), Type::VOID, &[value, pointer, mask]),
+    if kind.is_load() {
+        return replaced(editor.add(Op::Masked(Masked::Gather, alignment), ty, &[pointer, mask, value]));
+    }
+    // LLVM's highest lane wins, but SPIR-V promises no order within a scatter.
+    let (lanes, is_aligned) = (editor.module.types.lanes(ty).unwrap_or(1), alignment >= bytes.into());
+    let clashes = match access {
+        _ if !kind.is_scattered() || lanes > MAX_LANES => Vec::new(),
+        Some(access) => access.clashes(bytes, is_aligned),
+        None => Vec::from_iter(1..lanes),
+    };
+    let masks = match clashes.first() {
+        None => vec![mask],
+        Some(_) if is_aligned => vec![last_to_each_address(editor, pointer, mask, &clashes)],
+        // A lane may overwrite only a part of another, so both must be written.
+        Some(&nearest) => in_runs(editor, mask, nearest),
+    };
+    for mask in masks {
+        editor.add(Op::Masked(Masked::Scatter, alignment), Type::VOID, &[value, pointer, mask]);
+    }
+    Edit::Remove(None)
+}
+
+/// The mask without each lane whose address comes again, at one of these distances.
+///
+/// A lane that is off may have an undefined address, which a `select` stops and an `and` would not.
+fn last_to_each_address(editor: &mut Editor, pointers: Value, mask: Value, distances: &[u32]) -> Value {
+    let (types, ty) = (&editor.module.types, editor.type_of(pointers));
+    let (lanes, width) = (types.lanes(ty).unwrap_or(1), types.width(ty));
+    let addresses = editor.cast(Cast::FromPointer, pointers, Type::integer(width));
+    let none = editor.number(editor.type_of(mask), 0);
+    distances.iter().fold(mask, |kept, &distance| {
+        let later = editor.shuffle(addresses, addresses, distance..distance + lanes);
+        let is_later_on = editor.shuffle(mask, none, distance..distance + lanes);
+        let differs = editor.compare(Predicate::Ne, addresses, later);
+        let still_kept = editor.select(kept, differs, none);
+        editor.select(is_later_on, still_kept, kept)
     })
+}
+
+/// One mask for each run of so many lanes.
+fn in_runs(editor: &mut Editor, mask: Value, length: u32) -> Vec<Value> {
+    let lanes = editor.module.types.lanes(editor.type_of(mask)).unwrap_or(1);
+    let none = editor.number(editor.type_of(mask), 0);
+    let run =
+        |run| editor.shuffle(mask, none, (0..lanes).map(|at| if at / length == run { at } else { lanes }));
+    (0..lanes.div_ceil(length)).map(run).collect()
 }
 
 /// Computes it from scalars where it can, so that no vector of pointers is needed.

@@ -6,11 +6,11 @@ use ptx_opt_ir::{
 };
 use rspirv::dr::Operand::{self, IdRef};
 use rspirv::dr::{self};
-use rspirv::spirv::{ExecutionMode, ExecutionModel, FunctionControl, Op, StorageClass, Word};
+use rspirv::spirv::{ExecutionModel, FunctionControl, Op, Word};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::constants::literal_number;
-use crate::{Writer, ids};
+use crate::{Typed, Writer, ids};
 
 /// Those of the given blocks that have an effect, or that one with an effect needs.
 fn live_instructions(body: &Body, blocks: &FxHashMap<Block, Word>) -> FxHashSet<Inst> {
@@ -80,19 +80,13 @@ impl<'m> Writer<'m> {
         let head = [ExecutionModel::Kernel.into(), IdRef(id), self.name(symbol)?];
         let operands = head.into_iter().chain(self.builtins.values().copied().map(IdRef)).collect();
         self.sections.module.entry_points.push(dr::Instruction::new(Op::EntryPoint, None, None, operands));
-        let mode = dr::Instruction::new(
-            Op::ExecutionMode,
-            None,
-            None,
-            vec![IdRef(id), ExecutionMode::ContractionOff.into()],
-        );
-        self.sections.module.execution_modes.extend((!self.settings.fuses_all).then_some(mode));
-        Ok(())
+        self.execution_modes(symbol, id)
     }
 
     fn function(&mut self, symbol: Symbol, id: Word, function: &'m Function) -> Result<()> {
         let (global, signature) = (&self.module[symbol], &function.signature);
         (self.span, self.values) = (global.span, FxHashMap::default());
+        self.check_function(global, function)?;
         let (result, types) = (self.type_id(signature.result)?, self.declare_parameters(function)?);
         let parameters = std::mem::take(&mut self.block);
         let own_type = self.declare_type(Op::TypeFunction, [vec![IdRef(result)], types].concat())?;
@@ -101,7 +95,7 @@ impl<'m> Writer<'m> {
         if !function.is_kernel() {
             self.link(id, symbol, body.is_some())?;
         }
-        let blocks = body.map_or(Ok(Vec::new()), |body| self.blocks(function, body))?;
+        let blocks = body.map_or(Ok(Vec::new()), |body| self.blocks(symbol, function, body))?;
         self.sections.module.functions.push(dr::Function {
             def: Some(dr::Instruction::new(
                 Op::Function,
@@ -116,18 +110,14 @@ impl<'m> Writer<'m> {
         Ok(())
     }
 
-    fn blocks(&mut self, function: &Function, body: &'m Body) -> Result<Vec<dr::Block>> {
+    fn blocks(&mut self, symbol: Symbol, function: &Function, body: &'m Body) -> Result<Vec<dr::Block>> {
         let order = body.dominators().order;
         let labels = FxHashMap::from_iter(order.iter().map(|&block| (block, self.sections.fresh())));
         let live = live_instructions(body, &labels);
         let of_block = |block| body.of_block(block).filter(|(inst, _)| live.contains(inst));
 
-        // Variables must come first. Constants that take instructions follow them, and so dominate every use.
-        for (inst, instruction) in order.iter().flat_map(|&block| of_block(block)) {
-            self.span = instruction.span;
-            self.reserve(inst, instruction, body.block_of(inst) == order[0])?;
-        }
         self.receive_parameters(function)?;
+        // Constants that take instructions come first, and so dominate every use.
         for (_, instruction) in order.iter().flat_map(|&block| of_block(block)) {
             self.span = instruction.span;
             for constant in used_operands(instruction, &labels).filter_map(Value::as_constant) {
@@ -139,7 +129,14 @@ impl<'m> Writer<'m> {
         for &block in &order {
             for (inst, instruction) in of_block(block) {
                 self.span = instruction.span;
-                self.instruction(inst, instruction, &labels)?;
+                self.check_instruction(function, instruction)?;
+                let result = match instruction.op {
+                    ir::Op::Allocate { .. } => Some(self.allocate(instruction, block == order[0])?),
+                    ir::Op::Call(_) => self.call(symbol, instruction)?,
+                    ir::Op::Freeze => Some(self.freeze(function, instruction.operands[0])?),
+                    _ => self.instruction(instruction, &labels)?,
+                };
+                self.values.extend(result.map(|result| (Value::Result(inst), result)));
             }
             let label = dr::Instruction::new(Op::Label, None, Some(labels[&block]), Vec::new());
             blocks.push(dr::Block { label: Some(label), instructions: std::mem::take(&mut self.block) });
@@ -160,31 +157,23 @@ impl<'m> Writer<'m> {
                 }
             }
         }
+        blocks[0].instructions.splice(..0, self.variables.drain(..));
         Ok(blocks)
     }
 
     fn instruction(
         &mut self,
-        inst: Inst,
         instruction: &'m Instruction,
         labels: &FxHashMap<Block, Word>,
-    ) -> Result<()> {
+    ) -> Result<Option<Typed>> {
         let Instruction { op, ty, operands, .. } = instruction;
-        let result = match op {
-            _ if op.is_terminator() => return self.terminator(instruction, labels),
+        match op {
+            _ if op.is_terminator() => self.terminator(instruction, labels).map(|()| None),
             // Its operands are filled in once every block is written.
-            ir::Op::Phi => Some(self.compute(Op::Phi, *ty, &[])?),
-            ir::Op::Allocate { .. } => Some(self.pointer_to_bytes(
-                self.values[&Value::Result(inst)].id,
-                StorageClass::Function,
-                *ty,
-            )?),
-            ir::Op::Load(_) | ir::Op::Store(_) | ir::Op::Masked(..) => self.access(instruction)?,
-            ir::Op::Call(_) => self.call(instruction)?,
-            _ => Some(self.expression(op, *ty, operands)?),
-        };
-        self.values.extend(result.map(|result| (Value::Result(inst), result)));
-        Ok(())
+            ir::Op::Phi => self.compute(Op::Phi, *ty, &[]).map(Some),
+            ir::Op::Load(_) | ir::Op::Store(_) | ir::Op::Masked(..) => self.access(instruction),
+            _ => self.expression(op, *ty, operands).map(Some),
+        }
     }
 
     fn terminator(&mut self, instruction: &Instruction, labels: &FxHashMap<Block, Word>) -> Result<()> {

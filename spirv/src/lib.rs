@@ -4,16 +4,19 @@
 //!
 //! This crate is internal to `ptx-opt`, and its interface may change in any release.
 
+mod attributes;
 mod builtins;
 mod calls;
 mod casts;
 mod constants;
 mod fold;
+mod freeze;
 mod function;
 mod intrinsics;
 mod memory;
 mod operations;
 mod parameters;
+mod recursion;
 mod sections;
 mod types;
 
@@ -23,10 +26,15 @@ use rspirv::dr::Operand;
 use rspirv::spirv::{BuiltIn, Op, Word};
 use rustc_hash::FxHashMap;
 
+use self::recursion::CallGraph;
 use self::sections::Sections;
 
 /// The one extension that there is a use for.
 pub const GATHER_SCATTER: &str = "SPV_INTEL_masked_gather_scatter";
+
+/// Those of a module without a data layout. SPIR's leaves out `i128`.
+const SPIR_ALIGNMENTS: &str = "i64:64";
+const NVPTX_ALIGNMENTS: &str = "i64:64-i128:128";
 
 #[derive(Clone, Copy)]
 pub struct Settings {
@@ -46,27 +54,27 @@ struct Typed {
 struct Writer<'m> {
     module: &'m Module,
     settings: Settings,
-    /// Those of the module, and any others that are needed.
+    /// Those of the module, and any others that are needed. They are laid out as OpenCL does it.
     types: Types,
     /// Whether address spaces have SPIR's numbers, or else NVPTX's.
     has_spir_spaces: bool,
     sections: Sections,
     /// What is being written, for an error.
     span: Span,
-    /// Each with any integer in it that has no form in memory.
+    /// Each with any part of it that has no form in memory.
     type_ids: FxHashMap<Type, (Word, Option<Type>)>,
     /// `None` for one that takes instructions to compute.
     literals: FxHashMap<Constant, Option<Word>>,
     symbols: IndexMap<Symbol, Word>,
     builtins: IndexMap<BuiltIn, Word>,
+    calls: CallGraph,
     /// Those of the current function.
     values: FxHashMap<Value, Typed>,
+    variables: Vec<rspirv::dr::Instruction>,
     block: Vec<rspirv::dr::Instruction>,
 }
 
 pub fn write(module: &mut Module, settings: Settings) -> Result<Vec<u8>> {
-    fold::fold_masks(module);
-    let module = &*module;
     let is_spir = |name: &str| name.starts_with("spir");
     let has_spir_spaces = match module.triple.as_deref() {
         None | Some("") => module.functions().any(|(_, it)| it.convention.as_deref().is_some_and(is_spir)),
@@ -77,8 +85,13 @@ pub fn write(module: &mut Module, settings: Settings) -> Result<Vec<u8>> {
                 .error(format!("this module is for {}, not for SPIR-V or NVPTX", quoted(triple))));
         }
     };
-    let (sections, span, type_ids, literals, symbols, builtins, values, block) = Default::default();
-    let types = module.types.clone();
+    let spir_or_nvptx = if has_spir_spaces { SPIR_ALIGNMENTS } else { NVPTX_ALIGNMENTS };
+    module.follow_data_layout(spir_or_nvptx)?;
+    fold::fold_masks(module);
+    let (module, mut types) = (&*module, module.types.clone());
+    types.lay_out()?;
+    let (sections, span, type_ids, literals, symbols, builtins, calls, values, variables, block) =
+        Default::default();
     let mut writer = Writer {
         module,
         settings,
@@ -90,13 +103,14 @@ pub fn write(module: &mut Module, settings: Settings) -> Result<Vec<u8>> {
         literals,
         symbols,
         builtins,
+        calls,
         values,
+        variables,
         block,
     };
-    if let Some((_, span)) = module.assembly.first() {
-        return Err(span.unsupported("assembly in SPIR-V"));
-    }
+    writer.check_module()?;
     writer.definitions()?;
+    writer.calls.refuse_recursion(module)?;
     Ok(writer.sections.finish(module.types.pointer_width(0)))
 }
 

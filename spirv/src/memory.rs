@@ -1,6 +1,6 @@
 //! Pointers, and accesses through them.
 
-use ptx_opt_ir::{self as ir, Flags, Inst, Instruction, Masked, Result, Step, Type, TypeKind, Value};
+use ptx_opt_ir::{self as ir, Flags, Instruction, Masked, Result, Step, Type, TypeKind, Value};
 use rspirv::dr::Operand::{self, IdRef, LiteralBit32};
 use rspirv::spirv::{MemoryAccess, Op, StorageClass, Word};
 
@@ -18,9 +18,11 @@ pub fn literal_alignment(bytes: u64) -> Operand {
 }
 
 impl Writer<'_> {
-    /// Declares the variable of an `alloca`, which stands for its result until that is computed.
-    pub(crate) fn reserve(&mut self, inst: Inst, instruction: &Instruction, is_in_entry: bool) -> Result<()> {
-        let ir::Op::Allocate { element, alignment } = instruction.op else { return Ok(()) };
+    /// `alloca`
+    pub(crate) fn allocate(&mut self, instruction: &Instruction, is_in_entry: bool) -> Result<Typed> {
+        let ir::Op::Allocate { element, alignment } = instruction.op else {
+            unreachable!("it is an `alloca`")
+        };
         let (layout, count) =
             (self.module.types.layout(element), self.module.uniform_bits(instruction.operands[0]));
         let Some(size) = count
@@ -30,11 +32,18 @@ impl Writer<'_> {
             return self.unsupported("an `alloca` of no fixed size, of 4 GiB, or outside the first block");
         };
         let bytes = self.types.intern(TypeKind::Array(size.max(1).into(), BYTE));
-        let pointer = self.type_id(bytes).and_then(|bytes| self.pointer_id(StorageClass::Function, bytes))?;
-        let id = self.push(Op::Variable, Some(pointer), vec![StorageClass::Function.into()])?;
+        let id = self.private_variable(bytes)?;
         self.align(id, alignment.unwrap_or(layout.alignment));
-        self.values.insert(Value::Result(inst), Typed { id, ty: instruction.ty });
-        Ok(())
+        self.pointer_to_bytes(id, StorageClass::Function, instruction.ty)
+    }
+
+    pub(crate) fn private_variable(&mut self, ty: Type) -> Result<Word> {
+        let pointer = self.type_id(ty).and_then(|it| self.pointer_id(StorageClass::Function, it))?;
+        let class = vec![StorageClass::Function.into()];
+        let (id, variable) =
+            self.sections.instruction(Op::Variable, Some(pointer), true, class, self.span)?;
+        self.variables.push(variable);
+        Ok(id)
     }
 
     /// The address of a variable, as a pointer of type `ty`.
@@ -127,7 +136,7 @@ impl Writer<'_> {
     pub(crate) fn access(&mut self, instruction: &Instruction) -> Result<Option<Typed>> {
         let values = Vec::from_iter(instruction.operands.iter().map(|it| self.values[it]));
         let (access, ty) = match instruction.op {
-            ir::Op::Masked(kind, alignment) => return self.scattered(kind, alignment, &values),
+            ir::Op::Masked(kind, alignment) => return self.scattered(kind, alignment, &instruction.operands),
             ir::Op::Load(access) if access.ordering.is_none() => (access, instruction.ty),
             ir::Op::Store(access) if access.ordering.is_none() => (access, values[0].ty),
             _ => return self.unsupported("an atomic access"),
@@ -148,11 +157,17 @@ impl Writer<'_> {
         if ty == stored { Ok(Some(loaded)) } else { self.resize(loaded, false, ty).map(Some) }
     }
 
-    fn scattered(&mut self, kind: Masked, alignment: u64, values: &[Typed]) -> Result<Option<Typed>> {
-        let [pointers, mask, value] = kind.parts(values);
+    fn scattered(&mut self, kind: Masked, alignment: u64, operands: &[Value]) -> Result<Option<Typed>> {
+        let [pointers, mask, value] = kind.parts(operands).map(|it| self.values[&it]);
         self.require_gather_scatter(&format!("a {}", kind.name()))?;
         self.check_writable(pointers, !kind.is_load())?;
-        let (addresses, lanes) = (self.as_number(pointers, false)?, self.types.lanes(value.ty).unwrap_or(1));
+        let (mut addresses, lanes) =
+            (self.as_number(pointers, false)?, self.types.lanes(value.ty).unwrap_or(1));
+        // SPIR-V's alignment is a claim about every lane, and LLVM's only about those that are on.
+        if alignment > 1 && self.module.uniform_bits(kind.parts(operands)[1]) != Some(1) {
+            let zeros = self.number(addresses.ty, 0)?;
+            addresses = self.select(mask, addresses, zeros)?;
+        }
         let pointer = self.pointer_to(pointers.ty, self.types.lane(value.ty))?;
         let ty = self.declare_type(Op::TypeVector, vec![IdRef(pointer), LiteralBit32(lanes)])?;
         let place = vec![

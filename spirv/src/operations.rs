@@ -74,7 +74,6 @@ impl Writer<'_> {
                 None => self.number(ty, (predicate == FloatPredicate::True).into()),
             },
             (ir::Op::Select, &[condition, a, b]) => self.select(condition, a, b),
-            (ir::Op::Freeze, &[value]) => Ok(value),
             (ir::Op::ExtractElement, &[vector, index]) => match constant_lane(operands[1], vector) {
                 Some(lane) => self.lane(vector, lane),
                 None => self

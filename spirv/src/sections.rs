@@ -4,7 +4,7 @@ use indexmap::IndexSet;
 use ptx_opt_ir::{Result, Span};
 use rspirv::binary::Assemble;
 use rspirv::dr::{Instruction, Module, ModuleHeader, Operand};
-use rspirv::spirv::{AddressingModel, Capability, Decoration, MemoryModel, Op, Word};
+use rspirv::spirv::{AddressingModel, Capability, Decoration, ExecutionMode, MemoryModel, Op, Word};
 use rustc_hash::FxHashMap;
 
 use crate::GATHER_SCATTER;
@@ -76,6 +76,12 @@ impl Sections {
         self.module.annotations.push(plain(Op::Decorate, operands.collect()));
     }
 
+    pub fn execution_mode(&mut self, kernel: Word, mode: ExecutionMode, numbers: &[u32]) {
+        let head = [Operand::IdRef(kernel), mode.into()];
+        let operands = head.into_iter().chain(numbers.iter().copied().map(Operand::LiteralBit32));
+        self.module.execution_modes.push(plain(Op::ExecutionMode, operands.collect()));
+    }
+
     /// OpenCL's extended instructions.
     pub fn library(&mut self) -> Word {
         self.library = self.library.or_else(|| Some(self.fresh()));
@@ -90,6 +96,7 @@ impl Sections {
         let Self { mut module, last_id, capabilities, library, .. } = self;
         let extension =
             capabilities.contains(&Capability::MaskedGatherScatterINTEL).then_some(GATHER_SCATTER);
+        let minor_version = capabilities.contains(&Capability::SubgroupDispatch).into();
         let capabilities = [Capability::Addresses, Capability::Kernel].into_iter().chain(capabilities);
         module.capabilities.extend(capabilities.map(|it| plain(Op::Capability, vec![it.into()])));
         module.extensions.extend(extension.map(|it| plain(Op::Extension, vec![it.into()])));
@@ -102,7 +109,7 @@ impl Sections {
         module
             .header
             .insert(ModuleHeader { generator: 0, ..ModuleHeader::new(last_id + 1) })
-            .set_version(1, 0);
+            .set_version(1, minor_version);
         module.assemble().into_iter().flat_map(Word::to_le_bytes).collect()
     }
 }

@@ -58,13 +58,17 @@ impl Writer<'_> {
         Ok(self.declared(ty)?.0)
     }
 
-    /// SPIR-V's bits have no form in memory, and a container would take too much of it.
+    /// SPIR-V's bits have no form in memory, a container would take too much of it, and a struct has OpenCL's layout.
     pub(crate) fn stored_type_id(&mut self, ty: Type) -> Result<Word> {
         match self.declared(ty)? {
             (id, None) => Ok(id),
             (_, Some(Type::BIT)) => {
                 self.unsupported("an `i1` that is part of a vector, an aggregate or a variable in memory")
             }
+            (_, Some(moved)) if self.types.width(moved) == 0 => self.unsupported(format!(
+                "the type {} in memory, which the data layout arranges in another way than OpenCL,",
+                self.module.describe(moved)
+            )),
             (_, Some(odd)) => self.unsupported(format!(
                 "the type {} in memory",
                 self.types.describe(odd, self.module.language)
@@ -119,6 +123,10 @@ impl Writer<'_> {
             }
             TypeKind::Struct { fields, is_packed } => {
                 let fields = fields.into_iter().map(|field| member(self, field)).collect::<Result<_>>()?;
+                let layouts = self.module.types.sized(ty).zip(self.types.sized(ty));
+                if layouts.is_some_and(|(stated, natural)| !stated.agrees_with(natural)) {
+                    formless = formless.or(Some(ty));
+                }
                 let id = self.sections.global(Op::TypeStruct, None, fields, self.span)?;
                 if is_packed {
                     self.sections.decorate(id, Decoration::CPacked, []);

@@ -117,6 +117,46 @@ class Spirv(InFolder):
                         expected[there : there + size] = memory[own : own + size]
             self.assert_same(self.on_pocl(memory, 1), expected)
 
+    def test_the_highest_lane_wins_where_lanes_overlap_in_part(self):
+        source = kernel(f"""
+            %offsets = load <4 x i8>, {GLOBAL} %buffer
+            %mask = icmp sgt <4 x i8> %offsets, zeroinitializer
+            %to = getelementptr i8, {GLOBAL} %buffer, <4 x i8> %offsets
+            call void @llvm.masked.scatter.v4i16.v4p1(
+              <4 x i16> <i16 257, i16 514, i16 771, i16 1028>, <4 x {GLOBAL}> align 1 %to, <4 x i1> %mask)""")
+        self.assertEqual(self.compile(source, EXTENSION).count("OpMaskedScatterINTEL"), 4)
+        self.assertEqual(list(self.on_pocl(bytes([5, 6, 0, 4, 9, 9, 9, 9]), 1)), [5, 6, 0, 4, 4, 4, 2, 2])
+
+    def test_freeze_gives_one_fixed_value(self):
+        """Each stores 77, whatever the frozen value is."""
+        body = f"%x = load i32, {GLOBAL} %buffer\n%poison = shl i32 %x, 40\n"
+        cases = [
+            "%f = freeze i32 %poison\n%zero = and i32 %f, 0",
+            "%n = trunc i32 %poison to i1\n%f = freeze i1 %n\n%w = zext i1 %f to i32\n%zero = lshr i32 %w, 1",
+            "%n = trunc i32 %poison to i5\n%f = freeze i5 %n\n%w = zext i5 %f to i32\n%zero = lshr i32 %w, 5",
+            """%v = insertelement <2 x i32> zeroinitializer, i32 %poison, i32 1
+               %s = insertvalue { ptr, <2 x i32> } poison, <2 x i32> %v, 1
+               %f = freeze { ptr, <2 x i32> } %s
+               %m = extractvalue { ptr, <2 x i32> } %f, 1
+               %w = extractelement <2 x i32> %m, i32 1
+               %zero = sub i32 %w, %w""",
+        ]
+        for at, case in enumerate(cases):
+            store = f"%r = or i32 %zero, 77\n%to = getelementptr i32, {GLOBAL} %buffer, i64 {at}\nstore i32 %r, {GLOBAL} %to\n"
+            body += re.sub(r"%(?!poison|buffer)(\w+)", rf"%\1.{at}", f"{case}\n{store}")
+        self.compile(kernel(body))
+        self.assertEqual(self.on_pocl(bytes(range(16)), 1), struct.pack("<4I", *[77] * 4))
+
+    def test_required_sizes_of_groups(self):
+        source = kernel(f"store i8 1, {GLOBAL} %buffer")
+        required = source.replace("%buffer) {", "%buffer) !reqd_work_group_size !{i32 4, i32 1, i32 1} {")
+        self.assertIn("LocalSize 4 1 1", self.compile(required))
+        self.assertEqual(self.on_pocl(bytes(1), 4, 4), b"\1")
+        with self.assertRaisesRegex(AssertionError, "INVALID_WORK_GROUP_SIZE"):
+            self.on_pocl(bytes(1), 4, 2)
+        subgroups = source.replace("%buffer) {", "%buffer) !intel_reqd_sub_group_size !{i32 16} {")
+        self.assertIn("SubgroupSize 16", self.compile(subgroups))
+
     def check_expressions(self, expressions, memory, items):
         """Each is a type of operands, a type of result, and code from `%a`, `%b` and `%c` to `%r`."""
         row = 32 * len(expressions)

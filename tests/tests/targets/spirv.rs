@@ -7,25 +7,40 @@ use crate::{assert_has, compile};
 
 const EXTENSION: &str = "+SPV_INTEL_masked_gather_scatter";
 
+const EXECUTION_MODE: u32 = 16;
 const CAPABILITY: u32 = 17;
+const CONSTANT: u32 = 43;
+const SELECT: u32 = 169;
 const MASKED_CAPABILITY: u32 = 6427;
 const LOAD: u32 = 61;
 const STORE: u32 = 62;
 const GATHER: u32 = 6428;
 const SCATTER: u32 = 6429;
 
-/// The opcodes of the accesses. The extension and its capability must be declared, and be needed, exactly if `is_needed`.
-fn accesses(source: &str, is_needed: bool) -> Vec<u32> {
-    let bytes =
-        compile(source, Emit::Spirv, &[EXTENSION]).unwrap_or_else(|error| panic!("{error}\n{source}")).output;
+fn binary(source: &str) -> Vec<u8> {
+    compile(source, Emit::Spirv, &[EXTENSION]).unwrap_or_else(|error| panic!("{error}\n{source}")).output
+}
+
+/// Each opcode, with the words after it.
+fn instructions(bytes: &[u8]) -> Vec<(u32, Vec<u32>)> {
     let words = Vec::from_iter(bytes.as_chunks().0.iter().map(|&word| u32::from_le_bytes(word)));
     let starts = std::iter::successors(Some(5), |&at| {
         Some(at + (words[at] >> 16) as usize).filter(|&it| it < words.len())
     });
-    let instructions = Vec::from_iter(starts.map(|at| (words[at] & 0xffff, words.get(at + 1).copied())));
+    starts.map(|at| (words[at] & 0xffff, words[at + 1..at + (words[at] >> 16) as usize].to_vec())).collect()
+}
+
+fn operands_of(source: &str, opcode: u32) -> Vec<Vec<u32>> {
+    instructions(&binary(source)).into_iter().filter(|it| it.0 == opcode).map(|it| it.1).collect()
+}
+
+/// The opcodes of the accesses. The extension and its capability must be declared, and be needed, exactly if `is_needed`.
+fn accesses(source: &str, is_needed: bool) -> Vec<u32> {
+    let bytes = binary(source);
+    let instructions = instructions(&bytes);
     let has_name = String::from_utf8_lossy(&bytes).contains(&EXTENSION[1..]);
     assert_eq!(
-        (instructions.contains(&(CAPABILITY, Some(MASKED_CAPABILITY))), has_name),
+        (instructions.contains(&(CAPABILITY, vec![MASKED_CAPABILITY])), has_name),
         (is_needed, is_needed),
         "{source}"
     );
@@ -112,6 +127,156 @@ fn address_spaces_that_opencl_cannot_have_are_refused() {
         ("define spir_kernel void @k(ptr %p) { ret void }", "a pointer to private memory"),
     ] {
         assert_has(&compile(source, Emit::Spirv, &[]).unwrap_err().message, what);
+    }
+}
+
+#[test]
+fn sizes_of_groups_become_execution_modes() {
+    const LOCAL_SIZE: u32 = 17;
+    const SUBGROUP_SIZE: u32 = 35;
+    for (annotation, expected) in [
+        ("!reqd_work_group_size !{i32 4, i32 2, i32 1}", &[LOCAL_SIZE, 4, 2, 1][..]),
+        ("!intel_reqd_sub_group_size !{i32 16}", &[SUBGROUP_SIZE, 16]),
+        (r#""nvvm.reqntid"="32,4""#, &[LOCAL_SIZE, 32, 4, 1]),
+    ] {
+        let source = format!("define ptx_kernel void @k() {annotation} {{ ret void }}");
+        let modes = operands_of(&source, EXECUTION_MODE);
+        assert!(modes.iter().any(|mode| mode[1..] == *expected), "{annotation}: {modes:?}");
+    }
+}
+
+#[test]
+fn attributes_that_change_the_meaning_are_refused() {
+    let with = |attributes: &str| {
+        format!(
+            "define ptx_kernel void @k(ptr %p, float %x) {attributes} {{
+               %y = fadd float %x, %x
+               store float %y, ptr %p
+               ret void
+             }}"
+        )
+    };
+    for (source, what) in [
+        (with(r#""denormal-fp-math-f32"="preserve-sign,preserve-sign""#), "denormal"),
+        (with(r#""denormal-fp-math"="positive-zero""#), "denormal"),
+        (with("denormal_fpenv(ieee, float: preservesign)"), "denormal"),
+        (with(r#""nvvm.cluster_dim"="2""#), "a cluster"),
+        (with(r#""nvvm.blocksareclusters""#), "blocksareclusters"),
+        (with(r#""nvvm.reqntid"="8" !reqd_work_group_size !{i32 4, i32 1, i32 1}"#), "differ"),
+        (with(r#""instrument-function-entry"="f""#), "instrument"),
+        (r#"@g = global i8 0 !nvvm.annotations = !{!{ptr @g, !"managed", i32 1}}"#.into(), "`managed`"),
+        (with("null_pointer_is_valid"), "null_pointer_is_valid"),
+        (with("").replace("%x, %x", "%x, %x, !spirv.Decorations !{}"), "`!spirv.Decorations`"),
+        (with("").replace("(ptr %p", "(ptr byref(i32) %p"), "byref"),
+        ("define signext i4 @f() { ret i4 -1 }".into(), "signext"),
+        (
+            with("") + "@llvm.global_ctors = appending global [1 x { i32, ptr, ptr }] zeroinitializer",
+            "global_ctors",
+        ),
+    ] {
+        assert_has(&compile(&source, Emit::Spirv, &[]).unwrap_err().message, what);
+    }
+    for harmless in [
+        r#""denormal-fp-math"="preserve-sign,ieee""#,
+        r#""denormal-fp-math"="preserve-sign" "denormal-fp-math-f32"="ieee""#,
+        r#""nvvm.maxntid"="64" "nvvm.minctasm"="2" "nvvm.cluster_dim"="1,1""#,
+    ] {
+        assert_eq!(binary(&with(harmless)), binary(&with("")), "{harmless}");
+    }
+}
+
+#[test]
+fn recursion_is_refused_at_a_call_of_the_cycle() {
+    let module = |callees: &[&[usize]]| {
+        String::from_iter(callees.iter().enumerate().map(|(own, callees)| {
+            let calls = String::from_iter(callees.iter().map(|it| format!("call void @f{it}() ")));
+            format!("define void @f{own}() {{ {calls} ret void }}\n")
+        }))
+    };
+    for (callees, line) in [(&[&[0][..]][..], 1), (&[&[1], &[2], &[3, 1], &[]], 3)] {
+        let error = compile(&module(callees), Emit::Spirv, &[]).unwrap_err();
+        assert_has(&error.message, "is recursive");
+        assert_eq!(error.line, line);
+    }
+    binary(&module(&[&[1, 2, 1], &[3], &[3], &[]]));
+}
+
+#[test]
+fn offsets_follow_the_data_layout() {
+    for (header, field, offset) in [
+        (r#"target datalayout = "e-i64:64-G1""#, "i128", 24),
+        (r#"target datalayout = "e-i64:64""#, "i65", 24),
+        (r#"target datalayout = "e-i64:64-i128:128""#, "i128", 32),
+        (r#"target datalayout = "e-i64:64-i256:256""#, "i128", 64),
+        (r#"target datalayout = "e""#, "i64", 12),
+        (r#"target datalayout = "e""#, "[2 x i96]", 28),
+        (r#"target datalayout = "e""#, "double", 16),
+        (r#"target triple = "spir64""#, "i128", 24),
+        (r#"target triple = "nvptx64-nvidia-cuda""#, "i128", 32),
+    ] {
+        let body = format!(
+            "%q = getelementptr {{ i8, {field}, i32 }}, ptr addrspace(1) %p, i64 0, i32 2\nstore i32 %n, ptr addrspace(1) %q"
+        );
+        let constants = operands_of(&format!("{header}\n{}", kernel(&body)), CONSTANT);
+        assert!(constants.iter().any(|it| it[2..] == [offset, 0]), "{header} {field}: {constants:?}");
+    }
+    let source = format!(
+        "target datalayout = \"e\"\n{}",
+        kernel("store { i8, i64 } zeroinitializer, ptr addrspace(1) %p")
+    );
+    assert_has(&compile(&source, Emit::Spirv, &[]).unwrap_err().message, "in another way than OpenCL");
+}
+
+#[test]
+fn only_a_value_that_may_be_undefined_is_frozen_in_memory() {
+    for (value, expected) in [
+        ("shl i32 %n, 40", &[STORE, STORE, LOAD, STORE][..]),
+        ("shl i32 1, %n", &[STORE, STORE, LOAD, STORE]),
+        ("extractelement <2 x i32> %i, i32 %n", &[STORE, STORE, LOAD, STORE]),
+        ("shl nsw i32 %n, 4", &[STORE]),
+        ("add i32 %n, poison", &[STORE]),
+    ] {
+        let body = format!("%v = {value}\n%f = freeze i32 %v\nstore i32 %f, ptr addrspace(1) %p");
+        assert_eq!(accesses(&kernel(&body), false), expected, "{value}");
+    }
+}
+
+#[test]
+fn a_mask_is_not_decided_by_what_holds_before_a_freeze() {
+    for (operation, expected) in
+        [("freeze <2 x i32> %small", SCATTER), ("or <2 x i32> %small, %small", STORE)]
+    {
+        let body = format!(
+            "%small = load <2 x i32>, ptr addrspace(1) %p, !range !{{i32 0, i32 9}}
+             %v = {operation}
+             %m = icmp ult <2 x i32> %v, splat (i32 16)
+             call void @llvm.masked.store.v2i32.p1(<2 x i32> %i, ptr addrspace(1) align 4 %p, <2 x i1> %m)"
+        );
+        assert_eq!(accesses(&kernel(&body), expected == SCATTER).last(), Some(&expected));
+    }
+}
+
+/// The selects are those that switch off a lane that is overwritten, and the one that aligns the lanes that are off.
+#[test]
+fn a_scatter_has_no_lanes_that_overlap_or_are_misaligned() {
+    for (indices, alignment, mask, scatters, selects) in [
+        ("<i32 0, i32 8>", 4, "splat (i1 true)", 1, 0),
+        ("<i32 0, i32 8>", 4, "%m", 1, 1),
+        ("<i32 0, i32 5>", 1, "%m", 1, 0),
+        ("%i", 4, "%m", 1, 3),
+        ("<i32 0, i32 3>", 1, "%m", 2, 0),
+        ("%i", 1, "%m", 2, 0),
+    ] {
+        let source = kernel(&format!(
+            "%m = icmp sgt <2 x i32> %i, zeroinitializer
+             %at = getelementptr i8, ptr addrspace(1) %p, <2 x i32> {indices}
+             call void @llvm.masked.scatter.v2i32.v2p1(<2 x i32> %i, <2 x ptr addrspace(1)> align {alignment} %at, <2 x i1> {mask})"
+        ));
+        assert_eq!(
+            [SCATTER, SELECT].map(|it| operands_of(&source, it).len()),
+            [scatters, selects],
+            "{source}"
+        );
     }
 }
 
