@@ -1,47 +1,23 @@
 //! Writes the instructions for a plan.
 
-use ptx_opt_ir::{
-    Access, Assembly, Attributes, Call, Cast, ConstantKind, Definition, Global, IntegerOp, Linkage, Masked,
-    Module, Op, Predicate, Result, Span, Type, TypeKind, Value, Variable,
-};
+use ptx_opt_ir::{Access, Assembly, Attributes, Call, Cast, IntegerOp, Masked, Op, Predicate, Type, Value};
 use ptx_opt_lanes::Editor;
 
 use crate::plan::Plan;
+use crate::scratch::Scratch;
 
 pub const VECTOR_BYTES: u32 = 128;
-const SCRATCH: &str = "__ptx_opt_vtcm_scratch";
 
-const BYTE: Type = Type::integer(8);
+pub const BYTE: Type = Type::integer(8);
 const HALF: Type = Type::integer(16);
 pub const WORD: Type = Type::integer(32);
-
-/// The vector that a gather writes its result to, which must itself lie in VTCM.
-pub fn scratch(module: &mut Module) -> Result<Value> {
-    let symbol = match module.find(SCRATCH) {
-        Some(symbol) => symbol,
-        None => {
-            let ty = module.types.intern(TypeKind::Vector(VECTOR_BYTES / 4, WORD));
-            let initializer = Some(module.number(ty, 0));
-            let variable = Variable { ty, is_constant: false, is_externally_initialized: false, initializer };
-            let global = Global {
-                linkage: Linkage::Weak,
-                alignment: Some(VECTOR_BYTES.into()),
-                section: Some(".vtcm".into()),
-                ..Global::new(Definition::Variable(variable), Span::default())
-            };
-            module.define(SCRATCH, global)?
-        }
-    };
-    let pointer = module.types.intern(TypeKind::Pointer(module[symbol].space));
-    Ok(module.constant(pointer, ConstantKind::Address(symbol)).into())
-}
 
 /// Returns the result of a gather, which needs the scratch vector.
 pub fn convert(
     editor: &mut Editor,
     plan: &Plan,
     operands: &[Value],
-    scratch: Option<Value>,
+    scratch: Option<Scratch>,
 ) -> Option<Value> {
     let [pointers, mask, value] =
         if plan.is_gather { Masked::Gather } else { Masked::Scatter }.parts(operands);
@@ -57,7 +33,7 @@ pub fn convert(
     let mut writer = Writer { editor, plan, base };
     // A lane that is off may have poison for an offset, or one that an emulator would still read from.
     let offsets = writer.where_set(mask, offsets, 0);
-    writer.assembly("", "r,~{memory}", Type::VOID);
+    writer.fence();
     match scratch.filter(|_| plan.is_gather) {
         Some(scratch) => Some(writer.gather(scratch, offsets, mask, value)),
         None => {
@@ -74,7 +50,55 @@ struct Writer<'a, 'm> {
 }
 
 impl Writer<'_, '_> {
-    fn gather(&mut self, scratch: Value, offsets: Value, mask: Value, passthrough: Value) -> Value {
+    /// No thread waits for the scratch vector, since the one that has it may have been preempted by this one.
+    fn gather(&mut self, scratch: Scratch, offsets: Value, mask: Value, passthrough: Value) -> Value {
+        let (plan, base, is_claimed) = (self.plan, self.base, scratch.claim(self.editor));
+        let at_once = |editor: &mut Editor| {
+            let lanes = Writer { editor, plan, base }.gather_through(scratch.vector, offsets, mask);
+            scratch.release(editor);
+            lanes
+        };
+        let one_by_one = |editor: &mut Editor| Writer { editor, plan, base }.gather_by_loop(offsets);
+        let lanes = self.editor.either(is_claimed, at_once, one_by_one);
+        if self.plan.is_masked { self.editor.select(mask, lanes, passthrough) } else { lanes }
+    }
+
+    /// A lane that is off reads the start of the region.
+    fn gather_by_loop(&mut self, offsets: Value) -> Value {
+        let (editor, plan) = (&mut *self.editor, self.plan);
+        let (offset_type, lane_type) = (Type::integer(plan.offset_bits()), Type::integer(8 * plan.bytes));
+        let (result_type, pointer) = (editor.vector(plan.lanes, lane_type), editor.type_of(plan.root));
+        // These are one place if their types are equal, and then each lane replaces its own offset.
+        let (all_offsets, results) =
+            (editor.temporary(editor.type_of(offsets)), editor.temporary(result_type));
+        editor.add(Op::Store(Access::PLAIN), Type::VOID, &[offsets, all_offsets]);
+        // Only a lane that is on shows that the base is aligned.
+        let base = editor.with_number(IntegerOp::And, self.base, !u128::from(plan.bytes - 1));
+        let (before, body, after) = (editor.current_block(), editor.label(), editor.label());
+        let [zero, count] = [0, plan.lanes].map(|it| editor.number(WORD, it.into()));
+        editor.jump(body);
+
+        editor.start_block(body);
+        let lane = editor.phi(before, zero);
+        let [from, to] = [(all_offsets, offset_type), (results, lane_type)]
+            .map(|(start, ty)| editor.add(Op::Offset(ty), editor.type_of(start), &[start, lane]));
+        let offset = editor.add(Op::Load(Access::PLAIN), offset_type, &[from]);
+        let offset = editor.cast(Cast::ZeroExtend, offset, WORD);
+        let address = editor.integer(IntegerOp::Add, base, offset);
+        let address = editor.cast(Cast::ToPointer, address, pointer);
+        let value = editor.add(Op::Load(Access::PLAIN), lane_type, &[address]);
+        editor.add(Op::Store(Access::PLAIN), Type::VOID, &[value, to]);
+        let next = editor.with_number(IntegerOp::Add, lane, 1);
+        editor.pass(lane, body, next);
+        let is_done = editor.compare(Predicate::Eq, next, count);
+        editor.branch(is_done, after, body);
+
+        editor.start_block(after);
+        self.fence();
+        self.editor.add(Op::Load(Access::PLAIN), result_type, &[results])
+    }
+
+    fn gather_through(&mut self, scratch: Value, offsets: Value, mask: Value) -> Value {
         let unit = Type::integer(8 * self.plan.unit());
         let (ty, mut parts) = (self.editor.vector(self.register_lanes(), unit), Vec::new());
         for (predicate, offsets) in self.parts(offsets, mask) {
@@ -87,16 +111,15 @@ impl Writer<'_, '_> {
             let access = Access { alignment: Some(VECTOR_BYTES.into()), ..Access::PLAIN };
             parts.push(self.editor.add(Op::Load(access), ty, &[scratch]));
         }
-        self.assembly("", "r,~{memory}", Type::VOID);
+        self.fence();
         let units = self.editor.shuffle(parts[0], parts[parts.len() - 1], 0..self.plan.lanes);
-        let lanes = if self.plan.bytes == 1 {
+        if self.plan.bytes == 1 {
             let (is_odd, high) = (self.is_odd(offsets), self.editor.with_number(IntegerOp::LShr, units, 8));
             let low = self.editor.select(is_odd, high, units);
             self.editor.cast(Cast::Truncate, low, BYTE)
         } else {
             units
-        };
-        if self.plan.is_masked { self.editor.select(mask, lanes, passthrough) } else { lanes }
+        }
     }
 
     fn scatter(&mut self, offsets: Value, mask: Value, value: Value) {
@@ -216,14 +239,28 @@ impl Writer<'_, '_> {
         self.editor.call(&format!("llvm.hexagon.V6.{name}.128B"), result, arguments)
     }
 
+    fn fence(&mut self) {
+        self.assembly("", "r,~{memory}", Type::VOID);
+    }
+
     /// It takes the root. The intrinsics only have that as a number, so LLVM would move other accesses across them.
     fn assembly(&mut self, text: &str, constraints: &str, result: Type) {
         assembly(self.editor, text, constraints, result, self.plan.root);
     }
 }
 
+/// A small number in each lane of this type, which LLVM cannot see and so cannot fold.
+pub fn hidden(editor: &mut Editor, ty: Type, number: i32) -> Value {
+    let (lane, lanes) = (editor.module.types.lane(ty), editor.module.types.lanes(ty).unwrap_or(1));
+    let cast = if editor.module.types.width(lane) < 32 { Cast::Truncate } else { Cast::SignExtend };
+    let word = editor.number(WORD, number as u128);
+    let word = assembly(editor, "", "=r,0", WORD, word);
+    let scalar = editor.cast(cast, word, lane);
+    editor.splat(scalar, lanes)
+}
+
 /// It has side effects if it clobbers memory.
-pub fn assembly(editor: &mut Editor, text: &str, constraints: &str, result: Type, operand: Value) -> Value {
+fn assembly(editor: &mut Editor, text: &str, constraints: &str, result: Type, operand: Value) -> Value {
     let has_side_effects = constraints.contains("~{memory}");
     let assembly = Assembly { text: text.into(), constraints: constraints.into(), has_side_effects };
     let call = Call { arguments: vec![Attributes::default()], assembly: Some(assembly), ..Call::default() };

@@ -3,9 +3,9 @@
 use std::fmt::{self, Display};
 
 use ptx_opt_ir::{Instruction, Module, Op, Symbol, Value};
-use ptx_opt_lanes::{Access, Lane};
+use ptx_opt_lanes::Access;
 
-use crate::Vtcm;
+use crate::{Vtcm, features};
 
 /// The hardware drops a negative offset.
 const MAX_OFFSET: u128 = i32::MAX as u128 - 4;
@@ -49,10 +49,7 @@ impl Plan {
             }
             _ => return Err(format!("HVX has none for {}", module.describe(ty))),
         };
-        let features = module.attribute_sets[function.attributes].text("target-features");
-        if features.is_some_and(|all| all.split(',').any(|it| it == "+hvx-length64b")) {
-            return Err("its function is for vectors of 64 bytes, not of 128".into());
-        }
+        features::check(&module.attribute_sets[function.attributes])?;
         let access = access.ok_or("it is never reached, or its function is too large to analyse")?;
         let (size, root_alignment) = vtcm.region(module, owner, access.root)?;
         let offsets = access
@@ -76,10 +73,6 @@ impl Plan {
         }
         // An aligned address at an aligned offset shows that the root is aligned too.
         let rounds_base = root_alignment < bytes.max(2).into() && !(steps_evenly && bytes > 1);
-        let may_clash = |&distance: &u32| {
-            let mut pairs = access.lanes.iter().zip(&access.lanes[distance as usize..]);
-            !kind.is_load() && pairs.any(|(&a, &b)| may_be_equal(a, b))
-        };
         Ok(Self {
             is_gather: kind.is_load(),
             root: access.root.expect("it has a region"),
@@ -88,7 +81,7 @@ impl Plan {
             last_byte: (end as u32 - 1 + if rounds_base { bytes.max(2) - 1 } else { 0 }) | 1,
             rounds_base,
             is_masked: !access.is_fully_enabled(),
-            clashes: (1..lanes).filter(may_clash).collect(),
+            clashes: if kind.is_load() { Vec::new() } else { access.clashes(bytes, true) },
         })
     }
 
@@ -109,12 +102,6 @@ impl Plan {
         };
         format!("v{}m{sizes}q", if self.is_gather { "gather" } else { "scatter" })
     }
-}
-
-/// Aligned lanes overlap only if they are equal.
-fn may_be_equal(a: Lane, b: Lane) -> bool {
-    let are_enabled = a.is_enabled != Some(false) && b.is_enabled != Some(false);
-    are_enabled && a.distance_to(b).is_none_or(|it| it == 0) && a.offset.meet(b.offset).is_some()
 }
 
 impl Display for Plan {

@@ -152,10 +152,51 @@ fn a_remark_names_the_missing_fact() {
 }
 
 #[test]
-fn a_function_for_shorter_vectors_stays() {
-    let source = function(64, &format!("%at = getelementptr i16, ptr %p, V STEPS\n{GATHER}"))
-        .replace("%n) {", "%n) \"target-features\"=\"+hvxv66,+hvx-length64b\" {");
-    assert_has(&remark(&source, &["param1"]), "for vectors of 64 bytes");
+fn a_function_for_a_processor_without_gathers_stays() {
+    for (processor, features, expected) in [
+        ("hexagonv66", "+hvxv66,+hvx-length64b", "for vectors of 64 bytes"),
+        ("hexagonv62", "+hvxv62,+hvx-length128b", "is for v62"),
+        ("hexagonv66", "+hvxv60,+hvx-length128b", "is for v60"),
+        ("hexagonv60", "+hvx,+hvx-length128b", "is for v60"),
+        ("hexagonv62", "", "is for v62"),
+        ("hexagonv68", "+hvxv68,+hvx-length128b,-hvxv65", "is for v64"),
+        ("hexagonv68", "+v68,-long-calls", "do not include HVX"),
+        ("hexagonv68", "+hvxv68,+hvx-length128b,-hvx", "do not include HVX"),
+        ("hexagonv65", "+hvxv60,+hvxv62,+hvxv65,+hvx-length128b", "becomes"),
+        ("hexagonv73", "+hvx-length128b,+hvxv73,+v73,-long-calls", "becomes"),
+    ] {
+        let source = function(64, &format!("%at = getelementptr i16, ptr %p, V STEPS\n{GATHER}")).replace(
+            "%n) {",
+            &format!(r#"%n) "target-cpu"="{processor}" "target-features"="{features}" {{"#),
+        );
+        assert_has(&remark(&source, &["param1"]), expected);
+    }
+}
+
+#[test]
+fn offsets_follow_the_layout_of_hexagon() {
+    let body = format!(
+        "%q = getelementptr {{ i8, i128, i16 }}, ptr %p, i32 0, i32 2\n%at = getelementptr i16, ptr %q, V STEPS\n{GATHER}"
+    );
+    assert_has(&remark(&function(4, &body), &["param1"]), "from 24 to 86");
+    for layout in ["e-p:64:64-i64:64", "e-p:32:32-i64:64-i128:128"] {
+        let source = format!("target datalayout = \"{layout}\"\n{}", function(4, &body));
+        assert_has(&compile(&source, Emit::Hvx, &[]).unwrap_err().message, "data layout arranges");
+    }
+}
+
+#[test]
+fn a_use_of_a_mask_that_llvm_would_get_wrong_is_refused() {
+    for (body, what) in [
+        ("call void @llvm.masked.compressstore.v32i32(V %i, ptr %p, <32 x i1> %m)", "compressstore"),
+        ("%pair = load { i32, <32 x i1> }, ptr %p", "a mask in a struct"),
+        ("%long = load <130 x i1>, ptr %p", "fills no whole bytes"),
+        ("call void @llvm.masked.store.v32i1.p0(<32 x i1> %m, ptr align 4 %p, <32 x i1> %m)", "of bits"),
+    ] {
+        let error = compile(&function(4, body), Emit::Hvx, &[]).unwrap_err();
+        assert_has(&error.message, what);
+        assert_eq!(error.line, 4);
+    }
 }
 
 #[test]
