@@ -6,9 +6,11 @@ import re
 import shutil
 from pathlib import Path
 
-from .contents import PROJECTS
+from . import general, hot
 from .recipe import Corpus
 from .toolchain import CACHE, BuildError, Toolchain
+
+SETS = {"general": general.PROJECTS, "hot": hot.PROJECTS}
 
 
 def regex(text: str) -> re.Pattern[str]:
@@ -21,6 +23,7 @@ def regex(text: str) -> re.Pattern[str]:
 def add_corpus_options(parser: argparse.ArgumentParser) -> None:
     option = parser.add_argument
     option("--corpus", type=Path, default=CACHE / "corpus", metavar="DIR", help="default: %(default)s")
+    option("--set", choices=list(SETS), help="take only the files of this set")
     option("--only", type=regex, metavar="REGEX", help="take only the files whose names match")
     option("--skip", type=regex, metavar="REGEX", help="leave out the files whose names match")
 
@@ -36,9 +39,10 @@ def build_corpus(arguments: argparse.Namespace) -> Corpus:
     with (tools / "lock").open("w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
         corpus = Corpus(arguments.corpus.resolve(), Toolchain(tools), is_wanted)
-        for add_project in PROJECTS:
-            add_project(corpus)
+        for set_name, projects in SETS.items():
+            if arguments.set in (None, set_name):
+                corpus.add_set(set_name, projects)
         shutil.rmtree(corpus.scratch)
     if not corpus.names:
-        raise BuildError("--only and --skip leave no file")
+        raise BuildError("--set, --only and --skip leave no file")
     return corpus

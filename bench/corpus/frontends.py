@@ -55,9 +55,10 @@ def triton_definitions(file: str) -> list[str]:
     return definitions
 
 
-def compile_triton(file: str, kernel: str, parameters: dict[str, str | int], ir: str) -> str:
-    """A string in `parameters` is a type ("*fp16"; "i32:16" is divisible by 16), and a number a constexpr.
+def compile_triton(file: str, kernel: str, parameters: dict[str, str | int | None], ir: str) -> str:
+    """A string in `parameters` is a type ("*fp16"; "i32:16" is divisible by 16), and the rest are constexprs.
 
+    So is a name such as "tl.bfloat16". `num_warps` and `num_stages` go to the compiler, as in a launch.
     Unlisted parameters are i32, or keep their constexpr default. The LLVM IR goes to the file `ir`.
     """
     import triton
@@ -67,6 +68,8 @@ def compile_triton(file: str, kernel: str, parameters: dict[str, str | int], ir:
     signature, constants, attributes = {}, {}, {}
     for index, parameter in enumerate(function.params):
         value = parameters.get(parameter.name, parameter.default if parameter.is_constexpr else "i32")
+        if isinstance(value, str) and value.startswith("tl."):
+            value = getattr(triton.language, value.removeprefix("tl."))
         if isinstance(value, str):
             signature[parameter.name] = value.split(":")[0]
             if value.startswith("*") or value.endswith(":16"):
@@ -74,7 +77,8 @@ def compile_triton(file: str, kernel: str, parameters: dict[str, str | int], ir:
         else:
             signature[parameter.name], constants[parameter.name] = "constexpr", value
     source = triton.compiler.ASTSource(function, signature, constants, attributes)
-    stages = triton.compile(source, target=GPUTarget("cuda", 90, 32)).asm
+    options = {name: parameters[name] for name in ("num_warps", "num_stages") if name in parameters}
+    stages = triton.compile(source, target=GPUTarget("cuda", 90, 32), options=options).asm
     Path(ir).write_text(stages["llir"])
     return str(stages["ptx"])
 

@@ -5,13 +5,14 @@ import os
 import re
 import shutil
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Mapping
 from functools import partial
 from pathlib import Path
 
 from .toolchain import Toolchain, run, system_program
 
 FRONTENDS = Path(__file__).resolve().with_name("frontends.py")
+INDUCTOR = FRONTENDS.with_name("inductor.py")
 
 
 class Corpus:
@@ -21,12 +22,19 @@ class Corpus:
         self.tools = tools
         self.is_wanted = is_wanted
         self.names: list[str] = []
+        self.set_of: dict[str, str] = {}
         self.ptx, self.llvm_ir, self.scratch = folder / "ptx", folder / "ll", folder / ".tmp"
         for subfolder in self.ptx, self.llvm_ir, self.scratch:
             subfolder.mkdir(parents=True, exist_ok=True)
 
     def files(self) -> list[Path]:
         return [self.ptx / f"{name}.ptx" for name in sorted(self.names)]
+
+    def add_set(self, set_name: str, projects: Iterable[Callable[["Corpus"], None]]) -> None:
+        first = len(self.names)
+        for add_project in projects:
+            add_project(self)
+        self.set_of.update(dict.fromkeys(self.names[first:], set_name))
 
     def source(self, name: str, text: str) -> Path:
         path = self.scratch / name
@@ -98,23 +106,26 @@ class Corpus:
     def shipped(self, name: str, path: Path) -> None:
         self.add(name, partial(shutil.copy, path))
 
+    def run_python(self, script: Path, *arguments: str | Path, **variables: str) -> None:
+        environment = {
+            **os.environ,
+            "TRITON_CACHE_DIR": str(self.scratch / "triton"),
+            "TRITON_HOME": str(self.scratch),
+            "TORCHINDUCTOR_CACHE_DIR": str(self.scratch / "inductor"),
+            "WARP_CACHE_PATH": str(self.scratch / "warp"),
+            "PYTHONHASHSEED": "0",
+            **variables,
+        }
+        run(self.tools.python, script, *arguments, folder=self.scratch, environment=environment)
+
     def frontend(self, name: str, compiler: str, **inputs: object) -> None:
         """Adds what one of the compilers in frontends.py makes of `inputs`."""
+        self.add(name, partial(self.run_python, FRONTENDS, compiler, json.dumps(inputs, default=str)))
 
-        def write_ptx(out: Path) -> None:
-            environment = {
-                **os.environ,
-                "TRITON_CACHE_DIR": str(self.scratch / "triton"),
-                "TRITON_HOME": str(self.scratch),
-                "WARP_CACHE_PATH": str(self.scratch / "warp"),
-                "PYTHONHASHSEED": "0",
-            }
-            command = [compiler, json.dumps(inputs, default=str), str(out)]
-            run(self.tools.python, FRONTENDS, *command, folder=self.scratch, environment=environment)
+    def inductor(self, name: str, programs: str) -> None:
+        self.add(name, lambda out: self.run_python(INDUCTOR, programs, out, **self.tools.torch_environment()))
 
-        self.add(name, write_ptx)
-
-    def triton(self, name: str, file: Path, kernel: str, parameters: dict[str, str | int]) -> None:
+    def triton(self, name: str, file: Path, kernel: str, parameters: Mapping[str, str | int | None]) -> None:
         ir = self.llvm_ir / f"{name}.ll"
         if self.is_wanted(name) and not ir.exists():
             (self.ptx / f"{name}.ptx").unlink(missing_ok=True)

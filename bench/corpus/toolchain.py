@@ -48,6 +48,22 @@ cublasStatus_t cublasCreate(cublasHandle_t *), cublasSetMathMode(cublasHandle_t,
 """,
 }
 
+TORCH_VERSION = "2.16.0"
+TORCH_PYTHON_PACKAGES = [
+    "filelock==4.7.0",
+    "fsspec==2026.9.0",
+    "jinja2==3.1.6",
+    "markupsafe==3.0.4",
+    "mpmath==1.3.0",
+    "networkx==3.6.1",
+    "sympy==1.14.0",
+    "typing-extensions==4.16.0",
+]
+# torch links to gigabytes of libraries that only a GPU needs. Three names are bound as it loads.
+TORCH_LIBRARIES = ["cublas.so.13", "cublasLt.so.13", "cudnn.so.9", "cufft.so.12", "cufile.so.0", "nccl.so.2"]
+TORCH_LIBRARIES += ["cupti.so.13", "cusparse.so.12", "cusparseLt.so.0", "nvshmem_host.so.3"]
+TORCH_LIBRARY_STUB = "int nvshmem_selected_device_transport, cuFileReadAsync, cuFileWriteAsync;\n"
+
 
 class BuildError(Exception):
     pass
@@ -118,3 +134,22 @@ class Toolchain:
                 archive.extractall(Path(part, unpacked.name))
                 Path(part, unpacked.name).rename(unpacked)
         return unpacked
+
+    def torch_environment(self) -> dict[str, str]:
+        """The variables with which the virtual environment can import torch."""
+        torch, needs = self.wheel("torch", TORCH_VERSION), self.sources / f"torch-{TORCH_VERSION}-needs"
+        if not needs.exists():
+            with tempfile.TemporaryDirectory(dir=self.sources) as part:
+                draft, stub = Path(part, needs.name), Path(part, "stub.cpp")
+                options = ["--no-compile", "--no-deps", "--target", str(draft)]
+                run(self.python, "-m", "pip", "install", *options, *TORCH_PYTHON_PACKAGES)
+                stub.write_text(TORCH_LIBRARY_STUB)
+                for library in TORCH_LIBRARIES:
+                    run(system_program("g++", "g++"), "-shared", "-fPIC", stub, "-o", draft / f"lib{library}")
+                draft.rename(needs)
+        return {
+            "PYTHONPATH": f"{torch}:{needs}",
+            "LD_LIBRARY_PATH": f"{needs}:{self.cuda / 'lib'}",
+            # With this, torch binds a function only when it calls it.
+            "TORCH_USE_RTLD_GLOBAL": "1",
+        }

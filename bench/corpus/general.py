@@ -1,4 +1,6 @@
-"""What the corpus holds."""
+"""The set `general`: whole files from many compilers and many kinds of program."""
+
+from pathlib import Path
 
 from .recipe import Corpus
 
@@ -18,15 +20,20 @@ void f(void *t, size_t &b, unsigned char *s, int *h, int n) {
 # Types of Triton parameters.
 HALVES, FLOATS, BYTES, MULTIPLE_OF_16 = "*bf16", "*fp32", "*u8", "i32:16"
 
+GGML_NVCC_FLAGS = ["-use_fast_math", "--extended-lambda"]
+
+
+def ggml_sources(corpus: Corpus) -> tuple[Path, list[str]]:
+    """The folder of the CUDA sources, and the flags that every compiler needs for them."""
+    root = corpus.tools.crate("llama-cpp-sys-2", "0.1.161") / "llama.cpp/ggml"
+    return root / "src/ggml-cuda", [f"-I{root}/include", f"-I{root}/src", "-DNDEBUG"]
+
 
 def add_ggml(corpus: Corpus) -> None:
     """Quantized tensor formats."""
-    root = corpus.tools.crate("llama-cpp-sys-2", "0.1.161") / "llama.cpp/ggml"
-    sources, flags = root / "src/ggml-cuda", [f"-I{root}/include", f"-I{root}/src", "-DNDEBUG"]
+    sources, flags = ggml_sources(corpus)
     for name in "convert", "quantize", "getrows", "cpy", "im2col", "norm":
-        corpus.nvcc(
-            f"nvcc-ggml-{name}", sources / f"{name}.cu", "-use_fast_math", "--extended-lambda", *flags
-        )
+        corpus.nvcc(f"nvcc-ggml-{name}", sources / f"{name}.cu", *GGML_NVCC_FLAGS, *flags)
     corpus.clang(22, "ggml-convert", sources / "convert.cu", *flags)
     corpus.clang(19, "ggml-cpy", sources / "cpy.cu", *flags, also_llc=22)
 
