@@ -11,8 +11,9 @@ from statistics import geometric_mean
 from corpus.build import add_corpus_options, build_corpus
 from corpus.toolchain import CACHE, BuildError
 from score import ptx
+from score.assembler import Assembler
 from score.scores import FileScore, KernelScore
-from score.tools import Assembler, ToolError, build_optimizer, run
+from score.tools import ToolError, build_optimizer, run
 from timing.process import side_by_side
 
 ROOT = Path(__file__).resolve().parent.parent
@@ -34,9 +35,9 @@ def score(assembler: Assembler, name: str, theirs: bytes, ours: bytes) -> FileSc
 def show(file: FileScore, kernels: bool) -> None:
     before = sum(kernel.before.instructions for kernel in file.kernels)
     after = sum(kernel.after.instructions for kernel in file.kernels)
-    print(f"{file.name:48}{before:8}{after:8}{file.ratio:8.3f}", flush=True)
+    print(f"{file.name:48}{before:8}{after:8}{file.static_ratio:8.3f}", flush=True)
     for it in file.kernels if kernels else []:
-        print(f"  {it.name[:46]:46}{it.before.instructions:8}{it.after.instructions:8}{it.ratio:8.3f}")
+        print(f"  {it.name[:46]:46}{it.before.instructions:8}{it.after.instructions:8}{it.static_ratio:8.3f}")
 
 
 def instructions(optimizer: Path, assembler: Assembler, files: Sequence[Path], kernels: bool) -> None:
@@ -46,7 +47,7 @@ def instructions(optimizer: Path, assembler: Assembler, files: Sequence[Path], k
         theirs = (file.parent.parent / "ptx" / f"{file.stem}.ptx").read_bytes()
         found = score(assembler, file.stem, theirs, run(optimizer, "compile", file, *flags_for(file)).stdout)
         show(found, kernels)
-        ratios.append(found.ratio)
+        ratios.append(found.static_ratio)
     print(f"{'geometric mean':64}{geometric_mean(ratios):8.3f}\n")
     optimized = run(Path("opt-22"), "-O3", MASKED_KERNELS).stdout
     theirs = run(Path("llc-22"), *LLC, f"-mcpu={ARCHITECTURE}", stdin=optimized).stdout

@@ -13,7 +13,8 @@ from typing import NamedTuple
 from corpus.build import add_corpus_options, build_corpus
 from corpus.toolchain import CACHE, BuildError
 from score import ptx
-from score.tools import Assembler, ToolError, build_optimizer, optimize, run
+from score.assembler import Assembler
+from score.tools import ToolError, build_optimizer, optimize, run
 
 ROOT = Path(__file__).resolve().parent.parent
 ARCHITECTURE = "sm_90"

@@ -49,20 +49,20 @@ def rule(x: float, bottom: float, color: str) -> str:
 
 
 def heading(default: Board, measured: Board | None) -> Iterator[str]:
-    title = f"SASS instructions on {default.arch}, after ptx-opt over before (lower is better)"
+    title = f"Executed SASS instructions on {default.arch}, after ptx-opt over before (lower is better)"
     yield text(16, 22, title, "start", ' font-size="15" font-weight="bold"')
     yield bar(16, 36, 48, BETTER)
-    yield text(42, 48, f"default: geometric mean {default.ratio:.3f}", "start")
+    yield text(42, 48, f"default: geometric mean {default.executed_ratio:.3f}", "start")
     yield text(DEFAULT_COLUMN, PLOT_TOP - 12, "default")
     if measured:
         yield dot(PLOT_LEFT, 48)
-        yield text(PLOT_LEFT + 10, 48, f"--measure: geometric mean {measured.ratio:.3f}", "start")
+        yield text(PLOT_LEFT + 10, 48, f"--measure: geometric mean {measured.executed_ratio:.3f}", "start")
         yield text(MEASURED_COLUMN, PLOT_TOP - 12, "--measure")
 
 
 def render(default: Board, measured: Board | None) -> str:
-    bars = sorted((file.ratio, file.name) for file in default.counted_files)
-    dots = {file.name: file.ratio for file in measured.counted_files} if measured else {}
+    bars = sorted((ratio, name) for name, ratio in default.executed_ratios.items())
+    dots = measured.executed_ratios if measured else {}
     axis = Axis.covering([*(ratio for ratio, _ in bars), *dots.values()])
     bottom = PLOT_TOP + ROW_HEIGHT * len(bars)
     width, height = WIDTH if measured else DEFAULT_COLUMN + 16, bottom + 32

@@ -1,9 +1,10 @@
 """The little that the scoreboard has to know about PTX text."""
 
+import math
 import re
 
 TARGET = re.compile(rb"^[ \t]*\.target\s+(sm_\d+)([a-z]?)(.*)", re.MULTILINE)
-KERNEL_HEAD = re.compile(r"^[^/\n]*\.entry\s+([\w$]+)[^{;]*(?=\{)", re.MULTILINE)
+KERNEL_HEAD = re.compile(r"^[^/\n]*\.entry\s+([\w$]+)(?:\.pragma[^;]*;|[^{;])*(?=\{)", re.MULTILINE)
 BRACE_OR_COMMENT = re.compile(r"//[^\n]*|/\*.*?\*/|[{}]", re.DOTALL)
 
 
@@ -33,9 +34,23 @@ def end_of_block(text: str, start: int) -> int:
     return len(text)
 
 
+def split(ptx: bytes) -> tuple[dict[str, str], str]:
+    """The text of each kernel, and the rest of the module."""
+    text = ptx.decode(errors="replace")
+    found, rest, position = {}, [], 0
+    while head := KERNEL_HEAD.search(text, position):
+        rest.append(text[position : head.start()])
+        position = end_of_block(text, head.end())
+        found[head[1]] = text[head.start() : position] + "\n"
+    return found, "".join([*rest, text[position:]])
+
+
 def kernels(ptx: bytes) -> dict[str, str]:
-    text = ptx.decode()
-    return {
-        head[1]: text[head.start() : end_of_block(text, head.end())] + "\n"
-        for head in KERNEL_HEAD.finditer(text)
-    }
+    return split(ptx)[0]
+
+
+def threads(kernel: str, directive: str) -> int | None:
+    """The size of block that `.reqntid` or `.maxntid` gives."""
+    head = re.sub(r"//.*", "", kernel.partition("{")[0])
+    extents = re.search(rf"\.{directive}\s+(\d+(?:\s*,\s*\d+)*)", head)
+    return math.prod(map(int, extents[1].split(","))) if extents else None

@@ -1,4 +1,4 @@
-"""Reads what `ptxas -v` and `nvdisasm -c` print."""
+"""Reads what `ptxas -v` and `nvdisasm` print."""
 
 import re
 from typing import NamedTuple
@@ -27,12 +27,14 @@ def split_by_name(heading: str, text: str) -> dict[str, str]:
 
 
 def sections(listing: str) -> dict[str, str]:
-    return split_by_name(r"\.section\s+\.text\.([^,\s]+),.*\n", listing)
+    """The code of each function."""
+    found = split_by_name(r"\.section\s+([^,\s]+),.*\n", listing)
+    return {name.removeprefix(".text."): text for name, text in found.items() if name.startswith(".text.")}
 
 
 def without_addresses(section: str) -> str:
     """Addresses would make every line after the first change differ."""
-    return re.sub(r"^\s*/\*[0-9a-f]{4,}\*/|^//-.*\n", "", section, flags=re.MULTILINE)
+    return re.sub(r"^\s*/\*[0-9a-f]{4,}\*/|^//-.*\n", "", section, flags=re.MULTILINE).rstrip() + "\n"
 
 
 def float_operation(opcode: str, rest: str) -> str | None:

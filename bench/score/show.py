@@ -21,16 +21,26 @@ def write_kernels(trial: Trial, file: Path, wanted: re.Pattern[str], root: Path)
     names = [name for name in ptx.kernels(text) if wanted.search(name)]
     if not names:
         return
-    # The run with --measure follows one without, which has written the original.
-    sides = {} if trial.measure else {"before": text}
-    sides["measured" if trial.measure else "after"] = trial.optimize(text, arch)
-    for side, module in sides.items():
-        _, listing = trial.assembler.assemble(module, arch)
-        sources, sections = ptx.kernels(module), sass.sections(listing)
-        for name in names:
-            folder = root / trial.arch / file.stem / folder_name(name)
-            folder.mkdir(parents=True, exist_ok=True)
-            for suffix, content in ("ptx", sources[name]), ("sass", sass.without_addresses(sections[name])):
-                path = folder / f"{side}.{suffix}"
+    optimized = trial.optimize(text, arch)
+    before, after = trial.assembler.assemble(text, arch), trial.assembler.assemble(optimized, arch)
+    versions = {name: (before[name], after[name]) for name in names}
+    sides, sources = (
+        ["before", "measured" if trial.measure else "after"],
+        [*map(ptx.kernels, (text, optimized))],
+    )
+    for name in names:
+        folder = root / trial.arch / file.stem / folder_name(name)
+        folder.mkdir(parents=True, exist_ok=True)
+        profiles = trial.interpreter.profile(text, versions, name)
+        # The run with --measure follows one without, which has written the original.
+        for index in [1] if trial.measure else [0, 1]:
+            code = sass.sections(trial.assembler.listing(versions[name][index]))[name]
+            contents = {
+                "ptx": sources[index][name],
+                "sass": sass.without_addresses(code),
+                "counts": profiles[index],
+            }
+            for suffix, content in contents.items():
+                path = folder / f"{sides[index]}.{suffix}"
                 path.write_text(content)
                 yield path

@@ -1,17 +1,20 @@
-"""Takes a file through the optimizer and the assembler."""
+"""Takes a file through the optimizer, the assembler and the interpreter."""
 
 from dataclasses import dataclass
 from pathlib import Path
 
-from . import ptx
+from . import occupancy, ptx
+from .assembler import Assembler
+from .interpreter import Interpreter
 from .scores import FileScore, KernelScore, Unscored
-from .tools import Assembler, ToolError, optimize
+from .tools import ToolError, optimize
 
 
 @dataclass(frozen=True)
 class Trial:
     optimizer: Path
     assembler: Assembler
+    interpreter: Interpreter
     arch: str
     measure: bool
     verify: bool
@@ -26,17 +29,24 @@ class Trial:
         original = file.read_bytes()
         text, arch = ptx.fit(original, self.arch)
         try:
-            before = self.assembler.count(text, arch)
+            before = self.assembler.assemble(text, arch)
         except ToolError as error:
             if error.was_killed:
                 return Unscored(file.stem, str(error), is_failure=True)
             first_message = " ".join(error.messages.partition("\n")[0].split())
             return Unscored(file.stem, f"the original does not assemble: {first_message}", is_failure=False)
         try:
-            after = self.assembler.count(self.optimize(text, arch), arch)
+            after = self.assembler.assemble(self.optimize(text, arch), arch)
+            if unpaired := ", ".join(sorted(before.keys() ^ after.keys())):
+                return Unscored(file.stem, f"kernels on one side only: {unpaired}", is_failure=True)
+            executions = self.interpreter.compare(
+                text, {name: (before[name], after[name]) for name in before}
+            )
         except ToolError as error:
             return Unscored(file.stem, str(error), is_failure=True)
-        if unpaired := sorted(before.keys() ^ after.keys()):
-            return Unscored(file.stem, f"kernels on one side only: {', '.join(unpaired)}", is_failure=True)
-        kernels = [KernelScore(file.stem, name, before[name], after[name]) for name in sorted(before)]
+        kernels = []
+        for name, source in sorted(ptx.kernels(text).items()):
+            old, new = before[name].counts, after[name].counts
+            loses_occupancy = occupancy.is_lost(source, arch, old.registers, new.registers)
+            kernels.append(KernelScore(file.stem, name, old, new, executions[name], loses_occupancy))
         return FileScore(file.stem, kernels, is_debug=ptx.is_debug(text), was_retargeted=text != original)

@@ -20,6 +20,8 @@ LISTING = """\
 \t.section\t.text.second,"ax",@progbits
         /*0000*/                   EXIT ;
         /*0010*/                   NOP;
+\t.section\t.nv.constant0.second,"a",@progbits
+\t.zero\t\t528
 //--------------------- .text.first --------------------------
 \t.section\t.text.first,"ax",@progbits
 .text.first:
@@ -67,3 +69,7 @@ class Ptx(unittest.TestCase):
         kernel = ".visible .entry k(\n.param .u32 p\n)\n{\n{ mov.b64 {a, b}, c; } // }\nret;\n}\n"
         text = f".entry declared();\n// .entry comment() {{}}\n{kernel}.func f() {{ ret; }}\n"
         self.assertEqual(ptx.kernels(text.encode()), {"k": kernel})
+
+    def test_a_pragma_does_not_hide_a_kernel(self) -> None:
+        kernel = '.entry k() .pragma "nounroll"; { ret; }'
+        self.assertEqual(ptx.split(f"head\n{kernel}tail".encode()), ({"k": kernel + "\n"}, "head\ntail"))
