@@ -26,14 +26,15 @@ Examples:
 
 const ENVIRONMENT: &str = "\
 Environment:
-  PTX_OPT_FLAGS  our own options, quoted as in a shell: --assume, --assume-file, --check-assumptions,
-                 --stats, --verify, --measure, --ptxas-timeout, -O0 and -j
-  PTX_OPT_PTXAS  the real ptxas [default: the first on PATH, or else under CUDA_HOME or /usr/local/cuda]";
+  PTX_OPT_FLAGS     our own options, quoted as in a shell: --assume, --assume-file, --check-assumptions,
+                    --stats, --verify, --measure, --ptxas-timeout, -O0 and -j
+  PTX_OPT_PTXAS     the real ptxas [default: the first on PATH, or else under CUDA_HOME or /usr/local/cuda]
+  PTX_OPT_NVDISASM  the nvdisasm for --measure [default: the one beside ptxas, or else found as ptxas is]";
 
 const EXIT_STATUS: &str = "\
 Exit status:
   0  done
-  1  bad input, a file that cannot be read, optimized or written, or no working ptxas
+  1  bad input, a file that cannot be read, optimized or written, or no working ptxas or nvdisasm
   2  bad usage
   3  verifying found a difference
   4  `verify` had no conclusive run";
@@ -317,6 +318,10 @@ pub struct Optimize {
     #[arg(long, value_name = "PATH", requires = "measure")]
     pub ptxas: Option<PathBuf>,
 
+    /// The nvdisasm to measure with [default: PTX_OPT_NVDISASM, the one beside ptxas, or else found as ptxas is]
+    #[arg(long, value_name = "PATH", requires = "measure")]
+    pub nvdisasm: Option<PathBuf>,
+
     /// The GPU to measure for, such as sm_90 [default: the file's target, or ptxas's oldest if that is newer]
     #[arg(long, value_name = "ARCH", requires = "measure")]
     pub arch: Option<Architecture>,
@@ -340,7 +345,8 @@ pub struct Tuning {
     #[arg(long)]
     pub check_assumptions: bool,
 
-    /// Assemble several versions with ptxas, keep each kernel's cheapest, and print a table on standard error
+    /// Assemble several versions, keep the one of each kernel that executes the fewest machine instructions, and
+    /// print a table on standard error; needs ptxas and nvdisasm, but no GPU
     #[arg(long)]
     pub measure: bool,
 

@@ -46,18 +46,24 @@ impl Search<'_> {
     pub fn find(self) -> Result<Assembler, String> {
         let ours = Vec::from_iter(tried().into_iter().chain(self.program.canonicalize()));
         let is_other = |path: &PathBuf| path.canonicalize().is_ok_and(|path| !ours.contains(&path));
-        let runnable = |path: &Path| {
-            which::which(path).map_err(|_| format!("{} is not a program that can be run", path.display()))
-        };
-        let given = self.given.map(runnable).transpose();
-        let chosen =
-            variable(CHOICE).map(|path| runnable(&path).map_err(|fault| format!("  {CHOICE}: {fault}")));
-        let named = given.and_then(|given| given.map(Ok).or(chosen).transpose());
-
-        let mut candidates = (named.map_err(|fault| printable_lines(&fault))?.into_iter())
+        let mut candidates = (named(self.given, CHOICE)?.into_iter())
             .chain(which::which_all(NAME).into_iter().flatten())
             .chain(in_toolkits(NAME));
-        candidates.find(is_other).map(|path| Assembler { path }).ok_or_else(places_searched)
+        candidates.find(is_other).map(|path| Assembler { path }).ok_or_else(|| places_searched(NAME))
+    }
+}
+
+/// The program that the user has named, by an option or else in a variable. The error is safe to print.
+pub fn named(given: Option<&Path>, choice: &str) -> Result<Option<PathBuf>, String> {
+    let runnable = |path: &Path| {
+        which::which(path)
+            .map_err(|_| printable_lines(&format!("{} is not a program that can be run", path.display())))
+    };
+    match given {
+        Some(path) => runnable(path).map(Some),
+        None => variable(choice)
+            .map(|path| runnable(&path).map_err(|fault| format!("  {choice}: {fault}")))
+            .transpose(),
     }
 }
 
@@ -67,9 +73,10 @@ pub fn in_toolkits(name: &str) -> impl Iterator<Item = PathBuf> {
     toolkits.flat_map(move |toolkit| which::which(toolkit.join("bin").join(name)))
 }
 
-fn places_searched() -> String {
+/// Says that a program is neither on `PATH` nor [`in_toolkits`].
+pub fn places_searched(name: &str) -> String {
     let home = variable("CUDA_HOME").map_or("CUDA_HOME is not set".into(), |home| {
-        format!("it is not under CUDA_HOME ({})", home.join("bin").join(NAME).display())
+        format!("it is not under CUDA_HOME ({})", home.join("bin").join(name).display())
     });
     let path = variable("PATH").unwrap_or_default();
     printable_lines(&format!(

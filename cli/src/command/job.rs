@@ -13,6 +13,7 @@ use super::input::{Facts, Text};
 use super::measure::{self, Architecture, Failure};
 use super::verify::compare;
 use super::{Outcome, Status, coverage, stats, tell};
+use crate::assumptions::Assumptions;
 use crate::versions::Versions;
 use crate::{Level, Optimized, Options};
 
@@ -25,8 +26,9 @@ pub struct Job {
     pub threads: Option<NonZeroUsize>,
     /// This program, which `--measure` must not take for `ptxas`.
     pub program: OsString,
-    /// The one that was given to measure with.
+    /// The programs that were given to measure with.
     pub ptxas: Option<OsString>,
+    pub nvdisasm: Option<OsString>,
     /// What to measure for.
     pub architecture: Option<Architecture>,
 }
@@ -90,17 +92,20 @@ impl Job {
 
     /// The cheapest mixture of versions, and the table of its costs unless the module only passes through.
     fn measure(&self, input: &Text) -> Outcome<(Optimized, Option<String>)> {
-        let versions = Versions::new(&input.bytes, &Strategy::ALL, &self.options())
-            .map_err(|error| self.facts.blame(input, &error))?;
+        let (options, blame) = (self.options(), |error| self.facts.blame(input, &error));
+        let versions = Versions::new(&input.bytes, &Strategy::ALL, &options).map_err(blame)?;
+        let assumptions = Assumptions::resolve(&versions.module, &options).map_err(blame)?;
         let settings = measure::Settings {
             input_name: &input.name,
             ptxas: Search { program: Path::new(&self.program), given: self.ptxas.as_ref().map(Path::new) },
+            nvdisasm: self.nvdisasm.as_ref().map(Path::new),
+            promises: &assumptions.promises,
             architecture: self.architecture,
             threads: self.threads,
             timeout: self.tuning.ptxas_timeout(),
         };
         measure::cheapest(&versions, &settings).map_err(|failure| match failure {
-            Failure::Ptxas(message) => (Status::BadFile, format!("{}: error: {message}", input.name)),
+            Failure::Tool(message) => (Status::BadFile, format!("{}: error: {message}", input.name)),
             Failure::Usage(message) => (Status::BadUsage, format!("error: {message}")),
         })
     }

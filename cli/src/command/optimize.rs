@@ -13,6 +13,7 @@ pub fn optimize(launcher: Launcher, arguments: &Optimize, shared: &Shared, facts
         threads: shared.jobs,
         program: launcher.program.into(),
         ptxas: arguments.ptxas.clone().map(Into::into),
+        nvdisasm: arguments.nvdisasm.clone().map(Into::into),
         architecture: arguments.arch,
     };
     if let Some(folder) = &arguments.out_dir {

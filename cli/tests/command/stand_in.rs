@@ -64,6 +64,8 @@ impl Build {
         let mut command = Command::new("/bin/sh");
         command.current_dir(&self.0).args(["-c", line]).env_clear().env("OURS", OURS);
         command.env("PATH", self.path("real")).env("TMPDIR", self.path("temporary"));
+        // `--measure` looks for it at once, but never gets as far as running it.
+        command.env("PTX_OPT_NVDISASM", MOCK);
         command.envs(environment.iter().copied());
         command
     }
@@ -164,6 +166,8 @@ fn nothing_of_ours_breaks_a_build() {
     ] {
         build.ptxas("kernel.s", &[("PTX_OPT_FLAGS", flags)]).assert_warns(reason);
     }
+    let without_nvdisasm = [("PTX_OPT_FLAGS", "--measure"), ("PTX_OPT_NVDISASM", "/nowhere")];
+    build.ptxas("kernel.s", &without_nvdisasm).assert_warns("pip install nvidia-cuda-nvdisasm");
     build.ptxas("kernel.s", &[("TMPDIR", "/nowhere")]).assert_warns("temporary folder");
     build.ptxas("kernel.s", &[("INSIST_ON", "1023")]).assert_warns("ptxas fatal: no 1023");
     build.ptxas("--maxntid 64 --override-directive-values kernel.s", &[]).assert_warns("`.maxntid`");

@@ -2,10 +2,13 @@
 
 #![cfg(unix)]
 
+mod execution;
 mod real;
+mod registers;
 mod stand_in;
 
 use std::fs;
+use std::os::unix::fs::PermissionsExt;
 use std::path::PathBuf;
 use std::process::Command;
 
@@ -34,11 +37,21 @@ impl Folder {
         fs::read_to_string(self.path(name)).unwrap()
     }
 
-    /// The exit status and standard error of `ptx-opt in.ptx -o out.ptx`, with only this environment.
+    /// Writes a shell script, and returns its path.
+    fn script(&self, name: &str, text: &str) -> String {
+        fs::create_dir_all(self.path(name).parent().unwrap()).unwrap();
+        fs::write(self.path(name), format!("#!/bin/sh\n{text}\n")).unwrap();
+        fs::set_permissions(self.path(name), fs::Permissions::from_mode(0o755)).unwrap();
+        self.path(name).to_str().unwrap().to_owned()
+    }
+
+    /// The exit status and standard error of `ptx-opt in.ptx -o out.ptx`, with little but this environment.
     fn run(&self, arguments: &[&str], environment: &[(&str, &str)]) -> (i32, String) {
         let mut command = Command::new(env!("CARGO_BIN_EXE_ptx-opt"));
         command.current_dir(&self.0).args(["in.ptx", "-o", "out.ptx"]).args(arguments);
-        command.env_clear().env("TMPDIR", self.path("temporary")).envs(environment.iter().copied());
+        command.env_clear().env("TMPDIR", self.path("temporary"));
+        // A test that gets as far as running it names the real one.
+        command.env("PTX_OPT_NVDISASM", STAND_IN).envs(environment.iter().copied());
         let output = command.output().unwrap();
         assert!(output.stdout.is_empty());
         assert!(output.status.success() || self.read("out.ptx") == "old");

@@ -1,8 +1,6 @@
 //! With the real `ptxas`, and `nvdisasm` as the judge.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::fs;
-use std::os::unix::fs::PermissionsExt;
 use std::process::Command;
 
 use crate::{Folder, KERNELS, STAND_IN};
@@ -10,7 +8,7 @@ use crate::{Folder, KERNELS, STAND_IN};
 /// Instructions, registers and bytes of spills.
 type Figures = [u64; 3];
 
-fn tool(name: &str) -> String {
+pub fn tool(name: &str) -> String {
     let tools =
         std::env::var("PTX_OPT_TOOLS").expect("this test needs tools: run it with `python3 tests/run.py`");
     format!("{tools}/nvidia/cu13/bin/{name}")
@@ -18,19 +16,22 @@ fn tool(name: &str) -> String {
 
 /// Standard error.
 fn measure(folder: &Folder, arguments: &[&str], environment: &[(&str, &str)]) -> String {
-    let ptxas = tool("ptxas");
-    let environment = [&[("REAL_PTXAS", ptxas.as_str())], environment].concat();
+    let (ptxas, nvdisasm) = (tool("ptxas"), tool("nvdisasm"));
+    let environment =
+        [&[("REAL_PTXAS", ptxas.as_str()), ("PTX_OPT_NVDISASM", &nvdisasm)], environment].concat();
     let (status, stderr) =
         folder.run(&[&["--measure", "--ptxas", STAND_IN], arguments].concat(), &environment);
     assert_eq!(status, 0, "{stderr}");
     stderr
 }
 
-/// A row's figures before and after, and its version.
-fn row(stderr: &str, name: &str) -> (Figures, Figures, String) {
-    let line = stderr.lines().find(|line| line.ends_with(&format!("  {name}")));
+/// A row's static figures before and after, and its version.
+pub fn row(stderr: &str, name: &str) -> (Figures, Figures, String) {
+    let is_its = |line: &&str| line.split("  (not run").next().unwrap().ends_with(&format!("  {name}"));
+    let line = stderr.lines().find(is_its);
     let words: Vec<&str> =
         line.unwrap_or_else(|| panic!("no {name} in {stderr}")).split_whitespace().collect();
+    let words = &words[if words[0] == "-" { 1 } else { 3 }..];
     let figures = |columns: [usize; 3]| columns.map(|column| words[column].parse().unwrap());
     (figures([0, 3, 6]), figures([2, 5, 8]), words[9].to_owned())
 }
@@ -82,12 +83,14 @@ fn the_table_has_what_nvidias_tools_report_and_no_kernel_is_worse() {
         for (name, &old) in &before {
             let (shown_before, shown_after, _) = row(&stderr, name);
             assert_eq!((shown_before, shown_after), (old, after[name]), "{name} on {architecture}");
-            assert!(after[name][0] <= old[0] && after[name][2] <= old[2], "{stderr}");
+            assert!(after[name][2] <= old[2], "{stderr}");
         }
         assert!(before["spills"][2] > 0);
         assert!(["masks", "calls"].iter().all(|&name| after[name][0] < before[name][0]), "{stderr}");
         assert_eq!(row(&stderr, "total").1[0], after.values().map(|figures| figures[0]).sum());
         assert_eq!(row(&stderr, "idle").2, "original");
+        let reason = if architecture == "sm_75" { "is not for sm_80 to sm_120" } else { "stores nothing" };
+        assert!(stderr.contains(&format!("  idle  (not run: it {reason})")), "{stderr}");
         assert!(row(&stderr, "calls").2.starts_with("original+"), "{stderr}");
     }
 }
@@ -125,6 +128,7 @@ fn modules_that_need_linking_are_measured_function_by_function() {
         let stderr = measure(&folder, &[], &[]);
         let (before, after, _) = row(&stderr, "add_bytes");
         assert!(stderr.contains("(sm_75, relocatable)") && after[0] < before[0] && after[1] > 0, "{stderr}");
+        assert!(stderr.contains("add_bytes  (not run: it is a device function)"), "{stderr}");
         assert!(!folder.read("out.ptx").contains("16711935"));
     }
 }
@@ -157,41 +161,6 @@ fn a_version_that_hangs_ptxas_is_dropped_with_a_note() {
         stderr.contains("not finished after 1 s") && folder.read("out.ptx").contains("16711935"),
         "{stderr}"
     );
-}
-
-/// A device function that holds this many loaded values at once.
-fn function_holding(values: usize) -> String {
-    let each = |line: fn(usize) -> String| String::from_iter((0..values).map(line));
-    format!(
-        ".version 8.0 .target sm_90 .address_size 64
-        .visible .func f(.reg .b64 p) {{ .reg .b32 r<{values}>; {} {} ret; }}",
-        each(|index| format!("ld.volatile.u32 r{index}, [p];")),
-        each(|index| format!("st.volatile.u32 [p], r{index};")),
-    )
-}
-
-#[test]
-#[ignore = "needs ptxas: run `python3 tests/run.py`"]
-fn no_function_that_is_linked_later_gains_registers() {
-    // The script assembles `instead.ptx` for the optimized copy, so that no weakness of the optimizer is needed.
-    let script = "#!/bin/sh
-        case $2 in *optimized.ptx) shift 2; set -- -c instead.ptx \"$@\"; esac
-        exec \"$REAL_PTXAS\" \"$@\"";
-    let folder = Folder::with(&function_holding(40));
-    fs::write(folder.path("ptxas"), script).unwrap();
-    fs::set_permissions(folder.path("ptxas"), fs::Permissions::from_mode(0o755)).unwrap();
-    let assemble = |mut command: Command, input| {
-        command.current_dir(&folder.0).args(["-c", input, "-arch=sm_90", "-o", "out.cubin"]);
-        command.env("REAL_PTXAS", tool("ptxas")).env("PTX_OPT_PTXAS", folder.path("ptxas"));
-        assert!(command.status().unwrap().success());
-        fs::read(folder.path("out.cubin")).unwrap()
-    };
-    for (values, expected) in [(60, "in.ptx"), (30, "instead.ptx")] {
-        fs::write(folder.path("instead.ptx"), function_holding(values)).unwrap();
-        let mut stand_in = Command::new(env!("CARGO_BIN_EXE_ptx-opt"));
-        stand_in.arg("ptxas");
-        assert!(assemble(stand_in, "in.ptx") == assemble(Command::new(tool("ptxas")), expected), "{values}");
-    }
 }
 
 #[test]

@@ -42,6 +42,18 @@ fn without_ptxas_it_says_where_it_looked() {
 }
 
 #[test]
+fn without_nvdisasm_it_says_how_to_get_it() {
+    let (folder, measure) = (Folder::with(KERNELS), ["--measure", "--ptxas", STAND_IN]);
+    let (status, stderr) = folder.run(&measure, &[("PTX_OPT_NVDISASM", ""), ("PATH", "/nowhere")]);
+    assert_eq!(status, 1);
+    for expected in ["CUDA toolkit", "pip install nvidia-cuda-nvdisasm", "not beside", "PATH (/nowhere)"] {
+        assert!(stderr.contains(expected), "{stderr}");
+    }
+    let (status, stderr) = folder.run(&[&measure[..], &["--nvdisasm", "./missing"]].concat(), &[]);
+    assert!(status == 1 && stderr.contains("--nvdisasm ./missing is not a program"), "{stderr}");
+}
+
+#[test]
 fn a_rejected_original_shows_the_message_without_control_characters() {
     let stderr = rejection(KERNELS, &[]);
     assert!(stderr.starts_with("in.ptx: error: cannot measure it for sm_80: "), "{stderr}");
@@ -72,7 +84,9 @@ fn an_architecture_that_ptxas_lacks_is_bad_usage() {
 #[test]
 fn bad_usage_exits_with_2() {
     let folder = Folder::with(KERNELS);
-    for arguments in [&["--ptxas", STAND_IN][..], &["--arch", "sm_90"], &["--measure", "-O0"]] {
+    for arguments in
+        [&["--ptxas", STAND_IN][..], &["--nvdisasm", STAND_IN], &["--arch", "sm_90"], &["--measure", "-O0"]]
+    {
         assert_eq!(folder.run(arguments, &[]).0, 2, "{arguments:?}");
     }
     for value in ["", "90", "sm_", "sm_+90", "sm_90é", "compute_90", "sm_90 -O0", "sm_90,-g", "--version"] {

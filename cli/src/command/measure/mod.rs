@@ -1,36 +1,50 @@
-//! `--measure`: lets `ptxas` judge the versions of each kernel.
+//! `--measure`: judges the versions of each kernel by the machine code that `ptxas` makes of them.
 
 mod architecture;
 mod calls;
 mod choice;
 mod cost;
 mod cubin;
+mod execution;
+mod nvdisasm;
 mod occupancy;
 mod ptxas;
 mod spills;
 mod table;
+mod tool;
 mod trials;
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::num::NonZeroUsize;
+use std::path::Path;
 use std::time::Duration;
 
 use ptx_opt_nvptx::Strategy;
+use ptx_opt_nvptx::assume::Promises;
 use ptx_opt_nvptx::text::printable;
 
 pub use self::architecture::Architecture;
 use self::calls::Graph;
-use self::choice::{Candidate, Choice, ORIGINAL, Problem};
-pub use self::cubin::device_function_registers;
+use self::choice::{Candidate, Choice, Mixture, ORIGINAL, Problem};
+use self::cost::{Cost, Costs, Execution};
+pub use self::cubin::{Allocation, Allocations, allocations};
+use self::nvdisasm::Nvdisasm;
 use self::occupancy::RegisterRule;
+pub use self::occupancy::largest_block;
 use self::ptxas::{Linkage, Ptxas, Target};
 use self::trials::Trials;
 use super::assembler::Search;
 use crate::Optimized;
+use crate::names::Name;
 use crate::versions::Versions;
 
 pub struct Settings<'a> {
     pub input_name: &'a str,
     pub ptxas: Search<'a>,
+    /// The one that was given.
+    pub nvdisasm: Option<&'a Path>,
+    /// What is assumed about each function with a body.
+    pub promises: &'a [Promises],
     pub architecture: Option<Architecture>,
     pub threads: Option<NonZeroUsize>,
     /// How long `ptxas` may take on an optimized version, if the user has said.
@@ -38,8 +52,8 @@ pub struct Settings<'a> {
 }
 
 pub enum Failure {
-    /// There is none, or it cannot assemble the original.
-    Ptxas(String),
+    /// `ptxas` or `nvdisasm` is missing, or fails on the original.
+    Tool(String),
     Usage(String),
 }
 
@@ -48,16 +62,24 @@ pub fn cheapest(versions: &Versions, settings: &Settings) -> Result<(Optimized, 
     if versions.module.is_debug() {
         return Ok((versions.mix(&vec![ORIGINAL; versions.outcomes.len()]), None));
     }
-    let ptxas = Ptxas::find(settings.ptxas).map_err(Failure::Ptxas)?;
-    let supported = ptxas.architectures().map_err(Failure::Ptxas)?;
+    let ptxas = Ptxas::find(settings.ptxas).map_err(Failure::Tool)?;
+    let supported = ptxas.architectures().map_err(Failure::Tool)?;
     let architecture = architecture::select(settings.architecture, &versions.module.targets, &supported)
         .map_err(Failure::Usage)?;
+    let nvdisasm = Nvdisasm::find(settings.nvdisasm, ptxas.path()).map_err(Failure::Tool)?;
     let calls = calls::graph(versions);
 
-    let attempt = |linkage| {
+    let mut refusals = Refusals::new();
+    let mut attempt = |linkage| {
         let target = Target { architecture, linkage };
-        let mut trials = Trials::new(versions, &ptxas, target, settings);
-        let choice = problem(versions, &calls, target).solve(|mixtures| trials.assemble(mixtures));
+        let mut trials = Trials::new(versions, &ptxas, &nvdisasm, target, settings);
+        let choice = problem(versions, &calls, target).solve(|mixtures| {
+            let outcomes = trials.measure(mixtures);
+            for (mixture, outcome) in mixtures.iter().zip(&outcomes) {
+                outcome.iter().for_each(|costs| add_refusals(&mut refusals, &calls, mixture, costs));
+            }
+            outcomes
+        });
         (target, choice)
     };
     let has_kernels = versions.functions().any(|(function, _)| function.is_kernel);
@@ -70,14 +92,31 @@ pub fn cheapest(versions: &Versions, settings: &Settings) -> Result<(Optimized, 
             outcome => outcome,
         };
     let choice = choice
-        .map_err(|message| Failure::Ptxas(format!("cannot measure it for {architecture}: {message}")))?;
+        .map_err(|message| Failure::Tool(format!("cannot measure it for {architecture}: {message}")))?;
 
     let mut optimized = versions.mix(&choice.mixture);
     optimized.notes.extend(choice.rejections.iter().map(|(version, message)| match version {
         Some(version) => format!("the version `{}` is dropped: {message}", version_name(*version)),
         None => format!("a mixture of versions is dropped: {message}"),
     }));
-    Ok((optimized, Some(table::text(target, &rows(versions, &calls, &choice)))))
+    let names: Vec<String> = versions.functions().map(|(function, _)| readable(function.name)).collect();
+    optimized.notes.extend(refusals.into_iter().map(|((kernel, reason), refused)| {
+        let noun = if refused.len() == 1 { "version" } else { "versions" };
+        let refused = Vec::from_iter(refused).join("`, `");
+        format!("`{}` is refused in {noun} `{refused}`: {reason}", names[kernel])
+    }));
+    Ok((optimized, Some(table::text(target, &rows(&names, &calls, &choice)))))
+}
+
+/// The versions that were refused, by the kernel and the reason.
+type Refusals = BTreeMap<(usize, String), BTreeSet<String>>;
+
+fn add_refusals(refusals: &mut Refusals, calls: &Graph, mixture: &Mixture, costs: &Costs) {
+    for (kernel, cost) in costs.iter().enumerate() {
+        if let Some(Cost { execution: Execution::Refused(reason), .. }) = cost {
+            refusals.entry((kernel, reason.clone())).or_default().insert(versions_in(kernel, calls, mixture));
+        }
+    }
 }
 
 fn problem<'a>(versions: &Versions, calls: &'a Graph, target: Target) -> Problem<'a> {
@@ -95,19 +134,33 @@ fn problem<'a>(versions: &Versions, calls: &'a Graph, target: Target) -> Problem
     Problem { candidates: candidates.collect(), calls, versions: 1 + Strategy::ALL.len() }
 }
 
-fn rows(versions: &Versions, calls: &Graph, choice: &Choice) -> Vec<table::Row> {
-    let row = |index: usize, name: &str| {
-        let (before, after) = (choice.before[index]?, choice.after[index]?);
-        let mut chosen = vec![choice.mixture[index]];
-        for version in calls.reach([index]).into_iter().map(|callee| choice.mixture[callee]) {
-            if version != ORIGINAL && !chosen.contains(&version) {
-                chosen.push(version);
-            }
-        }
-        let version = chosen.into_iter().map(version_name).collect::<Vec<_>>().join("+");
-        Some(table::Row { name: name.chars().map(printable).collect(), before, after, version })
+fn rows<'a>(names: &[String], calls: &Graph, choice: &'a Choice) -> Vec<table::Row<'a>> {
+    let row = |(function, name): (usize, &String)| {
+        let (before, after) = (choice.before[function].as_ref()?, choice.after[function].as_ref()?);
+        Some(table::Row {
+            name: name.clone(),
+            before,
+            after,
+            version: versions_in(function, calls, &choice.mixture),
+        })
     };
-    versions.functions().enumerate().filter_map(|(index, (function, _))| row(index, function.name)).collect()
+    names.iter().enumerate().filter_map(row).collect()
+}
+
+/// Demangled, and safe to print.
+fn readable(name: &str) -> String {
+    Name::new(name).short.as_deref().unwrap_or(name).chars().map(printable).collect()
+}
+
+/// The version of a function's body, and any others in the functions that it calls.
+fn versions_in(function: usize, calls: &Graph, mixture: &Mixture) -> String {
+    let mut found = vec![mixture[function]];
+    for version in calls.reach([function]).into_iter().map(|callee| mixture[callee]) {
+        if version != ORIGINAL && !found.contains(&version) {
+            found.push(version);
+        }
+    }
+    found.into_iter().map(version_name).collect::<Vec<_>>().join("+")
 }
 
 fn version_name(version: usize) -> &'static str {

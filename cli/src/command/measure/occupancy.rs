@@ -57,6 +57,11 @@ impl RegisterRule {
     }
 }
 
+/// The most threads that a block can have, if each has this many registers.
+pub fn largest_block(registers: u32) -> u32 {
+    warps_that_fit(registers).min(MAX_WARPS_PER_BLOCK) * WARP_SIZE
+}
+
 fn warps_that_fit(registers: u32) -> u32 {
     let units = registers.max(1).div_ceil(ALLOCATION_UNIT / WARP_SIZE);
     REGISTERS_PER_PARTITION / ALLOCATION_UNIT / units * PARTITIONS
@@ -75,6 +80,14 @@ mod tests {
     use ptx_opt_nvptx::syntax::Module;
 
     use super::*;
+
+    #[test]
+    fn blocks_shrink_past_64_registers() {
+        assert_eq!(
+            [0, 64, 65, 72, 73, 128, 129, 255].map(largest_block),
+            [1024, 1024, 896, 896, 768, 512, 384, 256]
+        );
+    }
 
     #[test]
     fn registers_may_grow_to_the_next_step_of_occupancy() {

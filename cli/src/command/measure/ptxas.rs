@@ -1,14 +1,15 @@
 //! Asks the user's `ptxas` what a module costs.
 
 use std::collections::BTreeSet;
+use std::fs;
+use std::path::Path;
 use std::process::{Command, ExitStatus};
 use std::time::Duration;
-use std::{fs, io};
-
-use ptx_opt_nvptx::text::printable_lines;
 
 use super::cost::Costs;
-use super::{Architecture, cubin, spills};
+use super::cubin::{self, MachineCode};
+use super::tool::{self, unwritable};
+use super::{Architecture, spills};
 use crate::command::assembler::{Assembler, Search};
 use crate::command::process;
 
@@ -25,6 +26,14 @@ pub struct Target {
     pub linkage: Linkage,
 }
 
+pub struct Assembly {
+    pub cubin: Vec<u8>,
+    /// Without loops and executions, which take a listing.
+    pub costs: Costs,
+    /// For each function.
+    pub code: Vec<MachineCode>,
+}
+
 /// Its errors are messages that are safe to print.
 pub struct Ptxas(Assembler);
 
@@ -36,6 +45,10 @@ impl Ptxas {
         })
     }
 
+    pub fn path(&self) -> &Path {
+        &self.0.path
+    }
+
     /// Those that `--help` quotes. Before CUDA 13 there is no `--list-arch`.
     pub fn architectures(&self) -> Result<BTreeSet<Architecture>, String> {
         let mut command = self.0.command();
@@ -44,7 +57,7 @@ impl Ptxas {
         Ok(help.split('\'').filter_map(|word| word.parse().ok()).collect())
     }
 
-    /// The cost of each of the `functions` that gets machine code of its own. Messages call the text `name`.
+    /// Reports on the `functions`, in their order. Messages call the text `name`.
     /// `ptxas` is killed once `is_patient` says no to the time that it has taken.
     pub fn assemble(
         &self,
@@ -53,8 +66,7 @@ impl Ptxas {
         functions: &[&str],
         target: Target,
         is_patient: impl Fn(Duration) -> bool,
-    ) -> Result<Costs, String> {
-        let unwritable = |error| printable_lines(&format!("cannot write a temporary file: {error}"));
+    ) -> Result<Assembly, String> {
         let folder = process::temporary_folder().map_err(unwritable)?;
         let (source, cubin) = (folder.path().join("module.ptx"), folder.path().join("module.cubin"));
         fs::write(&source, ptx).map_err(unwritable)?;
@@ -68,12 +80,17 @@ impl Ptxas {
             let log = log.replace(&*source.to_string_lossy(), name);
             return Err(self.message(&format!("failed ({status})\n{}", complaints(&log))));
         }
-        let costs =
-            fs::read(&cubin).ok().and_then(|cubin| cubin::costs(&cubin, functions, target.architecture));
-        let mut costs = costs.ok_or_else(|| self.message("wrote no cubin that can be read"))?;
+        let unreadable = || self.message("wrote no cubin that can be read");
+        let cubin = fs::read(&cubin).map_err(|_| unreadable())?;
+        let mut costs = cubin::costs(&cubin, functions, target.architecture).ok_or_else(unreadable)?;
+        let code = cubin::machine_code(&cubin, functions).ok_or_else(unreadable)?;
         spills::fill_in(&mut costs, &log)
             .ok_or_else(|| self.message("did not report every function's spills"))?;
-        Ok(functions.iter().map(|&function| costs.get(function).copied()).collect())
+        Ok(Assembly {
+            cubin,
+            costs: functions.iter().map(|&function| costs.get(function).cloned()).collect(),
+            code,
+        })
     }
 
     /// How it ended, and all that it printed.
@@ -82,15 +99,12 @@ impl Ptxas {
         command: Command,
         is_patient: impl Fn(Duration) -> bool,
     ) -> Result<(ExitStatus, String), String> {
-        let output = process::output(command, is_patient).map_err(|error| match error.kind() {
-            io::ErrorKind::TimedOut => self.message(&error.to_string()),
-            _ => self.message(&format!("cannot be run: {error}")),
-        })?;
+        let output = tool::run(command, is_patient)?;
         Ok((output.status, String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned()))
     }
 
     fn message(&self, predicate: &str) -> String {
-        printable_lines(&format!("{} {}", self.0.path.display(), predicate.trim_end()))
+        tool::message(self.path(), predicate)
     }
 }
 

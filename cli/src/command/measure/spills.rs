@@ -1,31 +1,34 @@
-//! Spills from what `ptxas -v` prints.
+//! Spills and stack frames from what `ptxas -v` prints.
 
 use std::collections::{HashMap, HashSet};
 
 use super::cost::{Cost, Spills};
 
-/// Fills in the spills of every function in `costs`. `None` if the log does not have them all.
+/// Fills in the spills and the local memory of every function in `costs`. `None` if the log does not have them all.
 pub fn fill_in(costs: &mut HashMap<String, Cost>, log: &str) -> Option<()> {
     let mut unreported: HashSet<String> = costs.keys().cloned().collect();
     let (mut lines, mut owner) = (log.lines(), None);
     while let Some(line) = lines.next() {
         let Some((_, name)) = line.trim_end().split_once("Function properties for ") else { continue };
-        let spills = parse(lines.next()?)?;
+        let (frame, spills) = parse(lines.next()?)?;
         if unreported.remove(name) {
-            costs.get_mut(name)?.spills = spills;
+            let cost = costs.get_mut(name)?;
+            (cost.local_bytes, cost.spills) = (frame, spills);
             owner = Some(name);
         } else if let Some(owner) = owner {
             // A function without a section is compiled anew for each kernel, and listed after it.
-            let sum = &mut costs.get_mut(owner)?.callee_spills;
+            let Cost { callee_spills: sum, local_bytes, .. } = costs.get_mut(owner)?;
+            *local_bytes += frame;
             *sum = Spills { stores: sum.stores + spills.stores, loads: sum.loads + spills.loads };
         }
     }
     unreported.is_empty().then_some(())
 }
 
-fn parse(line: &str) -> Option<Spills> {
+fn parse(line: &str) -> Option<(i64, Spills)> {
     let bytes = |unit| line.split(',').find_map(|part| part.trim().strip_suffix(unit)?.parse().ok());
-    Some(Spills { stores: bytes(" bytes spill stores")?, loads: bytes(" bytes spill loads")? })
+    let spills = Spills { stores: bytes(" bytes spill stores")?, loads: bytes(" bytes spill loads")? };
+    Some((bytes(" bytes stack frame")?, spills))
 }
 
 #[cfg(test)]
@@ -56,6 +59,7 @@ ptxas info    : Function properties for shared
         fill_in(&mut costs, LOG).unwrap();
         assert_eq!(costs["a"].spills, Spills { stores: 8, loads: 4 });
         assert_eq!((costs["a"].spilled_bytes(), costs["b"].spilled_bytes()), (232, 620));
+        assert_eq!((costs["a"].local_bytes, costs["b"].local_bytes), (224, 336));
     }
 
     #[test]

@@ -1,44 +1,60 @@
 //! The table that `--measure` prints.
 
-use super::cost::{Cost, Total};
+use super::cost::{Cost, Execution, Total};
 use super::ptxas::{Linkage, Target};
 
-pub struct Row {
+pub struct Row<'a> {
     pub name: String,
-    pub before: Cost,
-    pub after: Cost,
+    pub before: &'a Cost,
+    pub after: &'a Cost,
     pub version: String,
 }
 
-/// Names come last, because a mangled one can be wider than the terminal.
+/// Names come last, because one can be wider than the terminal.
 pub fn text(target: Target, rows: &[Row]) -> String {
     let subject = match target.linkage {
         Linkage::WholeProgram => format!("kernel ({})", target.architecture),
         Linkage::Relocatable => format!("function ({}, relocatable)", target.architecture),
     };
     let mut lines =
-        vec![["instructions", "registers", "spill bytes", "version", &subject].map(str::to_owned)];
-    lines.extend(
-        rows.iter()
-            .map(|row| cells(Total::of([row.before]), Total::of([row.after]), &row.version, &row.name)),
-    );
-    let total = |of: fn(&Row) -> Cost| Total::of(rows.iter().map(of));
-    lines.push(cells(total(|row| row.before), total(|row| row.after), "", "total"));
+        vec![["executed", "static", "registers", "spill bytes", "version", &subject].map(str::to_owned)];
+    for row in rows {
+        let name = match &row.before.execution {
+            Execution::NotRun(reason) => format!("{}  (not run: it {reason})", row.name),
+            _ => row.name.clone(),
+        };
+        lines.push(cells(std::slice::from_ref(row), &row.version, &name));
+    }
+    lines.push(cells(rows, "", "total"));
 
-    let [first, second, third, fourth] =
-        [0, 1, 2, 3].map(|column| lines.iter().map(|line| line[column].len()).max().unwrap_or(0));
-    let align = |[instructions, registers, spills, version, name]: &[String; 5]| {
-        format!("{instructions:>first$}  {registers:>second$}  {spills:>third$}  {version:fourth$}  {name}")
+    let [a, b, c, d, e] =
+        std::array::from_fn(|column| lines.iter().map(|line| line[column].len()).max().unwrap_or(0));
+    let align = |[executed, instructions, registers, spills, version, name]: &[String; 6]| {
+        format!("{executed:>a$}  {instructions:>b$}  {registers:>c$}  {spills:>d$}  {version:e$}  {name}")
     };
     lines.iter().map(align).collect::<Vec<_>>().join("\n")
 }
 
-fn cells(before: Total, after: Total, version: &str, name: &str) -> [String; 5] {
+/// The line that sums up some rows.
+fn cells(rows: &[Row], version: &str, name: &str) -> [String; 6] {
+    let (before, after) =
+        (Total::of(rows.iter().map(|row| row.before)), Total::of(rows.iter().map(|row| row.after)));
+    let executed =
+        rows.iter().filter_map(mean_executed).reduce(|sum, row| [sum[0] + row[0], sum[1] + row[1]]);
     [
+        executed.map_or("-".to_owned(), |[before, after]| format!("{before} -> {after}")),
         format!("{} -> {}", before.instructions, after.instructions),
         format!("{} -> {}", before.registers, after.registers),
         format!("{} -> {}", before.spilled_bytes, after.spilled_bytes),
         version.to_owned(),
         name.to_owned(),
     ]
+}
+
+/// What a launch executes on average, before and after. `None` if the function was not run.
+fn mean_executed(row: &Row) -> Option<[u64; 2]> {
+    let counts = row.after.execution.counts();
+    let mean =
+        |side: usize| counts.iter().map(|pair| pair[side]).sum::<u64>().checked_div(counts.len() as u64);
+    Some([mean(0)?, mean(1)?])
 }

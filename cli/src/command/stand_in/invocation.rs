@@ -121,10 +121,14 @@ impl Invocation {
         self.value(DEBUG).or(self.value(SANITIZE)).is_some() || self.value(LEVEL) == Some("0")
     }
 
-    /// The file that it writes, if that is to be linked with others.
-    pub fn relocatable_output(&self) -> Option<&Path> {
-        self.value(RELOCATABLE)?;
+    /// The file that it has written, if that can be read back.
+    pub fn output(&self) -> Option<&Path> {
         Some(Path::new(self.value(OUTPUT).unwrap_or("elf.o"))).filter(|path| path.is_file())
+    }
+
+    /// Whether the output is to be linked with others.
+    pub fn is_relocatable(&self) -> bool {
+        self.value(RELOCATABLE).is_some()
     }
 
     pub fn asks_for_version(&self) -> bool {

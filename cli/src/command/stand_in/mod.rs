@@ -118,6 +118,7 @@ impl StandIn<'_> {
             threads: shared.jobs,
             program: self.launcher.program.into(),
             ptxas: None,
+            nvdisasm: None,
             architecture: invocation.architecture(),
         };
         let mut copies = Vec::new();
@@ -139,9 +140,10 @@ impl StandIn<'_> {
         if !status.success() {
             return Ok(Attempt::Rejected(format!("{status}\n{}", String::from_utf8_lossy(&stderr))));
         }
-        if let Some(cubin) = invocation.relocatable_output() {
-            let grown =
-                self.grown_function(cubin).map_err(|error| format!("cannot check registers: {error}"))?;
+        if let Some(cubin) = invocation.output() {
+            let grown = self
+                .grown_function(cubin, invocation.is_relocatable())
+                .map_err(|error| format!("cannot check registers: {error}"))?;
             if let Some(function) = grown {
                 if job.tuning.stats {
                     tell(&printable_lines(&format!(
@@ -208,15 +210,15 @@ impl StandIn<'_> {
     }
 
     /// Compares the optimized `cubin` with that of the originals, where that can matter, and leaves it as it was.
-    fn grown_function(&self, cubin: &Path) -> io::Result<Option<String>> {
+    fn grown_function(&self, cubin: &Path, is_relocatable: bool) -> io::Result<Option<String>> {
         let optimized = fs::read(cubin)?;
-        if !registers::may_break_link(&optimized) {
+        let suspects = registers::suspects(&optimized, is_relocatable);
+        if suspects.is_empty() {
             return Ok(None);
         }
-        // If only the optimized copy assembles, there is no link to break.
+        // If only the optimized copy assembles, there is no link or launch to break.
         let has_original = self.start_on_originals(Stdio::null)?.wait()?.success();
-        let grown =
-            if has_original { registers::grown_function(&optimized, &fs::read(cubin)?) } else { None };
+        let grown = if has_original { registers::grown_function(&suspects, &fs::read(cubin)?) } else { None };
         files::write(cubin, &optimized)?;
         Ok(grown.map(str::to_owned))
     }

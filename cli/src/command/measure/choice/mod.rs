@@ -140,7 +140,11 @@ impl<Assemble: FnMut(&[Mixture]) -> Vec<Result<Costs, String>>> Search<'_, Assem
         let rank = |trial: &&Trial| {
             let is_original =
                 group.iter().all(|&member| !self.problem.candidates[member].differs[trial.version]);
-            (Total::of(measured().filter_map(|member| trial.costs[member])), is_original, trial.version)
+            (
+                Total::of(measured().filter_map(|member| trial.costs[member].as_ref())),
+                is_original,
+                trial.version,
+            )
         };
         let allowed =
             trials.iter().filter(|trial| measured().all(|member| self.is_no_worse(member, &trial.costs)));
@@ -189,8 +193,9 @@ impl<Assemble: FnMut(&[Mixture]) -> Vec<Result<Costs, String>>> Search<'_, Assem
     fn is_no_worse(&self, function: usize, costs: &Costs) -> bool {
         let registers = &self.problem.candidates[function].registers;
         costs[function]
-            .zip(self.before[function])
-            .is_some_and(|(new, old)| new.is_no_worse_than(&old, registers))
+            .as_ref()
+            .zip(self.before[function].as_ref())
+            .is_some_and(|(new, old)| new.is_no_worse_than(old, registers))
     }
 
     fn is_measured(&self, function: usize) -> bool {

@@ -1,7 +1,7 @@
 use std::hash::{DefaultHasher, Hash, Hasher};
 
 use super::*;
-use crate::command::measure::cost::{Cost, Spills};
+use crate::command::measure::cost::{Cost, Execution, Spills};
 
 /// Steps at 32, 40 and 48 registers.
 const RULE: RegisterRule =
@@ -31,28 +31,59 @@ fn solve(
 
 /// The version chosen for a lone kernel.
 fn best(costs: &[Cost]) -> usize {
-    solve(&[&[]], costs.len(), |mixture| Ok(vec![Some(costs[mixture[0]])])).mixture[0]
+    solve(&[&[]], costs.len(), |mixture| Ok(vec![Some(costs[mixture[0]].clone())])).mixture[0]
 }
 
 #[test]
 fn no_gain_pays_for_instructions_spills_or_occupancy() {
-    let original = cost(100, 36, 8, 8);
+    let original = || cost(100, 36, 8, 8);
     let in_callee = Cost { callee_spills: Spills { stores: 4, loads: 0 }, ..cost(50, 36, 0, 0) };
     for worse in [cost(101, 8, 0, 0), cost(50, 36, 12, 0), cost(50, 36, 0, 12), cost(50, 41, 0, 0), in_callee]
     {
-        assert_eq!(best(&[original, worse]), ORIGINAL, "{worse:?}");
-        assert_eq!(best(&[original, worse, cost(99, 40, 8, 8)]), 2, "{worse:?}");
+        assert_eq!(best(&[original(), worse.clone()]), ORIGINAL, "{worse:?}");
+        assert_eq!(best(&[original(), worse.clone(), cost(99, 40, 8, 8)]), 2, "{worse:?}");
     }
 }
 
 #[test]
 fn ties_go_to_spills_then_registers_then_the_earlier_strategy() {
-    let original = cost(100, 36, 8, 8);
-    assert_eq!(best(&[original, cost(91, 30, 0, 0), cost(90, 40, 8, 8)]), 2);
-    assert_eq!(best(&[original, cost(90, 30, 8, 8), cost(90, 40, 4, 8)]), 2);
-    assert_eq!(best(&[original, cost(90, 31, 8, 8), cost(90, 30, 8, 8)]), 2);
-    assert_eq!(best(&[original, original, original]), 1);
-    assert_eq!(best(&[original, cost(100, 37, 8, 8)]), ORIGINAL);
+    let original = || cost(100, 36, 8, 8);
+    assert_eq!(best(&[original(), cost(91, 30, 0, 0), cost(90, 40, 8, 8)]), 2);
+    assert_eq!(best(&[original(), cost(90, 30, 8, 8), cost(90, 40, 4, 8)]), 2);
+    assert_eq!(best(&[original(), cost(90, 31, 8, 8), cost(90, 30, 8, 8)]), 2);
+    assert_eq!(best(&[original(), original(), original()]), 1);
+    assert_eq!(best(&[original(), cost(100, 37, 8, 8)]), ORIGINAL);
+}
+
+/// A kernel whose original executes 500 and 40 instructions in its two launches.
+fn executing([first, second]: [u64; 2], instructions: usize) -> Cost {
+    Cost { execution: Execution::Counted(vec![[500, first], [40, second]]), ..cost(instructions, 32, 0, 0) }
+}
+
+#[test]
+fn the_fewest_executed_instructions_win_and_then_the_shortest_code() {
+    let original = || executing([500, 40], 100);
+    assert_eq!(best(&[original(), executing([490, 40], 50), executing([480, 40], 200)]), 2);
+    assert_eq!(best(&[original(), executing([490, 40], 90), executing([495, 35], 80)]), 2);
+    assert_eq!(best(&[original(), executing([500, 40], 101)]), ORIGINAL);
+}
+
+#[test]
+fn no_launch_may_execute_more_or_store_other_bytes() {
+    let refused = Cost { execution: Execution::Refused("it differs".into()), ..cost(10, 32, 0, 0) };
+    let crowded = Cost { registers: 33, ..executing([100, 10], 10) };
+    for worse in [executing([775, 62], 10), executing([100, 41], 10), refused, crowded] {
+        assert_eq!(best(&[executing([500, 40], 100), worse.clone()]), ORIGINAL, "{worse:?}");
+    }
+}
+
+#[test]
+fn what_cannot_be_run_keeps_its_loops_and_local_memory() {
+    let shaped =
+        |instructions, loops, local_bytes| Cost { loops, local_bytes, ..cost(instructions, 32, 0, 0) };
+    for (loops, local_bytes, expected) in [(1, 8, 1), (2, 8, ORIGINAL), (0, 8, ORIGINAL), (1, 16, ORIGINAL)] {
+        assert_eq!(best(&[shaped(100, 1, 8), shaped(50, loops, local_bytes)]), expected);
+    }
 }
 
 #[test]
