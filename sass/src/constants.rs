@@ -3,7 +3,7 @@
 use crate::data::Bytes;
 use crate::kernel::Kernel;
 use crate::launch::Launch;
-use crate::memory::{CONSTANTS, LOCAL, SHARED};
+use crate::memory::{CONSTANTS, LOCAL, PARAMETERS, SHARED};
 use crate::value::Value;
 
 const STACK_TOP: u32 = 0xff_f000;
@@ -24,14 +24,15 @@ impl Layout {
         let early =
             |windows| Self { block: 0, grid: 0xc, stack_top: 0x28, dynamic_shared_bytes: 0x2c, windows };
         match architecture {
-            ..90 => early(&[(0x18, SHARED), (0x20, LOCAL), (0x50, CONSTANTS)]),
-            90..100 => early(&[(0x20, LOCAL), (0xd0, CONSTANTS)]),
+            // Here it is the address of bank 0, in which the parameters start at 0x160.
+            ..90 => early(&[(0x18, SHARED), (0x20, LOCAL), (0x40, PARAMETERS - 0x160), (0x50, CONSTANTS)]),
+            90..100 => early(&[(0x20, LOCAL), (0xd0, CONSTANTS), (0x198, PARAMETERS)]),
             100.. => Self {
                 block: 0x360,
                 grid: 0x370,
                 stack_top: 0x37c,
                 dynamic_shared_bytes: 0x2ac,
-                windows: &[(0x2f8, LOCAL), (0x120, CONSTANTS)],
+                windows: &[(0x2f8, LOCAL), (0x120, CONSTANTS), (0x348, PARAMETERS)],
             },
         }
     }
@@ -54,6 +55,11 @@ impl<'a> Constants<'a> {
             bank.write(offset, &address.to_le_bytes());
         }
         Self { kernel, first_bank: bank }
+    }
+
+    /// Eight bytes of the parameters.
+    pub fn parameter(&self, offset: u64) -> Value {
+        self.first_bank.read(self.kernel.attributes.parameter_base as u64 + offset, 8)
     }
 
     pub fn read(&self, bank: u8, offset: u64, size: u64) -> Value {

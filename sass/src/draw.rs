@@ -152,12 +152,12 @@ impl Requirements<'_> {
     }
 }
 
-/// Puts small numbers or zeros where an ordinary launch has random bits, since those may be lengths or flags.
+/// Where an ordinary launch has random bits, the kernel may expect lengths, flags or pointers.
 fn make_contents_odd(contents: &mut Contents, dice: &mut Dice) {
-    let kinds = [Kind::Zero, Kind::Number(32), Kind::Number(64), Kind::Bits];
+    let kinds = [Kind::Zero, Kind::Number(32), Kind::Number(64), Kind::Pointer, Kind::Bits];
     contents.numbers = dice.pick(ODD_POOLS);
     (contents.shared, contents.elsewhere) = (dice.pick(&kinds), dice.pick(&kinds));
-    for (_, kind) in contents.buffers.iter_mut().filter(|buffer| buffer.1 == Kind::Bits) {
+    for (_, kind) in contents.buffers.iter_mut().filter(|buffer| !matches!(buffer.1, Kind::Float(_))) {
         *kind = dice.pick(&kinds);
     }
 }

@@ -147,6 +147,18 @@ impl Format {
 
     /// `a * b + c`, rounded once.
     pub fn fused(self, [a, b, c]: [f64; 3], rounding: Rounding) -> u64 {
+        // The host does the commonest case faster.
+        if self == Self::F32
+            && rounding == Rounding::Nearest
+            && [a, b, c].iter().all(|&x| f64::from(x as f32) == x)
+        {
+            let result = (a as f32).mul_add(b as f32, c as f32);
+            return if result.is_nan() { self.nan() } else { result.to_bits().into() };
+        }
+        self.fused_in_software([a, b, c], rounding)
+    }
+
+    fn fused_in_software(self, [a, b, c]: [f64; 3], rounding: Rounding) -> u64 {
         if !(a.is_finite() && b.is_finite()) {
             return self.encode(a * b + c, rounding);
         }
@@ -205,4 +217,72 @@ impl Format {
 
 fn power_of_two(exponent: i32) -> f64 {
     f64::from_bits(((1023 + exponent) as u64) << 52)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::Rounding::{Down, Nearest, Up, Zero};
+    use super::*;
+    use crate::contents::mix;
+
+    /// Three operands, which often are near a limit, have few bits or nearly cancel.
+    fn operands(format: Format, seed: u64) -> [f64; 3] {
+        let draw = |position: u64| {
+            let (bits, choice) = (mix(seed, position), mix(seed, position + 3));
+            let exponents =
+                [0, 1, format.bias() as u64, mask(format.exponent) - 1, mask(format.exponent), bits >> 8];
+            let exponent = exponents[choice as usize % 6] & mask(format.exponent);
+            let fraction = bits & mask(format.fraction) & u64::MAX << (choice >> 58);
+            format.decode(format.signed(bits >> 63 == 1, exponent << format.fraction | fraction))
+        };
+        let (a, b) = (draw(0), draw(1));
+        [a, b, if seed.is_multiple_of(4) { format.decode(format.product(-a, b, Zero)) } else { draw(2) }]
+    }
+
+    #[test]
+    fn fused_multiply_add_agrees_with_the_host() {
+        for seed in 0..100_000 {
+            let doubles @ [a, b, c] = operands(Format::F64, seed);
+            let expected = Format::F64.encode(a.mul_add(b, c), Nearest);
+            assert_eq!(Format::F64.fused(doubles, Nearest), expected, "{doubles:?}");
+
+            let singles = operands(Format::F32, seed);
+            let [a, b, c] = singles.map(|number| number as f32);
+            let expected = Format::F32.encode(a.mul_add(b, c).into(), Nearest);
+            assert_eq!(Format::F32.fused_in_software(singles, Nearest), expected, "{singles:?}");
+        }
+    }
+
+    #[test]
+    fn each_mode_rounds_its_own_way() {
+        let (tiny, greatest) = (1e-30, f64::from(f32::MAX));
+        for (operands, expected) in [
+            ([1.0, 1.0, tiny], [0x3f80_0000, 0x3f80_0000, 0x3f80_0000, 0x3f80_0001]),
+            ([1.0, 1.0, -tiny], [0x3f80_0000, 0x3f7f_ffff, 0x3f7f_ffff, 0x3f80_0000]),
+            ([-1.0, 1.0, -tiny], [0xbf80_0000, 0xbf80_0000, 0xbf80_0001, 0xbf80_0000]),
+            ([1.0, 1.0, -1.0], [0, 0, 0x8000_0000, 0]),
+            ([tiny, tiny, 0.0], [0, 0, 0, 1]),
+            ([greatest, -2.0, 0.0], [0xff80_0000, 0xff7f_ffff, 0xff80_0000, 0xff7f_ffff]),
+        ] {
+            let found = [Nearest, Zero, Down, Up].map(|rounding| Format::F32.fused(operands, rounding));
+            assert_eq!(found, expected, "{operands:?}");
+        }
+    }
+
+    #[test]
+    fn narrow_formats_keep_every_value_and_round_ties_to_even() {
+        for (format, greatest) in [
+            (Format::F16, 65504.0),
+            (Format::BF16, 255.0 * power_of_two(120)),
+            (Format::E4M3, 448.0),
+            (Format::E5M2, 57344.0),
+        ] {
+            assert_eq!(format.greatest(), greatest);
+            for bits in 0..format.overflow() - 1 {
+                assert_eq!(format.encode(-format.decode(bits), Up), format.sign() | bits);
+                let middle = format.decode(bits).midpoint(format.decode(bits + 1));
+                assert_eq!(format.encode(middle, Nearest), bits.next_multiple_of(2));
+            }
+        }
+    }
 }

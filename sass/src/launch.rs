@@ -1,6 +1,7 @@
 //! All that one thread is given.
 
 use crate::contents::Contents;
+use crate::value::mask;
 
 /// A launch, and the thread of it to run.
 #[derive(Clone, Debug)]
@@ -16,6 +17,8 @@ pub struct Launch {
     /// How many instructions the thread may execute.
     pub budget: u64,
     pub(crate) contents: Contents,
+    /// Whether the other lanes of the warp have exited.
+    pub(crate) is_alone: bool,
 }
 
 impl Launch {
@@ -30,6 +33,7 @@ impl Launch {
             buffers: Vec::new(),
             budget: 1_000_000,
             contents: Contents::default(),
+            is_alone: false,
         }
     }
 
@@ -37,8 +41,20 @@ impl Launch {
         self.block.iter().fold(1, |product, &extent| product.wrapping_mul(extent.into()))
     }
 
-    pub(crate) fn lane(&self) -> u32 {
+    /// The thread's number in its block.
+    fn rank(&self) -> u32 {
         let [x, y, z] = self.thread_index;
-        z.wrapping_mul(self.block[1]).wrapping_add(y).wrapping_mul(self.block[0]).wrapping_add(x) % 32
+        z.wrapping_mul(self.block[1]).wrapping_add(y).wrapping_mul(self.block[0]).wrapping_add(x)
+    }
+
+    pub(crate) fn lane(&self) -> u32 {
+        self.rank() % 32
+    }
+
+    /// A bit for each lane that takes part in votes.
+    pub(crate) fn active_lanes(&self) -> u64 {
+        let others =
+            if self.is_alone { 0 } else { self.threads().saturating_sub((self.rank() & !31).into()) };
+        mask(others.min(32) as u32) | 1 << self.lane()
     }
 }

@@ -1,4 +1,4 @@
-//! One generic address space, in which shared, local and constant memory each have a window.
+//! One generic address space, in which shared, local and constant memory and the parameters each have a window.
 
 use std::collections::BTreeMap;
 
@@ -13,6 +13,7 @@ use crate::value::{Value, mask};
 pub const SHARED: u64 = 0x7ff0 << 32;
 pub const LOCAL: u64 = 0x7fe0 << 32;
 pub const CONSTANTS: u64 = 0x7fd0 << 32;
+pub const PARAMETERS: u64 = 0x7fc0 << 32;
 
 /// A waiting loop watches few places.
 const MOST_POLLS: usize = 16;
@@ -88,6 +89,7 @@ impl<'a> Memory<'a> {
         match address - offset {
             LOCAL => return Value::UNDEFINED,
             CONSTANTS => return self.constants.read(3, offset, 8),
+            PARAMETERS => return self.constants.parameter(offset),
             _ => {}
         }
         if let Some(variable) = self.module.variables.get(&(address >> 32)) {

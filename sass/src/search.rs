@@ -35,11 +35,14 @@ struct Candidate {
 pub fn find_launches(kernel: &Kernel, ptx: &Ptx, facts: &[Fact]) -> Result<Vec<Launch>, NotRun> {
     let signature = signature(&ptx.entry(kernel.name()).ok_or(Reason::NotInPtx)?, &kernel.attributes);
     let requirements = Requirements { attributes: &kernel.attributes, signature: &signature, facts };
+    // `ptxas` may have one lane do the atomics of all, which only gives the same result if the others are not made up.
+    let is_alone =
+        kernel.code().any(|text| ["ATOM", "RED.E", "REDG"].iter().any(|opcode| text.contains(opcode)));
     let mut failures: BTreeMap<Reason, (usize, NotRun)> = BTreeMap::new();
     for (seeds, style, budget) in ROUNDS {
         let mut candidates = Vec::new();
         for seed in seeds {
-            match try_launch(kernel, Launch { budget, ..requirements.draw(seed, style) }) {
+            match try_launch(kernel, Launch { budget, is_alone, ..requirements.draw(seed, style) }) {
                 Ok(candidate) => candidates.push(candidate),
                 Err(failure) => failures.entry(failure.reason).or_insert((0, failure)).0 += 1,
             }

@@ -12,6 +12,11 @@ pub fn integer_to_float(decoder: &mut Decoder) -> Option<Action> {
     let ty = decoder.integer_type().unwrap_or(Integer::S32);
     let target = decoder.target(format.width())?;
     let (source, start) = decoder.operand(|text| source_part(text, ty.width.max(32)))?;
+    // An immediate has 32 bits, which are the upper word of a wider source.
+    let source = match source {
+        Source::Immediate(value) if ty.width == 64 => Source::Immediate(value.moved(|bits| bits << 32)),
+        _ => source,
+    };
     computes(move |thread| {
         let bits = thread.plain(thread.value(source).field(start, ty.width));
         thread.set_result(target, format.encode_integer(extend(bits, ty.width, ty.is_signed), rounding));
@@ -122,7 +127,11 @@ pub fn pack_floats_as_integers(decoder: &mut Decoder) -> Option<Action> {
 
 /// The narrow type of a saturating conversion from `.S32`.
 fn narrow_type(decoder: &mut Decoder) -> Option<Integer> {
-    let ty = decoder.integer_type()?;
+    let below_a_byte =
+        decoder.one_of(&[("S4", (4, true)), ("U4", (4, false)), ("S2", (2, true)), ("U2", (2, false))]);
+    let ty = below_a_byte
+        .map(|(width, is_signed)| Integer { width, is_signed })
+        .or_else(|| decoder.integer_type())?;
     (ty.width <= 16 && decoder.has("S32") && decoder.has("SAT")).then_some(ty)
 }
 
@@ -141,7 +150,10 @@ pub fn saturate(decoder: &mut Decoder) -> Option<Action> {
 
 pub fn pack_integers(decoder: &mut Decoder) -> Option<Action> {
     let (ty, target) = (narrow_type(decoder)?, decoder.target(32)?);
-    let (sources, rest) = ([decoder.source(32)?, decoder.source(32)?], decoder.source(32)?);
+    let sources = [decoder.source(32)?, decoder.source(32)?];
+    // The last operand may say how many of its bits are kept.
+    let kept = format!(".{}", 32 - 2 * ty.width);
+    let rest = decoder.operand(|text| Source::parse(text.trim_end_matches(&kept), 32))?;
     computes(move |thread| {
         let results = sources.map(|source| saturated(thread, source, ty));
         set_pair(thread, target, ty.width, results, rest);

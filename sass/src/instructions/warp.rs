@@ -1,12 +1,10 @@
-//! What a thread learns of its launch and of other threads. All lanes are active and hold this thread's values.
+//! What a thread learns of its launch and of other threads. The active lanes hold this thread's values.
 
 use crate::decoder::{Action, Decoder, acts, computes};
 use crate::launch::Launch;
 use crate::memory::SHARED;
 use crate::operand::Predicate;
 use crate::value::Value;
-
-const ALL_LANES: Value = Value::new(0xffff_ffff);
 
 pub fn special_register(decoder: &mut Decoder, width: u32) -> Option<Action> {
     let width = if decoder.has("32") { 32 } else { width };
@@ -73,7 +71,7 @@ pub fn vote(decoder: &mut Decoder) -> Option<Action> {
     computes(move |thread| {
         let vote = thread.flag(source);
         if let Some(ballot) = ballot {
-            thread.set(ballot, vote.choose(ALL_LANES, Value::ZERO));
+            thread.set(ballot, vote.choose(Value::new(thread.launch.active_lanes()), Value::ZERO));
         }
         thread.set_flag(outcome, if asks_for_agreement { Value::new(1) } else { vote });
     })
@@ -84,16 +82,26 @@ pub fn match_lanes(decoder: &mut Decoder) -> Option<Action> {
     let all_match = decoder.predicate_target().unwrap_or(Predicate::SINK);
     let (target, _) = (decoder.target(32)?, decoder.registers(32)?);
     computes(move |thread| {
-        thread.set(target, ALL_LANES);
+        thread.set_result(target, thread.launch.active_lanes());
         thread.set_flag(all_match, Value::new(1));
     })
 }
 
 pub fn reduce(decoder: &mut Decoder) -> Option<Action> {
     decoder.allow(&["S32", "OR", "MIN", "MAX"]);
-    let factor = Value::new(decoder.one_of(&[("SUM", 32), ("XOR", 0)]).unwrap_or(1));
+    let (adds, toggles) = (decoder.has("SUM"), decoder.has("XOR"));
     let (target, source) = (decoder.target(32)?, decoder.registers(32)?);
-    computes(move |thread| thread.set(target, thread.get(source).times(factor)))
+    computes(move |thread| {
+        let lanes = u64::from(thread.launch.active_lanes().count_ones());
+        let factor = if adds {
+            lanes
+        } else if toggles {
+            lanes % 2
+        } else {
+            1
+        };
+        thread.set(target, thread.get(source).times(Value::new(factor)));
+    })
 }
 
 /// This thread is the one elected, so that it does the leader's work.
