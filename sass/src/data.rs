@@ -10,7 +10,7 @@ use crate::value::Value;
 #[derive(Clone, Default)]
 pub struct Bytes(Vec<Option<u8>>);
 
-/// Beyond this a variable's zeros are not kept, so that a huge one costs nothing.
+/// Beyond this a variable's zeros are left undefined, so that a huge one costs little.
 const MOST_ZEROS: usize = 1 << 20;
 
 impl Bytes {

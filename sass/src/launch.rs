@@ -16,13 +16,14 @@ pub struct Launch {
     pub buffers: Vec<(u64, Vec<u8>)>,
     /// How many instructions the thread may execute.
     pub budget: u64,
+    /// Whether the other lanes of the warp have exited. Otherwise they hold this thread's values, and what an atomic
+    /// does then depends on whether `ptxas` has one lane do it for all.
+    pub is_alone: bool,
     pub(crate) contents: Contents,
-    /// Whether the other lanes of the warp have exited.
-    pub(crate) is_alone: bool,
 }
 
 impl Launch {
-    /// One block of one thread, with no buffers and a budget of a million instructions.
+    /// One block of one thread, which is alone, with no buffers and a budget of a million instructions.
     pub fn new(parameters: Vec<u8>) -> Self {
         Self {
             grid: [1; 3],
@@ -32,8 +33,8 @@ impl Launch {
             parameters,
             buffers: Vec::new(),
             budget: 1_000_000,
+            is_alone: true,
             contents: Contents::default(),
-            is_alone: false,
         }
     }
 

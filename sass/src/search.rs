@@ -35,7 +35,7 @@ struct Candidate {
 pub fn find_launches(kernel: &Kernel, ptx: &Ptx, facts: &[Fact]) -> Result<Vec<Launch>, NotRun> {
     let signature = signature(&ptx.entry(kernel.name()).ok_or(Reason::NotInPtx)?, &kernel.attributes);
     let requirements = Requirements { attributes: &kernel.attributes, signature: &signature, facts };
-    // `ptxas` may have one lane do the atomics of all, which only gives the same result if the others are not made up.
+    // A full warp takes the usual paths, but only a lone thread gives atomics one meaning in every version.
     let is_alone =
         kernel.code().any(|text| ["ATOM", "RED.E", "REDG"].iter().any(|opcode| text.contains(opcode)));
     let mut failures: BTreeMap<Reason, (usize, NotRun)> = BTreeMap::new();

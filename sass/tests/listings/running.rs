@@ -98,6 +98,8 @@ fn the_threads_that_exist_vote_alike() {
     let code = "BAR.RED.POPC.DEFER_BLOCKING 0x0, PT; B2R.RESULT R4; VOTE.ANY R5, PT, PT; STG.E.64 desc[UR4][R2.64], R4";
     let mut launch = launch(0);
     (launch.block, launch.thread_index) = ([18, 2, 1], [15, 1, 0]);
+    assert_eq!(stored(&listing(code), &launch).unwrap(), [36, 0, 0, 0, 0b10, 0, 0, 0].map(Some));
+    launch.is_alone = false;
     assert_eq!(stored(&listing(code), &launch).unwrap(), [36, 0, 0, 0, 0b1111, 0, 0, 0].map(Some));
 }
 
