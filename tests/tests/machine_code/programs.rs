@@ -18,6 +18,7 @@ const BUFFER_BYTES: usize = 2048;
 const POINTERS: [u64; 3] = [BUFFER, BUFFER + 256, BUFFER + 132];
 
 /// The program without the steps whose results the interpreter of PTX makes up: floats, other threads, time and layout.
+/// Those that sm_80 lacks go too.
 fn computable_program(steps: &[Step], made_up: &Regex) -> String {
     let mut kept = vec![steps[0]];
     for &step in &steps[1..] {
@@ -58,7 +59,7 @@ fn without_zero_divisors(code: &str) -> String {
 #[test]
 #[ignore = "needs ptxas: run `python3 tests/run.py`"]
 fn machine_code_stores_what_its_ptx_does() {
-    let made_up = r"\w\.f(16|32|64)|shfl|redux|vote|vadd|atom|acquire|%clock|constants|mov\.u32 \S+ tile|\.shared \.align";
+    let made_up = r"\w\.f(16|32|64)|shfl|redux|vote|vadd|atom|acquire|%clock|constants|mov\.u32 \S+ tile|\.shared \.align|relu|16x2";
     let (made_up, mut runner) = (Regex::new(made_up).unwrap(), TestRunner::deterministic());
     let mut code = String::new();
     for number in 0..PROGRAMS {
