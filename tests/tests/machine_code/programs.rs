@@ -59,7 +59,10 @@ fn without_zero_divisors(code: &str) -> String {
 #[test]
 #[ignore = "needs ptxas: run `python3 tests/run.py`"]
 fn machine_code_stores_what_its_ptx_does() {
-    let made_up = r"\w\.f(16|32|64)|shfl|redux|vote|vadd|atom|acquire|%clock|constants|mov\.u32 \S+ tile|\.shared \.align|relu|16x2";
+    let made_up = concat!(
+        r"\w\.f(16|32|64)|vadd|shfl|redux|vote|atom|acquire|relaxed|volatile|\.cv\b",
+        r"|%clock|constants|mov\.u32 \S+ tile|\.shared \.align|relu|16x2"
+    );
     let (made_up, mut runner) = (Regex::new(made_up).unwrap(), TestRunner::deterministic());
     let mut code = String::new();
     for number in 0..PROGRAMS {
