@@ -30,6 +30,8 @@ pub struct FunctionReport {
     pub changes: BTreeMap<String, usize>,
     /// What each work budget that it exhausted was for, for people to read. It is then less optimized.
     pub exhausted_budgets: Vec<String>,
+    /// Whether it was left as it was because it has loops, and would gain too little to be sure of any gain.
+    pub gains_too_little: bool,
     /// If the function could not be analysed and was left as it was, why, for people to read.
     pub unanalysed: Option<String>,
 }
@@ -42,6 +44,7 @@ impl FunctionReport {
             instructions_after: outcome.instructions_after,
             changes: outcome.changes.iter().map(|(&rule, &count)| (rule.to_owned(), count)).collect(),
             exhausted_budgets: outcome.exhausted.iter().map(ToString::to_string).collect(),
+            gains_too_little: outcome.gains_too_little,
             unanalysed: outcome.unanalysed.as_ref().map(ToString::to_string),
         }
     }

@@ -39,6 +39,10 @@ impl<K: EntityRef> Run<K> {
         K::new(self.start as usize + offset)
     }
 
+    pub fn start(self) -> usize {
+        self.start as usize
+    }
+
     pub fn end(self) -> usize {
         self.end as usize
     }

@@ -25,8 +25,8 @@ mod trace;
 pub use analysis::{Analysis, Distances, FastPath, Places, Pledge, ValueFacts, analyse, needless_fast_paths};
 pub use extract::{Form, Plan, Replacement, Selector, Source, Tile, TileOperand, extract};
 pub use function::{
-    Block, Cursor, Def, DefData, Dominators, Function, Loop, Origin, Outline, Read, Register, Site, SiteData,
-    Treatment,
+    Block, Cursor, Def, DefData, Dominators, Function, Loop, Nesting, Origin, Outline, Read, Regions,
+    Register, Site, SiteData, Treatment,
 };
 pub use graph::{Dag, Node, NodeKind, Type, Value};
 pub use memo::Memo;

@@ -69,6 +69,16 @@ impl Kernel {
         Comparison { test: self.dice.pick(&["lt", "ge", "le"]), sign: self.sign(), a, b }
     }
 
+    /// Whether the first or a later lane is before a bound. Rarely the later one may have another sign.
+    fn either_lane(&mut self) {
+        let (first, sign) = (self.source(32), self.sign());
+        let (bound, lane) = (self.any_register(32), if self.dice.one_in(4) { 1 << 31 } else { 3u32 });
+        let later = self.temporary(32, "or.b32", format!("{first}, {lane}"));
+        let [a, b] =
+            [first, later].map(|a| self.temporary(1, &format!("setp.lt.{sign}32"), format!("{a}, {bound}")));
+        self.result(1, "or.pred", format!("{a}, {b}"));
+    }
+
     /// The test, the type and the operands, either way round.
     fn spell(&mut self, comparison: &Comparison) -> (&'static str, String, String) {
         let Comparison { test, sign, a, b } = comparison;
@@ -112,6 +122,9 @@ impl Kernel {
 
     /// Writes a predicate, or a truth as a number, to the pool.
     pub fn comparison(&mut self) {
+        if self.dice.one_in(24) {
+            return self.either_lane();
+        }
         if self.dice.one_in(5) {
             let (opcode, a, b) =
                 (self.dice.pick(&["and", "or", "xor", "not"]), self.source(1), self.predicate());

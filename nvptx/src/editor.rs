@@ -156,23 +156,6 @@ impl<'a, 'j> Editor<'a, 'j> {
         self.edits.push(Edit { span, text: lines.join(&self.line_break_like(span)).into() });
     }
 
-    /// Adds instructions before one, and before its pragmas.
-    pub fn insert_before(&mut self, statement: usize, lines: &[String]) {
-        let next = self.pragmas_of(statement).last().unwrap_or(self.body.statements[statement].span);
-        let line_break = self.line_break_like(next);
-        self.growths[statement] += lines.len() as isize;
-        let text = lines.iter().flat_map(|line| [line.as_bytes(), line_break.as_bytes()]).flatten();
-        self.edits.push(Edit { span: Span { end: next.start, ..next }, text: text.copied().collect() });
-    }
-
-    /// The pragmas just before an instruction, the nearest first.
-    fn pragmas_of(&self, statement: usize) -> impl Iterator<Item = Span> + use<'a> {
-        let earlier = self.body.statements[..statement].iter().rev();
-        let leading =
-            earlier.take_while(|it| matches!(it.kind, StatementKind::Pragma | StatementKind::Annotation));
-        leading.filter(|it| it.kind == StatementKind::Pragma).map(|pragma| pragma.span)
-    }
-
     pub fn insert_after(&mut self, statement: usize, lines: &[String]) {
         let span = self.body.statements[statement].span;
         self.growths[statement] += lines.len() as isize;

@@ -16,6 +16,7 @@ use crate::passes::{remove_fast_paths, reshape, simplify_values};
 use crate::pledges::{Pledge, Pledges};
 use crate::reasons;
 use crate::report::{Failure, Optimized, Unanalysed, contain};
+use crate::select::Workload;
 use crate::strategy::Strategy;
 use crate::syntax::{self, Body, Function, Module, Span, Statement, instruction_count};
 
@@ -52,6 +53,8 @@ struct Job<'a, 'j> {
     task: Task<'a>,
     strategy: Strategy,
     journal: Journal<'j>,
+    /// That of the input, once it has been lifted.
+    workload: Option<Workload>,
 }
 
 impl Job<'_, '_> {
@@ -154,9 +157,15 @@ impl<'a> Optimizer<'a> {
         strategy: Strategy,
         story: Option<&mut Story>,
     ) -> Outcome<Optimized> {
-        let mut job = Job { task, strategy, journal: Journal::new(&self.fresh_prefix, story) };
-        let (body, unchanged) =
-            (contain(|| self.run_passes(&mut job, self.body(task)))?, Optimized::unchanged(task.statements));
+        let mut job =
+            Job { task, strategy, journal: Journal::new(&self.fresh_prefix, story), workload: None };
+        let unchanged = Optimized::unchanged(task.statements);
+        let body = contain(|| self.run_passes(&mut job, self.body(task)))?;
+        if let Some(text) = &body
+            && !contain(|| self.is_worth_having(&job, text))?
+        {
+            return Ok(Optimized { gains_too_little: true, exhausted: job.journal.exhausted, ..unchanged });
+        }
         let instructions_after = unchanged.instructions_before.saturating_add_signed(job.journal.growth);
         Ok(Optimized {
             body,
@@ -165,6 +174,19 @@ impl<'a> Optimizer<'a> {
             exhausted: job.journal.exhausted,
             ..unchanged
         })
+    }
+
+    /// The other strategies are judged by `ptxas`. Assumptions and freshly lowered code always get what they ask for.
+    fn is_worth_having(&self, job: &Job, text: &[u8]) -> Outcome<bool> {
+        let is_default = job.strategy == Strategy::Standard
+            && job.task.promises.all().is_empty()
+            && self.pledges.is_none();
+        match &job.workload {
+            Some(before) if is_default && before.has_loops() => Self::with_own_output(text, |body| {
+                Ok(before.is_clearly_above(&Workload::of(&self.lift_body(job.task, body)?)))
+            }),
+            _ => Ok(true),
+        }
     }
 
     /// The new body, if it differs.
@@ -206,6 +228,7 @@ impl<'a> Optimizer<'a> {
         #[cfg(test)]
         assert!(job.task.function.name != tests::DOOMED, "a planted fault");
         let mut lifted = self.lift_body(job.task, body)?;
+        job.workload.get_or_insert_with(|| Workload::of(&lifted));
         let mut analysis = dag::analyse(&lifted.function, &lifted.target);
         job.journal.exhausted.extend(lifted.function.is_over_budget.then_some("joins"));
         job.journal.exhausted.extend(analysis.is_over_budget.then_some("loop bounds"));
@@ -244,6 +267,7 @@ impl Optimized {
             instructions_after: count,
             changes: BTreeMap::new(),
             exhausted: BTreeSet::new(),
+            gains_too_little: false,
             unanalysed: None,
         }
     }

@@ -19,13 +19,12 @@ pub const ADJACENT_STORES: &str = "adjacent-stores";
 pub const SAME_ADDRESS: &str = "same-address";
 pub const READABLE_BLOCK: &str = "readable-block";
 pub const EXTENDING_LOAD: &str = "extending-load";
-pub const NARROW_JOIN: &str = "narrow-join";
 /// These two only follow from a change to another instruction, so they are explained but not counted.
 pub const NEW_OPERAND: &str = "new-operand";
 pub const NEW_COPY: &str = "new-copy";
 
 /// Each that is counted, with what it says of the instruction.
-pub const COUNTED: [(&str, &str); 19] = [
+pub const COUNTED: [(&str, &str); 18] = [
     (CONSTANT, "every bit of the result is known"),
     (KNOWN_ORDER, "which operand is the greater is known"),
     (SAME_SUM, "the result is an earlier one plus a constant"),
@@ -44,7 +43,6 @@ pub const COUNTED: [(&str, &str); 19] = [
     (SAME_ADDRESS, "it is now part of one access to that address"),
     (READABLE_BLOCK, "it is now part of one load of a block that is known to be dereferenceable"),
     (EXTENDING_LOAD, "the loaded value is only used extended, so the load now extends it"),
-    (NARROW_JOIN, "a 64-bit join is cut to the one word that its values need"),
 ];
 
 /// What a reason or a rule says of an instruction, whatever is known.

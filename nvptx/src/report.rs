@@ -17,6 +17,8 @@ pub struct Optimized {
     pub changes: BTreeMap<&'static str, usize>,
     /// What each work budget that ran out was for.
     pub exhausted: BTreeSet<&'static str>,
+    /// Whether it was left as it was because its loops would gain too little to be sure of any gain.
+    pub gains_too_little: bool,
     /// Why the function was left as it was, if it was not even analysed.
     pub unanalysed: Option<Unanalysed>,
 }

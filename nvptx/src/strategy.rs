@@ -3,7 +3,8 @@
 /// Which rewrites run. `ptxas` reacts to small changes, so no one choice is best for every kernel.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Strategy {
-    /// The best on average, for its time. Only this one may give a long function just one round.
+    /// The best on average, for its time. Only this one may give a long function just one round, or leave one
+    /// alone for gaining too little.
     Standard,
     Thorough,
     /// Also merges narrow loads whose elements are used one by one.

@@ -161,11 +161,29 @@ fn what_stays_is_blamed_on_the_bits_that_keep_it() {
         (
             "ld.global.u32 a, [p];\nmul.f32 x, a, a;\nmov.u32 b, %laneid;\nsetp.gt.u32 yes, b, 99;\n\
              @yes ld.global.u32 x, [p+64];\nadd.f32 x, x, a;",
-            "its guard is decided, but without it, `ptxas` might treat the floats or the loop around it differently",
+            "its guard is decided, but without it, `ptxas` might treat the floats, accesses or loop around it differently",
             None,
         ),
     ] {
         let why = &report(&kernel(body))["kept"][0]["why"];
         assert_eq!((why["text"].as_str(), why["origins"][0]["text"].as_str()), (Some(text), origin));
     }
+}
+
+#[test]
+fn a_function_whose_loops_would_gain_too_little_stays_and_says_so() {
+    let mask = "ld.u8 %r0, [m];\nand.b32 %r1, %r0, 255;\nst.u32 [m], %r1;\n";
+    let work = "ld.volatile.u32 %r2, [m+8];\n".repeat(8) + "setp.ne.u32 %p0, %r2, 0;\n@%p0 bra L;";
+    let [before_loop, in_loop] =
+        [format!("{mask}L:\n{}{work}", "membar.cta;\n".repeat(40)), format!("L:\n{mask}{work}")]
+            .map(|body| module_with(&body));
+
+    let optimized = ptx_opt::optimize(&before_loop, &Options::default()).unwrap();
+    assert_eq!(optimized.ptx, before_loop.as_bytes());
+    assert!(optimized.functions[0].gains_too_little);
+    assert!(render(&before_loop, &Options::default(), Format::Text).contains("the whole function stays"));
+
+    let optimized = ptx_opt::optimize(&in_loop, &Options::default()).unwrap();
+    assert!(!optimized.functions[0].gains_too_little);
+    assert!(!optimize(&in_loop).contains("and.b32"));
 }

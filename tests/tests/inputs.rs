@@ -1,7 +1,7 @@
 //! Inputs that are unusual, newer than this program, or large.
 
 use ptx_opt::{Level, Options};
-use ptx_opt_tests::{module_with, optimize, samples};
+use ptx_opt_tests::{assuming, module_with, optimize, samples};
 
 const MASKED_BYTE: &str = "ld.u8 %r0, [m];\nand.b32 %r1, %r0, 255;\nst.u32 [m], %r1;";
 
@@ -196,7 +196,10 @@ fn beyond_the_budget_for_joins_the_rest_is_still_optimized_and_right() {
     let ptx =
         module_with(&format!("{body}\n{}", MASKED_BYTE.replace("%r1", "%r8").replace(".u", ".global.u")));
 
-    let optimized = ptx_opt::optimize(&ptx, &Options::default()).unwrap();
+    // Without an assumption, so small a gain would not be worth a change to so many loops.
+    let ptx = ptx
+        .replace(".func f(.reg .b64 m)\n{", ".entry f(.param .b64 p)\n{ .reg .b64 m; ld.param.b64 m, [p];");
+    let optimized = ptx_opt::optimize(&ptx, &assuming(&["ntid.x <= 512"])).unwrap();
     assert_eq!(optimized.functions[0].exhausted_budgets, ["joins"]);
     let output = String::from_utf8(optimized.ptx).unwrap();
     assert!(!output.contains("and.b32") && output.contains("or.b32"), "{}", &output[output.len() - 500..]);
@@ -229,28 +232,6 @@ fn beyond_the_budget_for_known_bits_the_output_is_right() {
     let optimized = ptx_opt::optimize(&ptx, &Options::default()).unwrap();
     assert!(optimized.functions[0].exhausted_budgets.contains(&"known bits".into()));
     assert_eq!(String::from_utf8(optimized.ptx).unwrap().matches(", 255;").count(), 299);
-}
-
-#[test]
-fn only_a_real_join_is_narrowed_and_at_its_label_whatever_is_pruned() {
-    let start =
-        "ld.u8 %r0, [m];\nsetp.gt.u32 %p0, %r0, 255;\n@%p0 trap;\n@%p0 trap;\n@%p0 trap;\nmov.b64 %rd0, 5;";
-    let end = "J:\nadd.s64 %rd1, m, %rd0;\nst.u8 [%rd1], %r0;";
-    for (middle, is_join) in [
-        ("setp.eq.u32 %p1, %r0, 0;\n@%p1 bra J;\ncvt.u64.u32 %rd0, %r0;", true),
-        ("@%p0 bra J;\ncvt.u64.u32 %rd0, %r0;", false),
-        ("ld.u32 %rd0, [m+8];\n@%p0 mov.b64 %rd0, 5;", false),
-    ] {
-        for padding in [0, 256] {
-            let output = optimize(&module_with(&format!(
-                "{start}\n{middle}\n{end}{}",
-                "\nmov.b32 %r8, 0;".repeat(padding)
-            )));
-            let found =
-                (output.contains("J:\ncvt.u32.u64 %opt_b32_0, %rd0;"), output.contains("%opt_b32_<1>"));
-            assert_eq!(found, (is_join, is_join), "{output}");
-        }
-    }
 }
 
 #[test]

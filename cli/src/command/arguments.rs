@@ -199,7 +199,7 @@ pub struct Compile {
     #[arg(long, value_name = "ARCH")]
     pub arch: Option<String>,
 
-    /// The version of PTX [default: the module's, or else 8.7]
+    /// The version of PTX [default: the module's, or else 8.7, raised to what the architecture needs]
     #[arg(long, value_name = "X.Y")]
     pub ptx_version: Option<String>,
 
@@ -211,7 +211,7 @@ pub struct Compile {
     #[arg(long, value_name = "+NAME", value_delimiter = ',')]
     pub spirv_ext: Vec<String>,
 
-    /// For HVX, a pointer that lies in VTCM: param1, FUNCTION:param1, or a global's name; may be repeated
+    /// For HVX, a pointer into one page of VTCM: param1, FUNCTION:param1, or a global's name; may be repeated
     #[arg(long, value_name = "POINTER")]
     pub vtcm: Vec<String>,
 

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use crate::FunctionReport;
 
-/// Each function that changed or could not be analysed, then the totals.
+/// Each function that changed or was left for a reason, then the totals.
 pub fn table(functions: &[FunctionReport]) -> String {
     let mut lines = Vec::new();
     let mut totals = BTreeMap::new();
@@ -13,6 +13,8 @@ pub fn table(functions: &[FunctionReport]) -> String {
             function;
         if let Some(reason) = &function.unanalysed {
             lines.push(format!("{name}: not analysed, because {reason}"));
+        } else if function.gains_too_little {
+            lines.push(format!("{name}: left as it was, because its loops would gain too little"));
         } else if !changes.is_empty() || !function.exhausted_budgets.is_empty() {
             let limits = function
                 .exhausted_budgets

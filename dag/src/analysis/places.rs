@@ -27,7 +27,9 @@ pub struct Places {
     /// Defs that compute the same as an operand, because of how the operands compare there.
     pub(crate) copies: Vec<(Def, Value)>,
     pub(super) reached: SecondaryMap<Block, bool>,
+    pub(super) reached_sites: SecondaryMap<Site, bool>,
     pub(super) guards: SecondaryMap<Site, Option<bool>>,
+    pub(super) decides_any_guard: bool,
     pub(super) contents: SecondaryMap<Def, PackedOption<Known>>,
     pub(super) addresses: SecondaryMap<Site, PackedOption<Known>>,
 }
@@ -39,6 +41,8 @@ impl Places {
             notes: Vec::new(),
             copies: Vec::new(),
             reached: filled(function.flow.block_count()),
+            reached_sites: filled(function.site_count()),
+            decides_any_guard: false,
             guards: filled(function.site_count()),
             contents: filled(function.defs().len()),
             addresses: filled(function.site_count()),
@@ -51,7 +55,12 @@ impl Places {
     }
 
     pub fn decides_any_guard(&self) -> bool {
-        self.guards.values().any(Option::is_some)
+        self.decides_any_guard
+    }
+
+    /// False if decided branches lead around the site, or its guard never passes.
+    pub fn may_run(&self, site: Site) -> bool {
+        self.reached_sites[site] && self.guards[site] != Some(false)
     }
 
     /// What is known about a def's value where it is written, if that is more than elsewhere.

@@ -126,6 +126,7 @@ impl<'a, T: Target> Sweep<'a, T> {
     fn visit(&mut self, block: Block, site: Site) {
         let function = self.function;
         let (position, scope_end) = (function.position(site), function.flow.blocks[block].scope_end);
+        self.places.reached_sites[site] = true;
         let Some(guard) = function.guard(site) else {
             self.compute(site);
             self.note(position..scope_end);
@@ -137,6 +138,7 @@ impl<'a, T: Target> Sweep<'a, T> {
         let decided = self.scoped.here(guard).as_bit();
         self.note(position..scope_end);
         self.places.guards[site] = decided.filter(|_| self.outlook != Outlook::Hasty);
+        self.places.decides_any_guard |= self.places.guards[site].is_some();
 
         let (before, mut written) = (self.noted, SmallVec::<[Known; 4]>::new());
         let has_work = function.defs_of(site).len() > 0 || self.accessed(site).is_some();

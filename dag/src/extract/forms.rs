@@ -5,9 +5,10 @@ use smallvec::SmallVec;
 use super::Selector;
 use super::holders::Holders;
 use super::ledger::Ledger;
+use super::live_ranges::{Extension, LiveRanges};
 use super::plan::{Cost, Form, Replacement, Source};
 use super::tiling::Tiling;
-use crate::{Class, Def, Equalities, Function, Op, Origin, Places, Read, Site, Target, Word};
+use crate::{Class, Def, Equalities, Function, Nesting, Op, Origin, Places, Read, Site, Target, Word};
 
 pub(super) struct Forms<'a, T: Target, S> {
     pub function: &'a Function<T>,
@@ -15,6 +16,9 @@ pub(super) struct Forms<'a, T: Target, S> {
     pub places: &'a Places,
     pub selector: &'a S,
     pub holders: Holders,
+    /// Both are `None` without a loop.
+    pub nesting: Option<&'a Nesting>,
+    pub live_ranges: Option<LiveRanges<'a>>,
 }
 
 /// Where new instructions would stand.
@@ -82,6 +86,7 @@ impl<T: Target, S: Selector<T::Op>> Forms<'_, T, S> {
             let holders = self.holders.at(self.function, class, self.function.position(site)).into_iter();
             holders
                 .filter(|&holder| self.selector.accepts_register(read, self.function.def(holder).register))
+                .filter(|&holder| self.is_cheap_to_keep(holder, site))
                 .filter_map(|holder| self.source_of(holder, reader))
         };
         for class in self.held_classes(def, site) {
@@ -130,6 +135,10 @@ impl<T: Target, S: Selector<T::Op>> Forms<'_, T, S> {
         let computed = computed.flat_map(|class| self.sources(class, place)).map(|source| (source, true));
         let (mut found, mut is_at_hand) = (Vec::new(), false);
         for (source, guarded) in held.chain(computed) {
+            if matches!(source, Source::Home(held) | Source::Saved(held) if !self.is_cheap_to_keep(held, site))
+            {
+                continue;
+            }
             let in_place =
                 matches!(source, Source::Home(held) if self.function.def(held).register == data.register);
             if let Some(price) = ledger.price(source).filter(|_| in_place || can_copy) {
@@ -173,8 +182,22 @@ impl<T: Target, S: Selector<T::Op>> Forms<'_, T, S> {
         holders
             .into_iter()
             .filter(|&holder| Some(holder) != place.avoided && !overwritten(holder))
+            .filter(|&holder| self.extension(holder, place.site) != Extension::PastLoop)
             .filter_map(|holder| self.source_of(holder, place.site))
             .collect()
+    }
+
+    pub fn frequency(&self, site: Site) -> u32 {
+        self.nesting.map_or(1, |nesting| nesting.frequency(site))
+    }
+
+    /// Whether a def may stand in for an equal value that `site` computes again.
+    fn is_cheap_to_keep(&self, def: Def, site: Site) -> bool {
+        self.extension(def, site) == Extension::Harmless
+    }
+
+    fn extension(&self, def: Def, reader: Site) -> Extension {
+        self.live_ranges.as_ref().map_or(Extension::Harmless, |ranges| ranges.extension(def, reader))
     }
 
     /// How `site` can read a def that dominates it.

@@ -1,11 +1,12 @@
 //! Chooses among equal expressions.
 //!
 //! It starts from the original program and keeps a local edit only if the whole function gets cheaper. So
-//! shared work is priced once, and a tie leaves the original alone.
+//! shared work is priced once, and a tie leaves the original alone. Work in a loop counts several times.
 
 mod forms;
 mod holders;
 mod ledger;
+mod live_ranges;
 mod plan;
 mod tiling;
 
@@ -14,12 +15,13 @@ use smallvec::SmallVec;
 use self::forms::Forms;
 use self::holders::Holders;
 use self::ledger::{Edit, Ledger};
+use self::live_ranges::LiveRanges;
 use self::plan::{Cost, Item};
 pub use self::plan::{Form, Plan, Replacement, Source};
 use crate::op::MAX_OPERANDS;
 use crate::{
-    Class, Def, ENode, Equalities, Function, Op, Origin, Places, Read, Register, Site, Target, TargetOp,
-    Treatment,
+    Class, Def, ENode, Equalities, Function, Nesting, Op, Origin, Places, Read, Register, Site, Target,
+    TargetOp, Treatment,
 };
 
 /// The most readers that are rewritten together to free the instruction they share: four lanes of a word.
@@ -86,9 +88,18 @@ pub fn extract<'f, T: Target, S: Selector<T::Op>>(
     places: &Places,
     selector: &S,
 ) -> Plan<'f, T, S::Instruction> {
-    let forms = Forms { function, equalities, places, selector, holders: Holders::new(function, equalities) };
-    let mut search =
-        Search { function, forms, ledger: Ledger::new(Plan::empty(function), |site| selector.cost(site)) };
+    let nesting = Nesting::of(function);
+    let forms = Forms {
+        function,
+        equalities,
+        places,
+        selector,
+        holders: Holders::new(function, equalities),
+        nesting: nesting.as_ref(),
+        live_ranges: nesting.as_ref().map(|nesting| LiveRanges::new(function, nesting)),
+    };
+    let ledger = Ledger::new(Plan::empty(function), |site| selector.cost(site) * forms.frequency(site));
+    let mut search = Search { function, forms, ledger };
 
     let mut unimproved = Vec::new();
     for &site in function.sites() {

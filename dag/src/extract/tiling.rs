@@ -56,7 +56,8 @@ impl<'a, T: Target, S: Selector<T::Op>> Tiling<'a, T, S> {
 
     fn priced(&mut self, tile: Tile<S::Instruction>) -> Option<Priced<S::Instruction>> {
         let Tile { instruction, width, operands: wanted, cost } = tile;
-        let (mut own, mut price) = (Cost::line(cost), Cost::line(cost));
+        let mut own = Cost::line(cost * self.forms.frequency(self.place.site));
+        let mut price = own;
         let mut operands = SmallVec::<[_; MAX_OPERANDS]>::new();
         for operand in wanted {
             let operand = match operand {

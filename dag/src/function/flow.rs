@@ -67,28 +67,6 @@ impl<T: Target> Function<T> {
         self.outline.fork(from, to)
     }
 
-    /// Numbers the sites so that two have the same number if control can pass from one to the other without
-    /// passing a boundary. Some others have the same number too.
-    pub fn regions_between(&self, is_boundary: impl Fn(Site) -> bool) -> SecondaryMap<Site, u32> {
-        let (blocks, mut regions) = (&self.flow.dominators.order, SecondaryMap::new());
-        // Each block starts the region with its own number, and each boundary a new one.
-        let mut joined = UnionFind(Vec::from_iter(0..self.flow.block_count() as u32));
-        for &block in blocks {
-            let mut region = block.as_u32();
-            for site in self.sites_of(block) {
-                if is_boundary(site) {
-                    region = joined.add();
-                }
-                regions[site] = region;
-            }
-            for &(successor, _) in self.flow.successors.of(block) {
-                joined.union(region, successor.as_u32());
-            }
-        }
-        regions.values_mut().for_each(|region| *region = joined.find(*region));
-        regions
-    }
-
     /// The sites, in stretches that control enters only at the top. A label that nothing jumps to does not
     /// end one.
     pub fn stretches(&self) -> Vec<Vec<Site>> {
@@ -104,29 +82,5 @@ impl<T: Target> Function<T> {
             }
         }
         stretches
-    }
-}
-
-/// Each number's parent.
-struct UnionFind(Vec<u32>);
-
-impl UnionFind {
-    fn add(&mut self) -> u32 {
-        let new = self.0.len() as u32;
-        self.0.push(new);
-        new
-    }
-
-    fn find(&mut self, mut member: u32) -> u32 {
-        while self.0[member as usize] != member {
-            self.0[member as usize] = self.0[self.0[member as usize] as usize];
-            member = self.0[member as usize];
-        }
-        member
-    }
-
-    fn union(&mut self, a: u32, b: u32) {
-        let (a, b) = (self.find(a), self.find(b));
-        self.0[a.max(b) as usize] = a.min(b);
     }
 }

@@ -4,8 +4,10 @@ mod build;
 mod dominators;
 mod flow;
 mod joins;
+mod nesting;
 mod outline;
 mod prune;
+mod regions;
 
 use cranelift_entity::{PrimaryMap, SecondaryMap};
 
@@ -13,7 +15,9 @@ pub use self::build::Cursor;
 pub use self::dominators::Dominators;
 use self::flow::Flow;
 pub use self::flow::Loop;
+pub use self::nesting::Nesting;
 pub use self::outline::{Block, Outline, Read, Register, Site, SiteData, Treatment};
+pub use self::regions::Regions;
 use crate::index::{Groups, Run, index};
 use crate::{Dag, Node, Pledge, Target, Value};
 

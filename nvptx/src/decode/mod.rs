@@ -20,15 +20,17 @@ use rustc_hash::FxHashMap;
 use self::exchanges::Exchanges;
 use self::flow::{JumpTargets, Jumps};
 pub(crate) use self::model::{Carry, Comparison, Immediates, Model, Operation, Part, Product, Slot};
-pub(crate) use self::roles::FloatRole;
-use self::roles::{Flow, Roles};
+use self::roles::Roles;
+pub(crate) use self::roles::{FloatRole, Flow};
 pub(crate) use self::scopes::Globals;
 use self::scopes::{Entity, Home, Resolved, Scopes};
 use crate::error::{Error, Result, quoted};
 use crate::nodes::{Exchange, Input, NvOp, Op};
 use crate::pledges::Extent;
 use crate::report::{Failure, Unanalysed};
-use crate::syntax::{Body, Function, Instruction, Module, Name, Space, Span, StatementKind, Type};
+use crate::syntax::{
+    Body, Function, Instruction, Module, Name, Operand, OperandKind, Space, Span, StatementKind, Type,
+};
 
 /// A function's instructions, with the same site, read and register numbers as its [`Outline`].
 pub(crate) struct Decoded<'a> {
@@ -54,7 +56,10 @@ pub(crate) struct DecodedSite {
     pub meaning: Meaning,
     /// Whether control may go elsewhere than to the next statement.
     pub may_jump: bool,
+    pub flow: Flow,
     pub follows_pragma: bool,
+    /// Whether an operand is a `float` literal that is a power of two.
+    pub has_power_of_two: bool,
     /// Whether it is float arithmetic that PTX lets be a little off.
     pub is_approximate: bool,
     /// Whether it is a barrier or a fence that always runs.
@@ -165,6 +170,14 @@ fn register_key(resolved: Resolved) -> Option<((usize, u32), Type)> {
             Some(((variable.name.as_ptr().addr(), resolved.number), declaration.ty?))
         }
         _ => None,
+    }
+}
+
+fn is_power_of_two(operand: &Operand) -> bool {
+    match operand.kind {
+        OperandKind::Float32(bits) => bits << 9 == 0,
+        OperandKind::Float64(bits) => bits << 12 == 0,
+        _ => false,
     }
 }
 
@@ -315,8 +328,11 @@ impl<'a> Decoder<'a> {
             Err(&roles) => {
                 self.opaque(instruction, roles)?;
                 let site = self.finish_site(statement, Meaning::Opaque(roles.float), guard);
-                self.decoded.sites[site].is_approximate = roles.is_approximate;
-                self.decoded.sites[site].is_barrier = roles.is_barrier && guard.is_none();
+                let decoded = &mut self.decoded.sites[site];
+                decoded.flow = roles.flow;
+                decoded.is_approximate = roles.is_approximate;
+                decoded.is_barrier = roles.is_barrier && guard.is_none();
+                decoded.has_power_of_two = instruction.operands.iter().any(is_power_of_two);
                 self.note_exchange(site, instruction, roles);
                 if roles.flow != Flow::Next {
                     self.decoded.sites[site].may_jump = self.jump(instruction, roles.flow)?;
@@ -419,6 +435,8 @@ impl<'a> Decoder<'a> {
             statement,
             meaning,
             may_jump: false,
+            flow: Flow::Next,
+            has_power_of_two: false,
             follows_pragma,
             is_approximate: false,
             is_barrier: false,

@@ -24,6 +24,9 @@ use crate::report::{Failure, Unanalysed, contain};
 use crate::syntax::Body;
 use crate::{Optimizer, Strategy, Task};
 
+const GAINS_TOO_LITTLE: &str = "the whole function stays: its loops would gain less than `ptxas` may lose by allocating \
+                                registers anew. --measure finds out";
+
 #[derive(Default)]
 pub struct Explained {
     pub before: Listing,
@@ -66,10 +69,15 @@ impl Optimizer<'_> {
             let remarks = Witness::new(&study, task, body, &story).remarks();
             (graph::graph(self.module, task, &study), remarks, Listing::new(&study, body, story.origins()))
         };
-        let text = strategy.map(|strategy| self.run(task, strategy, Some(&mut story))).transpose()?;
+        let outcome = strategy.map(|strategy| self.run(task, strategy, Some(&mut story))).transpose()?;
+        if outcome.as_ref().is_some_and(|outcome| outcome.gains_too_little) {
+            story = Story::new(task.statements);
+            let why = Ground { text: GAINS_TOO_LITTLE.into(), sources: Vec::new() };
+            remarks.splice(..0, story.origins().first().map(|&first| (first, why)));
+        }
         let list =
             |body: Body| Ok(Listing::new(&Study::new(self.lift_body(task, body)?)?, body, story.origins()));
-        let after = match text.and_then(|outcome| outcome.body) {
+        let after = match outcome.and_then(|outcome| outcome.body) {
             Some(text) => Self::with_own_output(&text, list)?,
             None => before.clone(),
         };

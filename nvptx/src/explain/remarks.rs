@@ -9,7 +9,7 @@ use crate::passes::{contributors, demanded_bits, precautions};
 
 /// How far back an unknown bit is followed.
 const MAX_STEPS: usize = 64;
-const PRECAUTION: &str = "without it, `ptxas` might treat the floats or the loop around it differently";
+const PRECAUTION: &str = "without it, `ptxas` might treat the floats, accesses or loop around it differently";
 
 impl Witness<'_> {
     /// For each instruction that may look needless, by statement, what would keep it.

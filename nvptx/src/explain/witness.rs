@@ -178,17 +178,6 @@ impl<'a> Witness<'a> {
         Some(Ground { text, sources: self.sources(address, claim, site, site) })
     }
 
-    /// That the high word of a join is zero.
-    pub fn narrow(&self, def: Def) -> Option<Ground> {
-        let &(reader, _) = self.lifted.function.readers(def).first()?;
-        Some(self.ground(
-            self.lifted.function.def(def).value,
-            Claim::bits(64, mask(64) ^ mask(32), 0),
-            reader,
-            reader,
-        ))
-    }
-
     /// Which bits of a def are used, and the instructions that drop the others.
     pub fn usage(&self, def: Def, demanded: impl Fn(Def) -> u128) -> Ground {
         let function = &self.lifted.function;

@@ -5,9 +5,10 @@
 //! Any rewrite of an address might show `ptxas` such a constant. So among the accesses of one object that no barrier
 //! separates, the instructions that make their addresses differ stay, unless no two lanes can meet there.
 
+use std::cell::LazyCell;
 use std::collections::BTreeMap;
 
-use ptx_opt_dag::{Def, Origin, Site, Value};
+use ptx_opt_dag::{Def, Origin, Regions, Site, Value};
 
 use super::addresses::Addresses;
 use super::{Hazards, Precautions};
@@ -18,6 +19,12 @@ use crate::syntax::Space;
 /// Larger groups are not searched for lanes that meet, but taken to have some.
 const MAX_COMPARED: usize = 256;
 
+/// How many instructions are followed back from a store, to the loads that it needs.
+const MAX_FEEDING: usize = 32;
+
+/// For how many objects the control flow is searched. Any further one counts as having no barrier.
+const MAX_PARTITIONS: usize = 32;
+
 /// How many defs are visited for each def of the function, before the whole of every address stays instead.
 const VISITS_PER_DEF: usize = 16;
 
@@ -25,8 +32,6 @@ const VISITS_PER_DEF: usize = 16;
 #[derive(Clone, Copy)]
 struct SharedAccess {
     site: Site,
-    /// Control can pass between two accesses of one region without meeting a barrier.
-    region: u32,
     address: Value,
     bytes: u64,
     is_store: bool,
@@ -39,23 +44,32 @@ impl Hazards<'_> {
             return Precautions::default();
         };
         let addresses = Addresses::up_to(last, &self.function.dag, self.analysis);
-        let group = |access: &SharedAccess| (access.region, addresses.of(access.address).object);
-        accesses.sort_by_key(group);
+        let object = |access: &SharedAccess| addresses.of(access.address).object;
+        accesses.sort_by_key(object);
+        let objects = accesses.chunk_by(|a, b| object(a) == object(b));
+        let regions =
+            LazyCell::new(|| Regions::new(self.function, |site| self.decoded.sites[site].is_barrier));
 
         let (mut frozen, mut differing) = (Vec::new(), Vec::new());
         let mut visits = VISITS_PER_DEF * self.function.defs().len();
-        for group in accesses.chunk_by(|a, b| group(a) == group(b)) {
-            if !group.iter().any(|access| access.is_store) {
-                continue;
-            }
-            let has_load = group.iter().any(|access| !access.is_store);
-            // After unrolling, one trip's store stands next to another's load.
-            let spans_trips = |value| has_load && addresses.of(value).is_in_loop;
-            if self.lanes_may_meet(group, &addresses)
-                || group.iter().any(|access| spans_trips(access.address))
-            {
+        for (number, all) in objects.filter(|all| self.is_order_at_risk(all, &addresses)).enumerate() {
+            let sites = Vec::from_iter(all.iter().map(|access| access.site));
+            let numbers =
+                if number < MAX_PARTITIONS { regions.partition(&sites) } else { vec![0; all.len()] };
+            let mut groups = BTreeMap::<usize, Vec<SharedAccess>>::new();
+            numbers
+                .into_iter()
+                .zip(all)
+                .for_each(|(region, &access)| groups.entry(region).or_default().push(access));
+            for mut group in groups.into_values() {
+                if number < MAX_PARTITIONS {
+                    self.drop_loads_that_must_come_first(&mut group, &regions, &mut visits);
+                }
+                if !self.is_order_at_risk(&group, &addresses) {
+                    continue;
+                }
                 frozen.extend(group.iter().map(|access| access.site));
-                differing.extend(self.differing_parts(group, &addresses, spans_trips, &mut visits));
+                differing.extend(self.differing_parts(&group, &addresses, &mut visits));
             }
         }
         if frozen.is_empty() {
@@ -73,6 +87,36 @@ impl Hazards<'_> {
         let keeps_shape = self.analysis.places.decides_any_guard()
             && parts.iter().any(|def| !self.function.carried(def).is_empty());
         Precautions { frozen, watched: Vec::new(), keeps_shape }
+    }
+
+    /// A load cannot change places with a store of a value that is made from it, if it never comes after that store.
+    fn drop_loads_that_must_come_first(
+        &self,
+        group: &mut Vec<SharedAccess>,
+        regions: &Regions,
+        visits: &mut usize,
+    ) {
+        let stores = Vec::from_iter(group.iter().filter(|access| access.is_store).map(|access| access.site));
+        let &[store] = &stores[..] else { return };
+        let mut feeding = self.operands(&[store]);
+        for next in 0..MAX_FEEDING {
+            let Some(&def) = feeding.get(next) else { break };
+            if let Origin::Site(site) = self.function.def(def).origin {
+                feeding.extend(self.operands(&[site]));
+            }
+        }
+        let feeds_store =
+            |load: &SharedAccess| self.function.defs_of(load.site).any(|def| feeding.contains(&def));
+        if *visits > 0 && group.iter().any(feeds_store) && !regions.can_repeat(store, visits) {
+            group.retain(|access| !feeds_store(access));
+        }
+    }
+
+    fn is_order_at_risk(&self, group: &[SharedAccess], addresses: &Addresses) -> bool {
+        // After unrolling, one trip's store stands next to another's load.
+        let spans_trips =
+            has_load(group) && group.iter().any(|access| addresses.of(access.address).has_counter);
+        group.iter().any(|access| access.is_store) && (spans_trips || self.lanes_may_meet(group, addresses))
     }
 
     /// Whether a store and another access, whose distance `ptxas` does not see yet, may overlap in any two lanes.
@@ -101,13 +145,7 @@ impl Hazards<'_> {
     }
 
     /// The defs that some of the addresses follow from, but not all. What they all share cancels out.
-    fn differing_parts(
-        &self,
-        group: &[SharedAccess],
-        addresses: &Addresses,
-        spans_trips: impl Fn(Value) -> bool,
-        visits: &mut usize,
-    ) -> Vec<Def> {
+    fn differing_parts(&self, group: &[SharedAccess], addresses: &Addresses, visits: &mut usize) -> Vec<Def> {
         let mut keys = Vec::from_iter(group.iter().map(|access| addresses.of(access.address).key));
         keys.sort_unstable();
         keys.dedup();
@@ -120,12 +158,12 @@ impl Hazards<'_> {
                 *pending.entry(def).or_default() |= 1 << (position % 64);
             }
         }
-        let mut parts = Vec::new();
+        let (mut parts, has_load) = (Vec::new(), has_load(group));
         while *visits > 0
             && let Some((def, users)) = pending.pop_last()
         {
             *visits -= 1;
-            if Some(users) == all && !spans_trips(self.function.def(def).value) {
+            if Some(users) == all && !(has_load && addresses.of(self.function.def(def).value).has_counter) {
                 continue;
             }
             parts.push(def);
@@ -144,7 +182,6 @@ impl Hazards<'_> {
 
     fn shared_accesses(&self) -> Vec<SharedAccess> {
         let function = self.function;
-        let regions = function.regions_between(|site| self.decoded.sites[site].is_barrier);
         let shared_access = |&site: &Site| {
             let (access, is_store) = match self.meaning(site) {
                 Meaning::Modelled(Operation::Load(load, _)) if load.path != Path::NonCoherent => {
@@ -158,7 +195,7 @@ impl Hazards<'_> {
             }
             let address = function.dag.own_operands(function.effect(site)?)[0];
             let bytes = (access.memory_width / 8).into();
-            Some(SharedAccess { site, region: regions[site], address, bytes, is_store })
+            Some(SharedAccess { site, address, bytes, is_store })
         };
         let mut accesses = Vec::from_iter(function.sites().iter().filter_map(shared_access));
         if accesses.len() < 2 || !accesses.iter().any(|access| access.is_store) {
@@ -166,4 +203,8 @@ impl Hazards<'_> {
         }
         accesses
     }
+}
+
+fn has_load(group: &[SharedAccess]) -> bool {
+    group.iter().any(|access| !access.is_store)
 }

@@ -16,8 +16,8 @@ pub(super) struct Address {
     pub key: u64,
     /// The variable or pointer that it is an offset from.
     pub object: Option<Object>,
-    /// Whether it may change from one trip round a loop to the next.
-    pub is_in_loop: bool,
+    /// Whether it follows from a value that each trip round a loop changes by a constant.
+    pub has_counter: bool,
     is_uniform: bool,
 }
 
@@ -61,7 +61,7 @@ impl<'a> Addresses<'a> {
             all.known[value] = Address {
                 key: all.key(value).unwrap_or_else(|| hash(value)),
                 object: all.object(value),
-                is_in_loop: all.is_in_loop(value),
+                has_counter: all.has_counter(value),
                 is_uniform: all.is_uniform(value),
             };
         }
@@ -133,10 +133,12 @@ impl<'a> Addresses<'a> {
         }
     }
 
-    fn is_in_loop(&self, value: Value) -> bool {
-        let node = self.dag.node(value);
+    fn has_counter(&self, value: Value) -> bool {
+        let (node, sums) = (self.dag.node(value), &self.analysis.sums);
+        let is_step =
+            |next: Value| next > value && sums.of(next).map(|it| it.base) == sums.of(value).map(|it| it.base);
         matches!(self.dag.kind(node), NodeKind::Pure(_) | NodeKind::Parameter(_))
-            && self.dag.operands(node).iter().any(|&operand| operand > value || self.of(operand).is_in_loop)
+            && self.dag.operands(node).iter().any(|&operand| is_step(operand) || self.of(operand).has_counter)
     }
 
     /// Whether all the lanes of a warp plainly have the same.

@@ -1,47 +1,192 @@
-//! `ptxas` fuses an unrounded float product into an addition that reads it, which changes the last bit. It
-//! does not when an integer instruction lies between them, or when something else reads the product.
+//! `ptxas` fuses an unrounded float product into the additions that read it, which changes the last bit. It does so
+//! if nothing else reads the product, and they are all in its basic block once `ptxas` has folded branches and unrolled
+//! loops. It merges a multiplication by a power of two in the same way.
+//!
+//! Most products are *settled*: no rewrite can change that decision. For the others, all that it rests on stays.
+//! Writing `mul.rn` instead would be right only if `ptxas` does not fuse the input, and for these very products that
+//! depends on what it manages to fold.
 
 use ptx_opt_dag::{Plan, Site};
 
-use super::paths::Paths;
+use super::blocks::Blocks;
+use super::paths::{Defs, Paths};
 use super::{Hazards, Precautions};
-use crate::decode::{FloatRole, Meaning, Operation};
-use crate::nodes::Nvptx;
+use crate::decode::{FloatRole, Flow, Meaning, Operation};
+use crate::nodes::{Access, Nvptx};
 use crate::syntax::Space;
+
+/// A product with more copies than this does not count as settled.
+const MAX_COPIES: usize = 16;
+
+/// The bits of a `float` that are zero in a power of two.
+const FRACTION: u128 = (1 << 23) - 1;
 
 impl Hazards<'_> {
     pub(super) fn fusion(&self) -> Precautions {
-        let has_role = |meaning, role| matches!(meaning, Meaning::Opaque(Some(found)) if found == role);
-        let [products, sums] =
-            [FloatRole::Product, FloatRole::Sum].map(|role| self.sites_where(|m| has_role(m, role)));
-        if products.is_empty() || sums.is_empty() {
+        let floats = self.sites_where(Meaning::is_float);
+        if floats.is_empty() {
             return Precautions::default();
         }
-        // `ptxas` keeps local memory in registers where it can.
-        let Paths { defs: between, accesses } =
-            self.between(&products, &sums, |access| matches!(access.space, None | Some(Space::Local)));
-        let mut frozen = self.preserving(&between);
-        frozen.extend(self.hiding_addresses(&accesses));
-
-        // A factor of 1, for one, would let it erase a float instruction that is in the way.
-        let floats = self.sites_where(Meaning::is_float);
-        frozen.extend(self.hiding_constants(self.operands(&floats)));
-
-        let is_transparent = |site| {
-            matches!(
-                self.meaning(site),
-                Meaning::Modelled(Operation::Move) | Meaning::Opaque(Some(FloatRole::Transparent))
-            )
+        // A factor of 1, for one, would let it erase a float instruction, and one of 0.5 merge two.
+        let mut frozen = self.hiding_constants(self.operands(&floats));
+        if self.unrolling_shows_constants(&floats) {
+            return self.everything();
+        }
+        let Some((unsettled, paths)) = self.unsettled_products(&floats) else {
+            return Precautions {
+                frozen,
+                watched: Vec::new(),
+                keeps_shape: self.pruning_shows_constants(&floats),
+            };
         };
-        let fusable =
-            self.results(&products).into_iter().filter(|&product| between.contains(product)).collect();
-        let copies = self.forward(fusable, is_transparent);
+        let Some(separating) = self.separating_blocks(&paths.defs) else { return self.everything() };
+        frozen.extend(self.preserving(&paths.defs));
+        frozen.extend(self.hiding_addresses(&paths.accesses));
+        frozen.extend(self.hiding_constants(self.operands(&separating)));
+        frozen.extend(&separating);
+
+        let copies = self.forward(self.results(&unsettled), |site| self.is_copy(site));
         let readers = copies.iter().flat_map(|def| self.function.readers(def)).map(|&(reader, _)| reader);
-        let watched: Vec<Site> = readers.filter(|&reader| !is_transparent(reader)).collect();
-        Precautions { frozen, watched, keeps_shape: !between.is_empty() }
+        let readers = Vec::from_iter(readers.filter(|&reader| !self.is_copy(reader)));
+        // Whether `ptxas` keeps a store to a local variable depends on every other access to it.
+        if readers.iter().any(|&reader| self.may_store_locally(reader)) {
+            return self.everything();
+        }
+        frozen.extend(self.hiding_idle_readers(&readers, &paths.defs));
+        Precautions { frozen, watched: [readers, separating].concat(), keeps_shape: true }
     }
 
-    /// The sites to freeze so that an effect still needs each watched reader of a product, if one did.
+    /// Whether an operand may be a constant only because a branch or a guard is decided.
+    fn pruning_shows_constants(&self, floats: &[Site]) -> bool {
+        if !self.analysis.places.decides_any_guard() {
+            return false;
+        }
+        let mut constants = self.operands(floats);
+        constants.retain(|&def| self.is_constant(def));
+        let sources = self.backward(constants, |_| true, |site| self.is_free(site));
+        sources.iter().any(|def| !self.function.carried(def).is_empty())
+    }
+
+    fn everything(&self) -> Precautions {
+        Precautions { frozen: self.function.sites().to_vec(), watched: Vec::new(), keeps_shape: true }
+    }
+
+    /// The products that could reach a sum and are not settled, if there are any, with the ways there.
+    fn unsettled_products(&self, floats: &[Site]) -> Option<(Vec<Site>, Paths)> {
+        let floats_where =
+            |test: &dyn Fn(Site) -> bool| Vec::from_iter(floats.iter().copied().filter(|&it| test(it)));
+        let mut products = floats_where(&|site| self.role(site) == Some(FloatRole::Product));
+        let sums = floats_where(&|site| self.absorbs_products(site));
+        // `ptxas` keeps local memory in registers where it can, and inlines calls.
+        let is_forwarded = |access: Access| matches!(access.space, None | Some(Space::Local));
+        let (entering, leaving) = self.call_boundaries();
+        let sinks = [&sums[..], &leaving].concat();
+
+        let mut unsettled = Vec::new();
+        if !products.is_empty() && !sinks.is_empty() {
+            let paths = self.between(&products, &sinks, is_forwarded);
+            products.retain(|&product| self.function.defs_of(product).any(|def| paths.defs.contains(def)));
+            if !products.is_empty() {
+                let (blocks, needed) = (self.blocks(), self.surely_needed());
+                unsettled
+                    .extend(products.iter().filter(|&&product| !self.is_settled(product, &blocks, &needed)));
+            }
+        }
+        if !entering.is_empty() && !sums.is_empty() {
+            let foreign = self.between(&entering, &sums, is_forwarded).defs;
+            if self.free_origins(&foreign).into_iter().any(|site| !self.is_copy(site)) {
+                unsettled.extend(
+                    entering.iter().filter(|&&it| self.function.defs_of(it).any(|def| foreign.contains(def))),
+                );
+            }
+        }
+        if unsettled.is_empty() {
+            return None;
+        }
+        let paths = self.between(&unsettled, &sinks, is_forwarded);
+        Some((unsettled, paths))
+    }
+
+    /// The sites whose results may be products of another function, and those that hand values to one.
+    fn call_boundaries(&self) -> (Vec<Site>, Vec<Site>) {
+        let (mut entering, mut leaving) = (Vec::new(), Vec::new());
+        for &site in self.function.sites() {
+            let data = &self.decoded.sites[site];
+            let (enters, leaves) = match data.meaning {
+                Meaning::Modelled(Operation::Load(load, _)) => {
+                    (load.access.space == Some(Space::Param) && !self.loads_kernel_parameter(site), false)
+                }
+                Meaning::Modelled(Operation::Store(access, _)) => (false, access.space == Some(Space::Param)),
+                _ if data.flow == Flow::Call => (true, true),
+                _ if self.decoded.is_kernel => (false, false),
+                _ => (data.statement.is_none(), data.statement.is_none() || data.flow == Flow::Return),
+            };
+            entering.extend(enters.then_some(site));
+            leaving.extend(leaves.then_some(site));
+        }
+        (entering, leaving)
+    }
+
+    fn loads_kernel_parameter(&self, site: Site) -> bool {
+        let kind = self.function.effect(site).map(|node| self.function.dag.kind(node));
+        matches!(kind, Some(ptx_opt_dag::NodeKind::Effect(effect)) if effect.as_load().is_some_and(|it| it.0.field.is_some()))
+    }
+
+    fn is_settled(&self, product: Site, blocks: &Blocks, needed: &Defs) -> bool {
+        let mut copies = Vec::from_iter(self.function.defs_of(product));
+        let (mut readers, mut carriers, mut next) = (Vec::new(), Vec::new(), 0);
+        while let Some(&copy) = copies.get(next) {
+            if copies.len() > MAX_COPIES {
+                return false;
+            }
+            next += 1;
+            carriers.extend(self.carriers_of(copy).map(|carrier| (copy, carrier)));
+            for &(reader, _) in self.function.readers(copy) {
+                match self.is_copy(reader) && self.function.site(reader).guard.is_none() {
+                    true => copies.extend(self.function.defs_of(reader)),
+                    false => readers.push(reader),
+                }
+            }
+        }
+        let stays = |&reader: &Site| self.surely_uses_operands(reader, needed);
+        let has_other_reader = readers.iter().any(|reader| !self.absorbs_products(*reader) && stays(reader));
+        let is_chosen_at_run_time =
+            carriers.iter().any(|&(copy, phi)| self.stays_a_choice(phi, copy, needed));
+        let is_fused_as_written = carriers.is_empty()
+            && self.function.site(product).guard.is_none()
+            && readers.iter().all(|&sum| self.absorbs_products(sum) && blocks.of(sum) == blocks.of(product))
+            && (readers.len() == 1 || readers.iter().all(stays));
+        has_other_reader || is_chosen_at_run_time || is_fused_as_written
+    }
+
+    /// Whether it is a sum, or a product that only scales its other operand.
+    fn absorbs_products(&self, site: Site) -> bool {
+        let is_power_of_two = |read| {
+            (self.facts)(self.function.def_read(read))
+                .as_constant()
+                .is_some_and(|bits| bits & FRACTION == 0 && bits > FRACTION)
+        };
+        match self.role(site) {
+            Some(FloatRole::Sum) => true,
+            Some(FloatRole::Product) => {
+                self.decoded.sites[site].has_power_of_two || self.function.reads_of(site).any(is_power_of_two)
+            }
+            _ => false,
+        }
+    }
+
+    /// `ptxas` drops a reader whose result it sees to be of no use, as in `selp a, a, p` or `x ^ x`. These are the sites
+    /// that could show it that, for the readers that are not themselves on the way to a sum.
+    fn hiding_idle_readers(&self, readers: &[Site], paths: &Defs) -> Vec<Site> {
+        let is_rival = |&site: &Site| {
+            !self.absorbs_products(site) && !self.function.defs_of(site).any(|def| paths.contains(def))
+        };
+        let rivals = Vec::from_iter(readers.iter().copied().filter(is_rival));
+        let uses = self.free_origins(&self.forward(self.results(&rivals), |_| true));
+        [self.computing(self.operands(&uses)), uses].concat()
+    }
+
+    /// The sites to freeze so that an effect still needs each watched site, if one did.
     pub fn lost_readers<I>(&self, watched: &[Site], plan: &Plan<Nvptx, I>) -> Vec<Site> {
         if watched.is_empty() {
             return Vec::new();

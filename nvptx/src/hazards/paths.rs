@@ -27,6 +27,11 @@ impl Defs {
         self.0[def.index()]
     }
 
+    /// Returns whether it is new.
+    pub fn insert(&mut self, def: Def) -> bool {
+        !self.0.replace(def.index(), true)
+    }
+
     pub fn iter(&self) -> impl Iterator<Item = Def> {
         self.0.iter_ones().map(Def::new)
     }
@@ -39,6 +44,19 @@ impl Hazards<'_> {
 
     pub(super) fn meaning(&self, site: Site) -> Meaning {
         self.decoded.sites[site].meaning
+    }
+
+    pub(super) fn role(&self, site: Site) -> Option<FloatRole> {
+        match self.meaning(site) {
+            Meaning::Opaque(role) => role,
+            _ => None,
+        }
+    }
+
+    /// Whether `ptxas` fuses straight through it.
+    pub(super) fn is_copy(&self, site: Site) -> bool {
+        matches!(self.meaning(site), Meaning::Modelled(Operation::Move))
+            || self.role(site) == Some(FloatRole::Transparent)
     }
 
     pub(super) fn results(&self, sites: &[Site]) -> Vec<Def> {
@@ -90,26 +108,31 @@ impl Hazards<'_> {
     /// Those of `accesses` that are to local variables, and the sites that compute their addresses. Once `ptxas`
     /// sees that two addresses are the same, it passes the value on in a register.
     pub(super) fn hiding_addresses(&self, accesses: &[Site]) -> Vec<Site> {
-        let conversions = self.sites_where(|meaning| {
-            matches!(
-                meaning,
-                Meaning::Modelled(Operation::Node(Op::Target(NvOp::ConvertAddress {
-                    space: Space::Local,
-                    ..
-                })))
-            )
-        });
-        let generic = self.forward(self.results(&conversions), |site| self.passes_bits(site));
-        let (mut local, mut addresses) = (Vec::new(), Vec::new());
-        for &site in accesses {
-            let address = self.address_def(site);
-            let is_local = matches!(self.access(site), Some(Access { space: Some(Space::Local), .. }));
-            if is_local || address.is_some_and(|address| generic.contains(address)) {
-                local.push(site);
-                addresses.extend(address);
-            }
-        }
+        let local = Vec::from_iter(accesses.iter().copied().filter(|&site| self.may_be_local(site)));
+        let addresses = local.iter().filter_map(|&site| self.address_def(site)).collect();
         [local, self.computing(addresses)].concat()
+    }
+
+    pub(super) fn may_store_locally(&self, site: Site) -> bool {
+        matches!(self.meaning(site), Meaning::Modelled(Operation::Store(..))) && self.may_be_local(site)
+    }
+
+    /// Whether a load or store may be to one of this function's local variables.
+    fn may_be_local(&self, access: Site) -> bool {
+        let generic = self.generic_local_addresses.get_or_init(|| {
+            let conversions = self.sites_where(|meaning| {
+                matches!(
+                    meaning,
+                    Meaning::Modelled(Operation::Node(Op::Target(NvOp::ConvertAddress {
+                        space: Space::Local,
+                        ..
+                    })))
+                )
+            });
+            self.forward(self.results(&conversions), |site| self.passes_bits(site))
+        });
+        matches!(self.access(access), Some(Access { space: Some(Space::Local), .. }))
+            || self.address_def(access).is_some_and(|address| generic.contains(address))
     }
 
     /// The register that a load or store takes its address from.
@@ -156,7 +179,7 @@ impl Hazards<'_> {
     }
 
     /// The sites that `defs` follow from.
-    fn computing(&self, defs: Vec<Def>) -> Vec<Site> {
+    pub(super) fn computing(&self, defs: Vec<Def>) -> Vec<Site> {
         self.free_origins(&self.backward(defs, |_| true, |site| self.is_free(site)))
     }
 
@@ -173,9 +196,7 @@ impl Hazards<'_> {
                     pending.extend(self.function.defs_of(reader));
                 }
             }
-            let carriers = &self.carriers()[self.carriers().partition_point(|&(carried, _)| carried < def)..];
-            pending
-                .extend(carriers.iter().take_while(|(carried, _)| *carried == def).map(|&(_, later)| later));
+            pending.extend(self.carriers_of(def));
         }
         Defs(reached)
     }
@@ -221,7 +242,7 @@ impl Hazards<'_> {
 
     /// A load is left out, so that its address is free to change. But one that has a guard or that an assumption
     /// makes a constant could itself be rewritten away.
-    fn free_origins(&self, defs: &Defs) -> Vec<Site> {
+    pub(super) fn free_origins(&self, defs: &Defs) -> Vec<Site> {
         let origin = |def| {
             let Origin::Site(site) = self.function.def(def).origin else { return None };
             let is_lasting_load = matches!(self.meaning(site), Meaning::Modelled(Operation::Load(..)))

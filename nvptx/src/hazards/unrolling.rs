@@ -1,11 +1,85 @@
-//! `ptxas` unrolls a loop once it sees that the bound is fixed before the loop starts, which can add half as
-//! much code again. The compiler that left the bound inside has already made its choice.
+//! Keeps the choices that `ptxas` makes about unrolling.
+//!
+//! It unrolls a loop whose counter it recognizes, and can then keep a local array in registers. A counter that passes
+//! through conversions is lost on it. In the other direction, it unrolls once it sees that the bound is fixed before
+//! the loop starts; the compiler that left the bound inside has already made its choice.
 
-use ptx_opt_dag::{Origin, Site};
+use ptx_opt_dag::{Def, Origin, Site};
 
 use super::Hazards;
+use crate::decode::{Meaning, Operation};
+use crate::nodes::Op;
+
+/// How many additions and copies may lie between a counter and its next value.
+const MAX_STEPS: usize = 8;
 
 impl Hazards<'_> {
+    /// The instructions that start and step the loops' counters, those that test them for a branch, and their bounds.
+    pub(super) fn counter_steps_and_tests(&self) -> Vec<Site> {
+        let function = self.function;
+        let mut sites = Vec::new();
+        for phi in function.defs().filter(|&def| function.def(def).origin == Origin::Join) {
+            for &next in function.carried(phi).iter().filter(|&&next| next > phi) {
+                let Some(steps) = self.steps_from(phi, next) else { continue };
+                let values = self.results(&steps).into_iter().chain([phi]);
+                let readers = values.flat_map(|def| function.readers(def)).map(|&(reader, _)| reader);
+                let tests = Vec::from_iter(readers.filter(|&reader| self.is_test_for_branch(reader)));
+                if !tests.is_empty() {
+                    let ends = [&self.operands(&tests)[..], function.carried(phi)].concat();
+                    sites.extend(ends.into_iter().filter_map(|end| self.last_subtraction(end)));
+                }
+                sites.extend(tests);
+                sites.extend(steps);
+            }
+        }
+        sites
+    }
+
+    /// The sites that make `next` of a phi, if they only add values from before the loop to it.
+    fn steps_from(&self, phi: Def, mut next: Def) -> Option<Vec<Site>> {
+        let mut steps = Vec::new();
+        while next != phi {
+            let Origin::Site(site) = self.function.def(next).origin else { return None };
+            let is_step =
+                matches!(self.meaning(site), Meaning::Modelled(Operation::Sum { .. } | Operation::Move));
+            let mut changing = self.operands(&[site]);
+            changing.retain(|&operand| operand == phi || operand > phi && !self.is_constant(operand));
+            match changing[..] {
+                [previous] if is_step && steps.len() < MAX_STEPS => next = previous,
+                _ => return None,
+            }
+            steps.push(site);
+        }
+        Some(steps)
+    }
+
+    /// The subtraction that a def is a copy or a negation of. A compiler that has unrolled a loop counts `n - n % 4`
+    /// trips, and `ptxas` unrolls it once more if that is spelt as a mask.
+    fn last_subtraction(&self, mut def: Def) -> Option<Site> {
+        for _ in 0..MAX_STEPS {
+            let Origin::Site(site) = self.function.def(def).origin else { return None };
+            match self.meaning(site) {
+                Meaning::Modelled(Operation::Sum { subtract: true, .. }) if !self.is_constant(def) => {
+                    return Some(site);
+                }
+                Meaning::Modelled(Operation::Move | Operation::Node(Op::Neg)) => {
+                    def = *self.operands(&[site]).first()?
+                }
+                _ => return None,
+            }
+        }
+        None
+    }
+
+    fn is_test_for_branch(&self, site: Site) -> bool {
+        let decides = |def| {
+            let mut readers = self.function.readers(def).iter();
+            !self.is_constant(def) && readers.any(|&(reader, _)| self.decoded.sites[reader].may_jump)
+        };
+        matches!(self.meaning(site), Meaning::Modelled(Operation::Compare { .. }))
+            && self.function.defs_of(site).any(decides)
+    }
+
     /// The instructions inside a loop that compute its bound, if the same was computed before the loop.
     pub(super) fn repeated_loop_bounds(&self) -> Vec<Site> {
         let function = self.function;

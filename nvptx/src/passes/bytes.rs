@@ -45,7 +45,8 @@ pub(super) fn findings(function: &mut Function<Nvptx>, facts: &ValueFacts) -> Ve
     }
     let finding = |(value, bytes): (Value, Bytes)| {
         let dag = &mut function.dag;
-        let words = bytes.chunks(4).map(|word| permutation(dag, word)).collect::<Option<Vec<Value>>>()?;
+        let words =
+            bytes.chunks(4).map(|word| permutation(dag, facts, word)).collect::<Option<Vec<Value>>>()?;
         let equal =
             words.into_iter().reduce(|low, high| dag.concat(low, high)).filter(|&equal| equal != value)?;
         Some(Finding { value, equal, reason: reasons::BYTE_PERMUTE })
@@ -54,7 +55,18 @@ pub(super) fn findings(function: &mut Function<Nvptx>, facts: &ValueFacts) -> Ve
 }
 
 /// The word with these bytes, if they come from at most two words.
-fn permutation(dag: &mut Dag<Nvptx>, bytes: &[Byte]) -> Option<Value> {
+fn permutation(dag: &mut Dag<Nvptx>, facts: &ValueFacts, bytes: &[Byte]) -> Option<Value> {
+    // A zero is best taken from its own place in a word that is there anyway, which may then need no permuting.
+    let in_place = |lane: u32| {
+        bytes.iter().find_map(|byte| match *byte {
+            Byte::Of { value, index, .. }
+                if facts.of(value).may_set() >> (32 * (index / 4) + 8 * lane) & 0xff == 0 =>
+            {
+                Some((Some((value, index / 4)), lane))
+            }
+            _ => None,
+        })
+    };
     // `None` is a word of zeros.
     let (mut words, mut selector) = (SmallVec::<[Option<(Value, u32)>; 4]>::new(), 0);
     let narrow = bytes.iter().find_map(|byte| match *byte {
@@ -63,7 +75,7 @@ fn permutation(dag: &mut Dag<Nvptx>, bytes: &[Byte]) -> Option<Value> {
     });
     for (lane, byte) in bytes.iter().enumerate() {
         let (word, nibble) = match *byte {
-            Byte::Zero => narrow.unwrap_or((None, 0)),
+            Byte::Zero => in_place(lane as u32).or(narrow).unwrap_or((None, 0)),
             Byte::Of { value, index, sign } => (Some((value, index / 4)), index % 4 + 8 * u32::from(sign)),
         };
         if !words.contains(&word) {
@@ -71,7 +83,9 @@ fn permutation(dag: &mut Dag<Nvptx>, bytes: &[Byte]) -> Option<Value> {
         }
         selector |= (nibble + 4 * words.iter().position(|&known| known == word)? as u32) << (4 * lane);
     }
-    if words.len() > 2 {
+    // The machine's `PRMT` takes one constant, and that is the selector.
+    let is_constant = |&(value, _): &(Value, u32)| facts.of(value).as_constant().is_some();
+    if words.len() > 2 || words.iter().flatten().any(is_constant) {
         return None;
     }
     let [low, high] = [0, 1].map(|position| match words.get(position).copied().flatten() {

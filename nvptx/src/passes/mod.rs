@@ -7,7 +7,6 @@ mod demands;
 mod emit;
 mod fast_paths;
 mod grounds;
-mod joins;
 mod memory;
 mod values;
 

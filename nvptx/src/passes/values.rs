@@ -6,7 +6,6 @@ use ptx_opt_dag::{self as dag, Analysis, Def, Equalities, Places, Plan, RuleSet}
 
 use super::emit::emit;
 use super::grounds::record_change;
-use super::joins::{narrow_joins, wide_joins};
 use crate::editor::Editor;
 use crate::features::Features;
 use crate::hazards::{Hazards, Precautions};
@@ -60,11 +59,6 @@ pub(crate) fn simplify_values(
     let Precautions { frozen, watched, keeps_shape } =
         with_hazards(lifted, &equalities, analysis, |hazards| hazards.assess());
     frozen.into_iter().for_each(|site| lifted.function.freeze(site));
-    let joins = if strategy.changes_widths() && strategy.reshapes() {
-        wide_joins(lifted, analysis)
-    } else {
-        Vec::new()
-    };
     if !keeps_shape {
         prune(lifted, places, editor);
     }
@@ -82,7 +76,6 @@ pub(crate) fn simplify_values(
         if !lost.is_empty() {
             plan = Plan::unedited(&lifted.function);
         }
-        narrow_joins(lifted, &joins, &plan, editor);
         emit(lifted, &plan, features, editor);
         for &site in lifted.function.sites().iter().filter(|&&site| !plan.keeps(site)) {
             record_change(lifted, &equalities, &plan, site, editor);

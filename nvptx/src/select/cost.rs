@@ -11,8 +11,8 @@ use crate::lift::Lifted;
 use crate::nodes::{NvOp, Op};
 use crate::syntax::Space;
 
-const WORD: u32 = 32;
-const ONE: u32 = 4;
+pub(super) const WORD: u32 = 32;
+pub(super) const ONE: u32 = 4;
 
 /// An instruction, as far as its cost depends on it.
 #[derive(Clone, Copy)]
@@ -67,6 +67,12 @@ impl Shape {
             Operation::Node(Op::UDiv | Op::URem) => ONE * [18, 60][words as usize - 1],
             Operation::Node(Op::SDiv | Op::SRem) => ONE * [25, 70][words as usize - 1],
             Operation::Product(product) => self.product(product),
+            // `ptxas` often folds a short constant into an address or a product, as long as it sees a plain sum.
+            Operation::Sum { .. } if words == 2 => match self.sources[1] {
+                Sight::Constant(bits) if i32::try_from(bits as i64).is_ok() => ONE + 1,
+                Sight::Constant(_) => 2 * ONE + 1,
+                _ => 2 * ONE,
+            },
             Operation::Lanewise { lanes: 1, .. } if words == 2 => 4 * ONE,
             Operation::Compare { when_true, .. } => {
                 ONE * (words + u32::from(when_true.is_some())) + if self.source_width < WORD { 2 } else { 0 }
@@ -141,29 +147,6 @@ impl Part {
     }
 }
 
-/// Roughly how many machine instructions a function has. One that is not modelled counts as one.
-pub(crate) fn estimate(lifted: &Lifted) -> u32 {
-    const CALL: u32 = 8 * ONE;
-    let mut routines = Vec::new();
-    let cost = |&site: &Site| match lifted.decoded.sites[site].meaning {
-        // Most become operands in a constant bank.
-        Meaning::Modelled(Operation::Load(load, _)) if load.access.space == Some(Space::Param) => 1,
-        // Each kind of long division is one routine, however often it is called.
-        Meaning::Modelled(Operation::Node(op @ (Op::UDiv | Op::SDiv | Op::URem | Op::SRem)))
-            if lifted.decoded.arguments(site)[0].width > WORD =>
-        {
-            let is_first = !routines.contains(&op);
-            routines.extend(is_first.then_some(op));
-            CALL + if is_first { Costs(lifted).of_site(site) } else { 0 }
-        }
-        Meaning::Modelled(_) => Costs(lifted).of_site(site),
-        // Most of those that pruning leaves go to the next line.
-        _ if lifted.decoded.sites[site].may_jump && lifted.function.guard(site).is_none() => 0,
-        _ => ONE,
-    };
-    lifted.function.sites().iter().map(cost).sum::<u32>() / ONE
-}
-
 /// The costs of one function's own instructions.
 pub(super) struct Costs<'a>(&'a Lifted<'a>);
 
@@ -191,7 +174,7 @@ impl<'a> Costs<'a> {
         costs.reduce(|a, b| Some(a?.max(b?)))?
     }
 
-    /// Whether it clears a high word that `ptxas` would otherwise multiply, or carry through a join.
+    /// Whether it clears a high word that `ptxas` would otherwise multiply.
     pub fn clears_costly_word(&self, site: Site) -> bool {
         let Lifted { function, decoded, .. } = self.0;
         let multiplies = |&(reader, _): &(Site, _)| {
@@ -202,10 +185,36 @@ impl<'a> Costs<'a> {
         function.defs_of(site).any(|def| {
             let Some((Op::ZExt, &[word])) = dag.as_pure(function.def(def).value) else { return false };
             let Some((Op::Extract, &[pair, _])) = dag.as_pure(word) else { return false };
-            let is_join = matches!(dag.kind(dag.node(pair)), NodeKind::Parameter(_));
             (dag.width(word), dag.width(pair)) == (WORD, 2 * WORD)
-                && (is_join || function.readers(def).iter().any(multiplies))
+                && function.readers(def).iter().any(multiplies)
         })
+    }
+
+    /// Whether it masks a half that is then compared. The machine compares whole words, so without the mask `ptxas`
+    /// would have to clear the high half, unless a load has.
+    pub fn clears_high_half(&self, site: Site) -> bool {
+        let Lifted { function, decoded, .. } = self.0;
+        let is_mask = self.shape(site).is_some_and(|shape| {
+            (shape.operation, shape.result_width) == (Operation::Node(Op::And), WORD / 2)
+                && matches!(shape.sources[1], Sight::Constant(_))
+        });
+        let compares = |&(reader, _): &(Site, _)| {
+            matches!(decoded.sites[reader].meaning, Meaning::Modelled(Operation::Compare { .. }))
+        };
+        let is_computed = |read| {
+            let value = function.def(function.def_read(read)).value;
+            let source = match function.dag.as_pure(value) {
+                Some((Op::Extract, &[word, _])) => word,
+                _ => value,
+            };
+            matches!(
+                function.dag.kind(function.dag.node(source)),
+                NodeKind::Parameter(_) | NodeKind::Pure(Op::And | Op::Or | Op::Xor | Op::Select)
+            )
+        };
+        is_mask
+            && function.reads_of(site).any(is_computed)
+            && function.defs_of(site).any(|def| function.readers(def).iter().any(compares))
     }
 
     fn shape(&self, site: Site) -> Option<Shape> {

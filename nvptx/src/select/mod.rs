@@ -1,13 +1,14 @@
 //! What the extractor may write: new instructions, and new operands for existing ones.
 
 mod cost;
+mod estimate;
 mod opcodes;
 mod tiles;
 
 use ptx_opt_dag::{Def, ENode, Equalities, Read, Register, Selector, Site, Tile};
 
 use self::cost::Costs;
-pub(crate) use self::cost::estimate;
+pub(crate) use self::estimate::{Workload, estimate};
 pub(crate) use self::opcodes::Opcode;
 pub(crate) use self::tiles::Selected;
 use self::tiles::Tiler;
@@ -49,7 +50,7 @@ impl Selector<NvOp> for PtxSelector<'_> {
     }
 
     fn is_hint(&self, site: Site) -> bool {
-        self.costs.clears_costly_word(site)
+        self.costs.clears_costly_word(site) || self.costs.clears_high_half(site)
     }
 
     fn cost(&self, site: Site) -> u32 {

@@ -29,14 +29,14 @@ fn each_promise_removes_work() {
         ("disjoint", "%v = or PROMISE i32 %x, 3\n%u = and i32 %x, -4\n%index = mul i32 %u, %v", "and.b32"),
         (
             "nneg",
-            "%v = zext PROMISE i32 %x to i64\n%q = getelementptr i8, ptr %p, i64 %v\nstore i8 0, ptr %q\n\
+            "%v = zext PROMISE i32 %x to i64\n%q = getelementptr i8, ptr %other, i64 %v\nstore i8 0, ptr %q\n\
              %index = call i32 @llvm.smax.i32(i32 %x, i32 0)",
             "max.s32",
         ),
     ] {
         for text in [promise, ""] {
             let ir = format!(
-                "declare i32 @any() willreturn\ndefine void @f(ptr %p, i32 %x) {{\n{}\n\
+                "declare i32 @any() willreturn\ndefine void @f(ptr %p, ptr %other, i32 %x) {{\n{}\n\
                  %to = getelementptr i8, ptr %p, i32 %index\nstore i8 1, ptr %to\nret void\n}}",
                 body.replace("PROMISE", text)
             );

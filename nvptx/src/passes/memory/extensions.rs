@@ -56,7 +56,8 @@ impl Merger<'_, '_, '_> {
         let carried = LazyCell::new(|| {
             FxHashSet::<Def>::from_iter(function.defs().flat_map(|it| function.carried(it)).copied())
         });
-        for load in loads.iter().filter(|load| load.style.guard.is_none()) {
+        // The machine's loads extend only within a word.
+        for load in loads.iter().filter(|load| load.style.guard.is_none() && load.width < 32) {
             let Some(def) = function.defs_of(load.site).next() else {
                 continue;
             };

@@ -3,7 +3,7 @@
 use ptx_opt_known_bits::word::mask;
 
 use super::Merger;
-use super::groups::groups;
+use super::groups::{Group, groups};
 use super::transfer::Transfer;
 use crate::decode::{Argument, Base};
 use crate::reasons;
@@ -13,9 +13,11 @@ impl Merger<'_, '_, '_> {
         let has_plain_values = |store: &Transfer| {
             self.values(store).iter().all(|value| matches!(value.base, Base::Read(_) | Base::Constant(_)))
         };
-        for mut group in
-            groups(transfers, false, |group| group.members.iter().all(|&it| has_plain_values(&transfers[it])))
-        {
+        // Packing two bytes takes more instructions than the store that it saves.
+        let pays = |group: &Group| group.bytes > 2 || self.permits.loose_elements;
+        for mut group in groups(transfers, false, |group| {
+            pays(group) && group.members.iter().all(|&it| has_plain_values(&transfers[it]))
+        }) {
             let (anchor, aligned) = (transfers[group.anchor].clone(), group.aligned_member(transfers));
             let word = anchor.width.max(32);
             let mut words: Vec<Option<String>> = vec![None; (8 * group.bytes as u32).div_ceil(word) as usize];
