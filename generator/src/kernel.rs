@@ -73,7 +73,6 @@ impl Kernel {
     }
 
     pub fn finish(mut self) -> String {
-        self.finish_control();
         // The latest results are the likeliest to have been miscompiled unseen.
         let latest: Vec<Register> = self.registers.latest().take(2).collect();
         for (position, register) in [1, 16, 32, 64].into_iter().flat_map(Register::pool).enumerate() {

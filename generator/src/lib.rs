@@ -11,6 +11,7 @@ mod control;
 mod dice;
 mod division;
 mod fields;
+mod floats;
 mod idioms;
 pub mod ir;
 mod kernel;
@@ -33,10 +34,26 @@ pub const KERNEL_NAME: &str = "k";
 
 /// The first step chooses the target, the launch bounds, the registers' first values and which are stored.
 pub fn program(steps: &[Step]) -> String {
+    generate(steps, false)
+}
+
+/// The same, but a third of the steps are float arithmetic. Its input has 128 bytes.
+pub fn program_with_floats(steps: &[Step]) -> String {
+    generate(steps, true)
+}
+
+fn generate(steps: &[Step], has_floats: bool) -> String {
     let (first, rest) = steps.split_first().unwrap_or((&[0; 16], &[]));
     let mut kernel = Kernel::new(Dice::new(*first));
+    if has_floats {
+        kernel.start_floats();
+    }
     for &step in rest {
         kernel.dice = Dice::new(step);
+        if has_floats && kernel.dice.one_in(3) {
+            kernel.float_step();
+            continue;
+        }
         let depth = kernel.region_depth();
         match kernel.dice.below(64) {
             0..=33 => kernel.straight_step(),
@@ -59,6 +76,10 @@ pub fn program(steps: &[Step]) -> String {
         if !kernel.dice.one_in(4) {
             kernel.close_regions_above(depth);
         }
+    }
+    kernel.finish_control();
+    if has_floats {
+        kernel.observe_floats();
     }
     kernel.finish()
 }

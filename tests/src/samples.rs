@@ -40,8 +40,13 @@ pub fn cases() -> Vec<Sample> {
     folder("cases")
 }
 
+/// Samples that are judged by their machine code: it must store the same, and execute no more.
+pub fn assembled() -> Vec<Sample> {
+    folder("ptx/assembled")
+}
+
 pub fn all() -> Vec<Sample> {
-    [rewritten(), unchanged(), cases()].into_iter().flatten().collect()
+    [rewritten(), unchanged(), cases(), assembled()].into_iter().flatten().collect()
 }
 
 /// For each extension kind, a load whose first lane is zero-extended and whose last is sign-extended again

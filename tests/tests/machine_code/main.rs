@@ -1,14 +1,17 @@
 //! The interpreter of machine code, on what `ptxas` makes of PTX whose results are known.
 
 mod floats;
+mod optimized;
 mod programs;
 mod vectors;
 
 use std::process::Command;
+use std::sync::LazyLock;
 
 use ptx_opt_sass::{Kernel, Launch, Listing, NVDISASM_FLAGS};
 use ptx_opt_tests::register;
 use ptx_opt_tests::tools::program;
+use regex::Regex;
 
 /// One of each family of instruction sets.
 const ARCHITECTURES: [u32; 3] = [80, 90, 120];
@@ -18,16 +21,32 @@ fn module(architecture: u32, code: &str) -> String {
 }
 
 fn listing(architecture: u32, code: &str) -> Listing {
+    try_listing(&format!("sm_{architecture}"), &module(architecture, code)).unwrap()
+}
+
+fn try_listing(architecture: &str, ptx: &str) -> Result<Listing, String> {
     let folder = tempfile::tempdir().unwrap();
-    std::fs::write(folder.path().join("a.ptx"), module(architecture, code)).unwrap();
+    std::fs::write(folder.path().join("a.ptx"), ptx).unwrap();
     let run = |tool: &str, arguments: &[&str]| {
         let mut command = Command::new(program(&format!("nvidia/cu13/bin/{tool}")));
         let output = command.args(arguments).current_dir(&folder).output().unwrap();
-        assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
-        String::from_utf8(output.stdout).unwrap()
+        match output.status.success() {
+            true => Ok(String::from_utf8(output.stdout).unwrap()),
+            false => Err(format!("{}: {}", output.status, String::from_utf8_lossy(&output.stderr))),
+        }
     };
-    run("ptxas", &["-arch", &format!("sm_{architecture}"), "-o", "a.cubin", "a.ptx"]);
-    Listing::parse(&run("nvdisasm", &[NVDISASM_FLAGS, &["a.cubin"]].concat()))
+    run("ptxas", &["-arch", architecture, "-o", "a.cubin", "a.ptx"])?;
+    Ok(Listing::parse(&run("nvdisasm", &[NVDISASM_FLAGS, &["a.cubin"]].concat())?))
+}
+
+/// PTX leaves the result of a division by zero open, so these divide by one instead.
+fn without_zero_divisors(code: &str) -> String {
+    static DIVISION: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r"((?:@\S+ )?(?:div|rem)\.[su](\d+) [^,]+, [^,]+), (%\w+|0|0x0);").unwrap()
+    });
+    let guarded = "{ .reg .b$2 %divisor; .reg .pred %is_zero; setp.eq.b$2 %is_zero, $3, 0; \
+                   selp.b$2 %divisor, 1, $3, %is_zero; $1, %divisor; }";
+    DIVISION.replace_all(code, guarded).into()
 }
 
 /// A kernel that loads registers 0 and up of these widths, so that `ptxas` cannot fold `code`, and stores register 8.

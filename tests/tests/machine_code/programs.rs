@@ -9,7 +9,7 @@ use ptx_opt_sass::Launch;
 use ptx_opt_tests::programs::steps;
 use regex::Regex;
 
-use crate::{ARCHITECTURES, assert_none, listing, module};
+use crate::{ARCHITECTURES, assert_none, listing, module, without_zero_divisors};
 
 const PROGRAMS: usize = 80;
 const BUFFER_BYTES: usize = 2048;
@@ -46,14 +46,6 @@ fn self_contained(kernel: &str, name: &str) -> String {
          .reg .b64 %fixed, %fill; ld.param.u64 %fixed, [input]; add.u64 %fixed, %fixed, 64;\n{}",
         fill.chain(lines).collect::<String>()
     )
-}
-
-/// PTX leaves the result of a division by zero open, so these divide by one instead.
-fn without_zero_divisors(code: &str) -> String {
-    let division = Regex::new(r"((?:@\S+ )?(?:div|rem)\.[su](\d+) [^,]+, [^,]+), ([^;]+);").unwrap();
-    let guarded = "{ .reg .b$2 %divisor; .reg .pred %is_zero; mov.b$2 %divisor, $3; setp.eq.b$2 %is_zero, %divisor, 0; \
-                   @%is_zero mov.b$2 %divisor, 1; $1, %divisor; }";
-    division.replace_all(code, guarded).into()
 }
 
 #[test]
