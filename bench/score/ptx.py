@@ -5,6 +5,7 @@ import re
 
 TARGET = re.compile(rb"^[ \t]*\.target\s+(sm_\d+)([a-z]?)(.*)", re.MULTILINE)
 KERNEL_HEAD = re.compile(r"^[^/\n]*\.entry\s+([\w$]+)(?:\.pragma[^;]*;|[^{;])*(?=\{)", re.MULTILINE)
+REGISTER_RANGE = re.compile(rb"^[ \t]*\.reg\s+\.(?:pred|[bfsu](16|32|64))\s+(%\w+)<(\d+)>;", re.MULTILINE)
 BRACE_OR_COMMENT = re.compile(r"//[^\n]*|/\*.*?\*/|[{}]", re.DOTALL)
 
 
@@ -23,6 +24,17 @@ def fit(ptx: bytes, arch: str) -> tuple[bytes, str]:
     if target[1].decode() == arch.rstrip("af"):
         return ptx, (target[1] + target[2]).decode()
     return ptx[: target.start(2)] + ptx[target.end(2) :], arch
+
+
+def clear_registers(ptx: bytes) -> bytes:
+    """The same program, but for writing zero to each numbered register where it is declared."""
+
+    def cleared(declaration: re.Match[bytes]) -> bytes:
+        width, name, count = declaration.groups()
+        kind = b"b" + width if width else b"pred"
+        return declaration[0] + b"".join(b" mov.%s %s%d, 0;" % (kind, name, n) for n in range(int(count)))
+
+    return REGISTER_RANGE.sub(cleared, ptx)
 
 
 def end_of_block(text: str, start: int) -> int:

@@ -52,6 +52,9 @@ def notes(board: Board) -> Iterator[str]:
             yield f"Not in the overall figures: {file.name}, which is debug code"
     for unscored in board.unscored:
         yield f"{'FAILED' if unscored.is_failure else 'Left out'} {unscored.name}: {unscored.reason}"
+    for kernel in board.kernels:
+        if kernel.execution.stores_unwritten_register:
+            yield f"The same only once its registers start at zero: {kernel.file} {kernel.name}"
     for kernel in board.differing_kernels:
         yield f"DIFFERS {kernel.file} {kernel.name}: {kernel.execution.difference}"
 

@@ -24,10 +24,11 @@ class Execution:
     difference: str | None = None
     loops: Sequence[int] = ()
     local_bytes: Sequence[int] = ()
+    stores_unwritten_register: bool = False
 
     @staticmethod
     def from_json(result: Mapping[str, Any]) -> "Execution":
-        return Execution(**{field.name: result[field.name] for field in fields(Execution)})
+        return Execution(**{field.name: result[field.name] for field in fields(Execution) if field.name in result})
 
     @property
     def ratio(self) -> float | None:

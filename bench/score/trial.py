@@ -1,12 +1,12 @@
 """Takes a file through the optimizer, the assembler and the interpreter."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from . import occupancy, ptx
 from .assembler import Assembler
 from .interpreter import Interpreter
-from .scores import FileScore, KernelScore, Unscored
+from .scores import Execution, FileScore, KernelScore, Unscored
 from .tools import ToolError, optimize
 
 
@@ -25,6 +25,26 @@ class Trial:
             flags += ["--measure", "--ptxas", str(self.assembler.ptxas), "--arch", arch]
         return optimize(self.optimizer, text, *flags)
 
+    def recheck(self, text: bytes, arch: str, executions: dict[str, Execution]) -> dict[str, Execution]:
+        """Drops the differences that vanish once every register starts at zero.
+
+        Where PTX stores a register that it never wrote, the machine stores whatever was left in one of its own.
+        """
+        differing = [name for name, execution in executions.items() if execution.difference]
+        if not differing:
+            return executions
+        kernels, _ = ptx.split(text)
+        for name in kernels.keys() - differing:
+            text = text.replace(kernels[name].strip().encode(), b"")
+        cleared = ptx.clear_registers(text)
+        before, after = (self.assembler.assemble(it, arch) for it in (cleared, self.optimize(cleared, arch)))
+        again = self.interpreter.compare(cleared, {name: (before[name], after[name]) for name in differing})
+        return executions | {
+            name: replace(executions[name], difference=None, stores_unwritten_register=True)
+            for name, execution in again.items()
+            if execution.executed and not execution.difference
+        }
+
     def score(self, file: Path) -> FileScore | Unscored:
         original = file.read_bytes()
         text, arch = ptx.fit(original, self.arch)
@@ -42,6 +62,7 @@ class Trial:
             executions = self.interpreter.compare(
                 text, {name: (before[name], after[name]) for name in before}
             )
+            executions = self.recheck(text, arch, executions)
         except ToolError as error:
             return Unscored(file.stem, str(error), is_failure=True)
         kernels = []

@@ -70,6 +70,12 @@ class Ptx(unittest.TestCase):
         text = f".entry declared();\n// .entry comment() {{}}\n{kernel}.func f() {{ ret; }}\n"
         self.assertEqual(ptx.kernels(text.encode()), {"k": kernel})
 
+    def test_numbered_registers_are_cleared_where_they_are_declared(self) -> None:
+        cleared = ptx.clear_registers(b".reg .pred %p<1>;\n\t.reg .f32 \t%f<2>;\n.reg .b8 c;")
+        self.assertEqual(cleared.count(b"mov."), 3)
+        self.assertIn(b"%p<1>; mov.pred %p0, 0;\n", cleared)
+        self.assertIn(b"%f<2>; mov.b32 %f0, 0; mov.b32 %f1, 0;\n", cleared)
+
     def test_a_pragma_does_not_hide_a_kernel(self) -> None:
         kernel = '.entry k() .pragma "nounroll"; { ret; }'
         self.assertEqual(ptx.split(f"head\n{kernel}tail".encode()), ({"k": kernel + "\n"}, "head\ntail"))
