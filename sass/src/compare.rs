@@ -1,5 +1,6 @@
 //! Runs two versions of a kernel on the same launches.
 
+use crate::contents::mix;
 use crate::kernel::Kernel;
 use crate::launch::Launch;
 use crate::memory::{Cell, Space, Stores, window_of};
@@ -8,6 +9,10 @@ use crate::value::{Value, mask};
 
 /// The second version may execute this many times the launch's budget.
 const SLACK: u64 = 4;
+/// A changed fusion shows in the last bit of only some results. So where one is likely, each launch is repeated on other
+/// contents of memory, this often or for this many instructions.
+const REPEATS: u64 = 64;
+const REPEATED_INSTRUCTIONS: u64 = 200_000;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Comparison {
@@ -29,6 +34,7 @@ impl Comparison {
 pub fn compare(before: &Kernel, after: &Kernel, launches: &[Launch]) -> Result<Comparison, NotRun> {
     let mut comparison = Comparison::default();
     let has_same_layout = before.shared_layout == after.shared_layout;
+    let may_fuse_otherwise = fused_operations(before) != fused_operations(after);
     for launch in launches {
         let mut launch = launch.clone();
         launch.contents.hides_shared_layout = !has_same_layout;
@@ -43,8 +49,21 @@ pub fn compare(before: &Kernel, after: &Kernel, launches: &[Launch]) -> Result<C
             Err(stop) => Some(format!("only the new version {stop}")),
         };
         comparison.difference = comparison.difference.or(difference);
+        if may_fuse_otherwise && comparison.difference.is_none() {
+            let repeats = REPEATS.min(REPEATED_INSTRUCTIONS / old.executed.max(1));
+            comparison.difference = (0..repeats).find_map(|repeat| {
+                launch.contents.seed = mix(launch.contents.seed, repeat);
+                first_difference(&before.run(&launch).ok()?, &after.run(&launch).ok()?, has_same_layout)
+            });
+        }
     }
     Ok(comparison)
+}
+
+/// How many instructions multiply, and how many also add.
+fn fused_operations(kernel: &Kernel) -> [usize; 6] {
+    ["FMUL", "DMUL", "HMUL2", "FFMA", "DFMA", "HFMA2"]
+        .map(|opcode| kernel.code().filter(|text| text.contains(opcode)).count())
 }
 
 fn first_difference(old: &Run, new: &Run, has_same_layout: bool) -> Option<String> {

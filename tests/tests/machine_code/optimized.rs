@@ -39,6 +39,23 @@ fn samples_store_the_same_and_execute_no_more() {
     }
 }
 
+#[test]
+#[ignore = "needs ptxas: run `python3 tests/run.py`"]
+fn a_single_changed_fusion_is_a_difference() {
+    let [plain, fused] = ["mul.rn", "mul"].map(|product| {
+        let kernel = format!(
+            ".entry k(.param .u64 data) {{ .reg .b64 p; .reg .b32 v<3>; ld.param.u64 p, [data];\n\
+             ld.global.u32 v0, [p]; ld.global.u32 v1, [p+4]; ld.global.u32 v2, [p+8];\n\
+             {product}.f32 v0, v0, v1; add.f32 v0, v0, v2; st.global.u32 [p], v0; }}"
+        );
+        module(90, &kernel)
+    });
+    let listings = [&plain, &fused].map(|ptx| try_listing("sm_90", ptx).unwrap());
+    let [old, new] = listings.each_ref().map(|listing| listing.kernel("k").unwrap());
+    let launches = find_launches(old, &Ptx::new(&plain), &[]).unwrap();
+    assert!(compare(old, new, &launches).unwrap().difference.is_some());
+}
+
 /// `PROPTEST_CASES` and `PROPTEST_RNG_SEED` try more of them.
 #[test]
 #[ignore = "needs ptxas: run `python3 tests/run.py`"]
