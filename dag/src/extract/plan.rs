@@ -114,11 +114,6 @@ impl<'f, T: Target, I> Plan<'f, T, I> {
         self.is_live(Item::Site(site))
     }
 
-    /// Whether anything still reads a def.
-    pub fn needs(&self, def: Def) -> bool {
-        self.is_live(Item::Def(def))
-    }
-
     /// Where a read takes its value from, if that has changed.
     pub fn redirection(&self, read: Read) -> Option<Source> {
         self.redirected.get(&read).copied()

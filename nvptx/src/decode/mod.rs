@@ -64,6 +64,8 @@ pub(crate) struct DecodedSite {
     pub is_approximate: bool,
     /// Whether it is a barrier or a fence that always runs.
     pub is_barrier: bool,
+    /// Whether it is not modelled, but `ptxas` deletes it once nothing reads its results.
+    pub is_removable: bool,
     arguments: Range<usize>,
     outputs: Range<usize>,
 }
@@ -331,6 +333,7 @@ impl<'a> Decoder<'a> {
                 let decoded = &mut self.decoded.sites[site];
                 decoded.flow = roles.flow;
                 decoded.is_approximate = roles.is_approximate;
+                decoded.is_removable = roles.is_removable;
                 decoded.is_barrier = roles.is_barrier && guard.is_none();
                 decoded.has_power_of_two = instruction.operands.iter().any(is_power_of_two);
                 self.note_exchange(site, instruction, roles);
@@ -440,6 +443,7 @@ impl<'a> Decoder<'a> {
             follows_pragma,
             is_approximate: false,
             is_barrier: false,
+            is_removable: false,
             arguments,
             outputs,
         })

@@ -10,6 +10,8 @@ pub(crate) struct Roles {
     pub is_approximate: bool,
     /// Whether `ptxas` moves no access across it.
     pub is_barrier: bool,
+    /// Whether `ptxas` deletes it once nothing reads its results.
+    pub is_removable: bool,
     /// Whether the registers in its `{vectors}` stay in use after it has returned.
     pub is_asynchronous: bool,
 }
@@ -59,6 +61,7 @@ impl Roles {
         float: None,
         is_approximate: false,
         is_barrier: false,
+        is_removable: false,
         is_asynchronous: true,
     };
 
@@ -66,6 +69,7 @@ impl Roles {
         let (opcode, modifiers) = Modifiers::split(mnemonic);
         let has = |name: &str| modifiers.any(|word| word == name);
         let plain = |writes| Self { writes, flow: Flow::Next, is_asynchronous: false, ..Self::UNKNOWN };
+        let removable = |writes| Self { is_removable: true, ..plain(writes) };
         let control = |flow| Self { flow, ..plain(Writes::Nothing) };
         if let Some(role) = float_role(opcode, &modifiers) {
             return Self {
@@ -92,19 +96,21 @@ impl Roles {
 
             "shfl" | "vote" | "match" | "redux" | "activemask" | "mma" | "wmma" | "movmatrix"
             | "isspacep" | "mapa" | "getctarank" | "createpolicy" | "istypep" | "alloca" | "stacksave" => {
-                plain(Writes::First)
+                removable(Writes::First)
             }
+            "ldmatrix" | "tex" | "tld4" | "txq" | "suld" | "suq" => removable(Writes::BeforeAddress),
 
-            "atom" | "red" | "ldmatrix" | "stmatrix" | "mbarrier" | "multimem" | "cp" | "st" | "prefetch"
-            | "prefetchu" | "applypriority" | "discard" | "tensormap" | "tcgen05" | "tex" | "tld4"
-            | "txq" | "suld" | "sust" | "sured" | "suq" => plain(Writes::BeforeAddress),
+            "atom" | "red" | "stmatrix" | "mbarrier" | "multimem" | "cp" | "st" | "prefetch"
+            | "prefetchu" | "applypriority" | "discard" | "tensormap" | "tcgen05" | "sust" | "sured" => {
+                plain(Writes::BeforeAddress)
+            }
 
             "nanosleep" | "trap" | "brkpt" | "pmevent" | "griddepcontrol" | "setmaxnreg" | "stackrestore"
             | "wgmma" => plain(Writes::Nothing),
 
             // These can write part of a register, or write it in only some threads.
             "elect" | "clusterlaunchcontrol" => plain(Writes::Perhaps),
-            _ if is_video(opcode) => plain(Writes::Perhaps),
+            _ if is_video(opcode) => removable(Writes::Perhaps),
 
             _ => Self::UNKNOWN,
         }

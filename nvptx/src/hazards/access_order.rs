@@ -84,8 +84,8 @@ impl Hazards<'_> {
         };
         frozen.extend(self.preserving(&parts));
         // Pruning would turn such a phi into a copy.
-        let keeps_shape = self.analysis.places.decides_any_guard()
-            && parts.iter().any(|def| !self.function.carried(def).is_empty());
+        let keeps_shape =
+            self.decides_any_guard() && parts.iter().any(|def| !self.function.carried(def).is_empty());
         Precautions { frozen, watched: Vec::new(), keeps_shape }
     }
 

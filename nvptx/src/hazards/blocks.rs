@@ -15,7 +15,7 @@ pub(super) struct Blocks {
 }
 
 impl Blocks {
-    pub fn of(&self, site: Site) -> usize {
+    pub fn containing(&self, site: Site) -> usize {
         self.numbers[site]
     }
 }
@@ -34,7 +34,7 @@ impl Hazards<'_> {
         blocks
     }
 
-    fn expands_to_branch(&self, site: Site) -> bool {
+    pub(super) fn expands_to_branch(&self, site: Site) -> bool {
         let is_guarded = self.function.site(site).guard.is_some();
         match self.meaning(site) {
             Meaning::Modelled(Operation::Node(Op::UDiv | Op::SDiv | Op::URem | Op::SRem)) => {
@@ -58,13 +58,13 @@ impl Hazards<'_> {
                 return None;
             }
             let own = match function.def(def).origin {
-                Origin::Site(site) => Some(blocks.of(site)),
+                Origin::Site(site) => Some(blocks.containing(site)),
                 Origin::Join | Origin::Outside => None,
             };
             sources[def] = carried().filter_map(|earlier| sources[earlier]).chain(own).min();
             let Some(source) = sources[def] else { continue };
             for &(reader, _) in function.readers(def) {
-                reach[source] = reach[source].max(blocks.of(reader));
+                reach[source] = reach[source].max(blocks.containing(reader));
             }
         }
         let crosses_blocks = reach.iter().enumerate().any(|(source, &reader)| source < reader);
@@ -77,7 +77,7 @@ impl Hazards<'_> {
             furthest = furthest.max(reader);
             is_passed_over
         }));
-        Some(function.sites().iter().copied().filter(|&site| is_between[blocks.of(site)]).collect())
+        Some(function.sites().iter().copied().filter(|&site| is_between[blocks.containing(site)]).collect())
     }
 
     /// Whether a product or an approximation has an operand that is a constant in each trip of an unrolled loop.

@@ -6,7 +6,8 @@
 //! Writing `mul.rn` instead would be right only if `ptxas` does not fuse the input, and for these very products that
 //! depends on what it manages to fold.
 
-use ptx_opt_dag::{Plan, Site};
+use cranelift_entity::SecondaryMap;
+use ptx_opt_dag::{Def, Plan, Site};
 
 use super::blocks::Blocks;
 use super::paths::{Defs, Paths};
@@ -43,6 +44,9 @@ impl Hazards<'_> {
         frozen.extend(self.preserving(&paths.defs));
         frozen.extend(self.hiding_addresses(&paths.accesses));
         frozen.extend(self.hiding_constants(self.operands(&separating)));
+        // A division of a value by itself, for one, would need no block.
+        let forks = Vec::from_iter(separating.iter().copied().filter(|&site| self.expands_to_branch(site)));
+        frozen.extend(self.computing(self.operands(&forks)));
         frozen.extend(&separating);
 
         let copies = self.forward(self.results(&unsettled), |site| self.is_copy(site));
@@ -58,13 +62,31 @@ impl Hazards<'_> {
 
     /// Whether an operand may be a constant only because a branch or a guard is decided.
     fn pruning_shows_constants(&self, floats: &[Site]) -> bool {
-        if !self.analysis.places.decides_any_guard() {
+        if !self.decides_any_guard() {
             return false;
         }
         let mut constants = self.operands(floats);
         constants.retain(|&def| self.is_constant(def));
         let sources = self.backward(constants, |_| true, |site| self.is_free(site));
         sources.iter().any(|def| !self.function.carried(def).is_empty())
+    }
+
+    /// The sites that keep a guard from comparing a value with itself, which `ptxas` would decide. The facts miss that
+    /// where a def `is_copy_of` an operand only at its place.
+    pub fn hiding_equal_operands(&self, is_copy_of: impl Fn(Def, Def) -> bool) -> Vec<Site> {
+        if !self.function.sites().iter().any(|&site| self.role(site) == Some(FloatRole::Product)) {
+            return Vec::new();
+        }
+        let guards = self.function.sites().iter().filter_map(|&site| self.guard_def(site)).collect();
+        let deciding = self.backward(guards, |_| true, |site| self.is_free(site));
+        let mut sites = self.free_origins(&deciding);
+        let mut reads = SecondaryMap::<Def, u32>::new();
+        self.operands(&sites).into_iter().for_each(|operand| reads[operand] += 1);
+        sites.retain(|&site| {
+            let is_copied = |operand| self.function.defs_of(site).any(|def| is_copy_of(def, operand));
+            self.operands(&[site]).into_iter().any(|operand| reads[operand] > 1 && is_copied(operand))
+        });
+        sites
     }
 
     fn everything(&self) -> Precautions {
@@ -136,7 +158,8 @@ impl Hazards<'_> {
         let mut copies = Vec::from_iter(self.function.defs_of(product));
         let (mut readers, mut carriers, mut next) = (Vec::new(), Vec::new(), 0);
         while let Some(&copy) = copies.get(next) {
-            if copies.len() > MAX_COPIES {
+            // The readers of a pinned register are not known.
+            if copies.len() > MAX_COPIES || self.function.is_pinned(self.function.def(copy).register) {
                 return false;
             }
             next += 1;
@@ -154,7 +177,9 @@ impl Hazards<'_> {
             carriers.iter().any(|&(copy, phi)| self.stays_a_choice(phi, copy, needed));
         let is_fused_as_written = carriers.is_empty()
             && self.function.site(product).guard.is_none()
-            && readers.iter().all(|&sum| self.absorbs_products(sum) && blocks.of(sum) == blocks.of(product))
+            && readers.iter().all(|&sum| {
+                self.absorbs_products(sum) && blocks.containing(sum) == blocks.containing(product)
+            })
             && (readers.len() == 1 || readers.iter().all(stays));
         has_other_reader || is_chosen_at_run_time || is_fused_as_written
     }
@@ -191,12 +216,10 @@ impl Hazards<'_> {
         if watched.is_empty() {
             return Vec::new();
         }
-        let effects = self.sites_where(|meaning| {
-            matches!(
-                meaning,
-                Meaning::Opaque(None) | Meaning::Exchange(_) | Meaning::Modelled(Operation::Store(..))
-            )
+        let mut effects = self.sites_where(|meaning| {
+            matches!(meaning, Meaning::Opaque(None) | Meaning::Modelled(Operation::Store(..)))
         });
+        effects.retain(|&site| !self.decoded.sites[site].is_removable);
         let is_needed = plan.needed_by(&effects);
         let mut lost: Vec<Site> = watched.iter().copied().filter(|&site| !is_needed(site)).collect();
         if !lost.is_empty() {

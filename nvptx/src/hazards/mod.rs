@@ -17,7 +17,7 @@ use ptx_opt_dag::{Analysis, Def, Function, Site};
 use ptx_opt_known_bits::Facts;
 
 use self::paths::Defs;
-use crate::decode::Decoded;
+use crate::decode::{Decoded, Flow};
 use crate::nodes::Nvptx;
 
 pub(crate) struct Hazards<'a> {
@@ -28,6 +28,8 @@ pub(crate) struct Hazards<'a> {
     facts: &'a dyn Fn(Def) -> Facts,
     /// Each def with a later one that may carry it on, sorted.
     carriers: OnceCell<Vec<(Def, Def)>>,
+    decides_any_guard: OnceCell<bool>,
+    has_branch_decided_by_rules: OnceCell<bool>,
     has_counted_loop: OnceCell<bool>,
     counters: OnceCell<Defs>,
     varying: OnceCell<Defs>,
@@ -51,22 +53,50 @@ impl<'a> Hazards<'a> {
         analysis: &'a Analysis,
         facts: &'a dyn Fn(Def) -> Facts,
     ) -> Self {
-        let (carriers, has_counted_loop, counters, varying, generic_local_addresses) = Default::default();
         Self {
             function,
             decoded,
             analysis,
             facts,
-            carriers,
-            has_counted_loop,
-            counters,
-            varying,
-            generic_local_addresses,
+            carriers: OnceCell::new(),
+            decides_any_guard: OnceCell::new(),
+            has_branch_decided_by_rules: OnceCell::new(),
+            has_counted_loop: OnceCell::new(),
+            counters: OnceCell::new(),
+            varying: OnceCell::new(),
+            generic_local_addresses: OnceCell::new(),
         }
     }
 
     fn is_constant(&self, def: Def) -> bool {
         (self.facts)(def).as_constant().is_some()
+    }
+
+    fn guard_def(&self, site: Site) -> Option<Def> {
+        self.function.site(site).guard?;
+        Some(self.function.def_read(self.function.reads_of(site).next()?))
+    }
+
+    /// The rules decide some guards that the analysis does not.
+    fn decides_any_guard(&self) -> bool {
+        *self.decides_any_guard.get_or_init(|| {
+            let mut guards = self.function.sites().iter().filter_map(|&site| self.guard_def(site));
+            self.analysis.places.decides_any_guard() || guards.any(|guard| self.is_constant(guard))
+        })
+    }
+
+    /// Whether no rewrite can show that the site never runs.
+    fn stays_reachable(&self, site: Site) -> bool {
+        let places = &self.analysis.places;
+        let is_decided_by_rules = |site: Site| {
+            places.guard(site).is_none() && self.guard_def(site).is_some_and(|guard| self.is_constant(guard))
+        };
+        // Which code such a branch leads around is not known yet.
+        let hides_code = *self.has_branch_decided_by_rules.get_or_init(|| {
+            let may_leave = |site: Site| self.decoded.sites[site].flow != Flow::Next;
+            self.function.sites().iter().any(|&site| may_leave(site) && is_decided_by_rules(site))
+        });
+        places.may_run(site) && !is_decided_by_rules(site) && !hides_code
     }
 
     /// The phis and guarded writes that may carry a def on.

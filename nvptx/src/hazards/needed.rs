@@ -19,7 +19,7 @@ impl Hazards<'_> {
             if !needed.insert(def) {
                 continue;
             }
-            if !self.analysis.places.decides_any_guard() {
+            if !self.decides_any_guard() {
                 pending.extend(function.carried(def));
             }
             if let Origin::Site(site) = function.def(def).origin
@@ -50,29 +50,31 @@ impl Hazards<'_> {
         has_other
             && value < choice
             && needed.contains(choice)
-            && !self.analysis.places.decides_any_guard()
+            && !self.decides_any_guard()
             && !self.has_counted_loop()
     }
 
     fn is_lasting_effect(&self, site: Site) -> bool {
         let is_effect = match self.meaning(site) {
             Meaning::Modelled(Operation::Store(..)) => !self.may_store_locally(site),
-            Meaning::Opaque(None) | Meaning::Exchange(_) => {
-                !matches!(self.decoded.sites[site].flow, Flow::Branch | Flow::IndexedBranch)
+            Meaning::Opaque(None) => {
+                let data = &self.decoded.sites[site];
+                !data.is_removable && !matches!(data.flow, Flow::Branch | Flow::IndexedBranch | Flow::Unknown)
             }
             _ => false,
         };
-        is_effect && self.analysis.places.may_run(site)
+        is_effect && self.stays_reachable(site)
     }
 
     fn passes_need(&self, site: Site) -> bool {
         let passes = match self.meaning(site) {
-            Meaning::Opaque(Some(_)) => true,
+            Meaning::Opaque(Some(_)) | Meaning::Exchange(_) => true,
+            Meaning::Opaque(None) => self.decoded.sites[site].is_removable,
             Meaning::Modelled(Operation::Move | Operation::Pack | Operation::FloatToInteger { .. }) => true,
             Meaning::Modelled(Operation::Node(Op::Select)) => self.is_undecided_select(site),
             _ => false,
         };
-        passes && self.analysis.places.may_run(site)
+        passes && self.stays_reachable(site)
     }
 
     fn is_undecided_select(&self, site: Site) -> bool {
@@ -86,7 +88,7 @@ impl Hazards<'_> {
         arms[0] != arms[1]
             && arms.into_iter().flatten().all(|arm| self.is_plainly_another(arm))
             && condition.is_some_and(|it| !self.is_constant(it))
-            && !self.analysis.places.decides_any_guard()
+            && !self.decides_any_guard()
             && !self.has_counted_loop()
     }
 

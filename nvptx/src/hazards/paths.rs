@@ -160,9 +160,7 @@ impl Hazards<'_> {
 
     /// The sites that compute decided guards.
     pub(super) fn hiding_guards(&self) -> Vec<Site> {
-        let guarded = self.function.sites().iter().filter(|&&site| self.function.site(site).guard.is_some());
-        let guards = guarded.filter_map(|&site| self.function.reads_of(site).next());
-        self.hiding_constants(guards.map(|read| self.function.def_read(read)).collect())
+        self.hiding_constants(self.function.sites().iter().filter_map(|&site| self.guard_def(site)).collect())
     }
 
     /// The sites that keep `defs` as `ptxas` saw them: their own, and those that compute constants for them.

@@ -7,32 +7,60 @@
 use ptx_opt_dag::{Def, Origin, Site};
 
 use super::Hazards;
-use crate::decode::{Meaning, Operation};
+use crate::decode::{Base, Meaning, Operation};
 use crate::nodes::Op;
 
 /// How many additions and copies may lie between a counter and its next value.
 const MAX_STEPS: usize = 8;
+/// The width of a machine register, to which the rules convert other integers.
+const WORD: u32 = 32;
 
 impl Hazards<'_> {
-    /// The instructions that start and step the loops' counters, those that test them for a branch, and their bounds.
+    /// The instructions that step the loops' counters or test them for a branch, the subtractions that give their ends,
+    /// and what is linear in a counter that is not a word.
     pub(super) fn counter_steps_and_tests(&self) -> Vec<Site> {
         let function = self.function;
-        let mut sites = Vec::new();
+        let (mut sites, mut odd_counters) = (Vec::new(), Vec::new());
         for phi in function.defs().filter(|&def| function.def(def).origin == Origin::Join) {
-            for &next in function.carried(phi).iter().filter(|&&next| next > phi) {
-                let Some(steps) = self.steps_from(phi, next) else { continue };
-                let values = self.results(&steps).into_iter().chain([phi]);
-                let readers = values.flat_map(|def| function.readers(def)).map(|&(reader, _)| reader);
-                let tests = Vec::from_iter(readers.filter(|&reader| self.is_test_for_branch(reader)));
-                if !tests.is_empty() {
-                    let ends = [&self.operands(&tests)[..], function.carried(phi)].concat();
-                    sites.extend(ends.into_iter().filter_map(|end| self.last_subtraction(end)));
-                }
-                sites.extend(tests);
-                sites.extend(steps);
+            let nexts = function.carried(phi).iter().filter(|&&next| next > phi);
+            let mut steps = Vec::from_iter(nexts.filter_map(|&next| self.steps_from(phi, next)).flatten());
+            if steps.is_empty() {
+                continue;
             }
+            steps.sort_unstable();
+            steps.dedup();
+            let values = [self.results(&steps), vec![phi]].concat();
+            let readers = values.iter().flat_map(|&def| function.readers(def)).map(|&(reader, _)| reader);
+            let tests = Vec::from_iter(readers.filter(|&reader| self.is_test_for_branch(reader)));
+            if !tests.is_empty() {
+                let ends = [&self.operands(&tests)[..], function.carried(phi)].concat();
+                sites.extend(ends.into_iter().filter_map(|end| self.last_subtraction(end)));
+            }
+            let has_constant_step =
+                self.operands(&steps).into_iter().all(|operand| operand >= phi || self.is_constant(operand));
+            if has_constant_step && function.register_width(function.def(phi).register) != WORD {
+                odd_counters.extend(values);
+            }
+            sites.extend(tests);
+            sites.extend(steps);
+        }
+        if !odd_counters.is_empty() {
+            sites.extend(self.free_origins(&self.forward(odd_counters, |site| self.is_linear(site))));
         }
         sites
+    }
+
+    /// Whether it only adds, extends or scales by a constant. `ptxas` folds the trips of an unrolled loop through these
+    /// into the offsets of addresses, but not through a truncation.
+    fn is_linear(&self, site: Site) -> bool {
+        match self.meaning(site) {
+            Meaning::Modelled(Operation::Sum { .. } | Operation::Move) => true,
+            Meaning::Modelled(Operation::Convert { to, from, .. }) => to.width >= from.width,
+            Meaning::Modelled(Operation::Product(_) | Operation::Node(Op::Shl)) => {
+                matches!(self.decoded.arguments(site)[1].base, Base::Constant(_))
+            }
+            _ => false,
+        }
     }
 
     /// The sites that make `next` of a phi, if they only add values from before the loop to it.

@@ -56,9 +56,15 @@ pub(crate) fn simplify_values(
         editor.note_exhausted("rewriting");
     }
 
-    let Precautions { frozen, watched, keeps_shape } =
-        with_hazards(lifted, &equalities, analysis, |hazards| hazards.assess());
-    frozen.into_iter().for_each(|site| lifted.function.freeze(site));
+    let is_copy_of = |def, operand| {
+        let original = equalities.class_of(lifted.function.def(operand).value);
+        equalities.local_classes(def).any(|class| class == original)
+    };
+    let (Precautions { frozen, watched, keeps_shape }, copies) =
+        with_hazards(lifted, &equalities, analysis, |hazards| {
+            (hazards.assess(), hazards.hiding_equal_operands(is_copy_of))
+        });
+    frozen.into_iter().chain(copies).for_each(|site| lifted.function.freeze(site));
     if !keeps_shape {
         prune(lifted, places, editor);
     }
