@@ -28,7 +28,9 @@ class Execution:
 
     @staticmethod
     def from_json(result: Mapping[str, Any]) -> "Execution":
-        return Execution(**{field.name: result[field.name] for field in fields(Execution) if field.name in result})
+        return Execution(
+            **{field.name: result[field.name] for field in fields(Execution) if field.name in result}
+        )
 
     @property
     def ratio(self) -> float | None:
