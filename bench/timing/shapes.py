@@ -1,6 +1,7 @@
 """Modules of any size, each of a shape that tends to make compilers take quadratic time."""
 
 from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -60,21 +61,17 @@ def nest(depth: int) -> Iterator[str]:
     return kernel("nest", depth, [*map(loop_head, levels), *map(loop_tail, reversed(levels))])
 
 
-def delay_line(step: str) -> Callable[[int], Iterator[str]]:
+def delay_line(step: str, length: int) -> Iterator[str]:
     """A moving sum, whose loop has a phi for each value that `step` hands on to the next register."""
-
-    def lines(length: int) -> Iterator[str]:
-        taps = range(length, 0, -1)
-        body = [
-            *(f"mov.b32 %r{i}, 128;" for i in taps),
-            "LOOP:",
-            *(step.format(f"%r{i}", f"%r{i - 1}") for i in taps),
-            *(f"and.b32 %r0, %r{i}, 255;\nadd.s32 x, x, %r0;" for i in taps),
-            "ld.global.u8 %r0, [p];\nadd.s64 p, p, 4;\nsetp.lt.u32 q, x, n;\n@q bra LOOP;",
-        ]
-        return kernel("delay_line", length, body)
-
-    return lines
+    taps = range(length, 0, -1)
+    body = [
+        *(f"mov.b32 %r{i}, 128;" for i in taps),
+        "LOOP:",
+        *(step.format(f"%r{i}", f"%r{i - 1}") for i in taps),
+        *(f"and.b32 %r0, %r{i}, 255;\nadd.s32 x, x, %r0;" for i in taps),
+        "ld.global.u8 %r0, [p];\nadd.s64 p, p, 4;\nsetp.lt.u32 q, x, n;\n@q bra LOOP;",
+    ]
+    return kernel("delay_line", length, body)
 
 
 def calls(depth: int) -> Iterator[str]:
@@ -117,8 +114,8 @@ SHAPES = [
     Shape("diamonds", 100_000, diamonds),
     Shape("loops in a row", 100_000, loops),
     Shape("nested loops", 100_000, nest),
-    Shape("phis in a delay line", 100_000, delay_line("mov.b32 {}, {};")),
-    Shape("phis, each after an AND", 100_000, delay_line("and.b32 {}, {}, 2047;")),
+    Shape("phis in a delay line", 100_000, partial(delay_line, "mov.b32 {}, {};")),
+    Shape("phis, each after an AND", 100_000, partial(delay_line, "and.b32 {}, {}, 2047;")),
     Shape("accesses in a block", 100_000, accesses),
     Shape("targets of a brx.idx", 100_000, jump_table),
     Shape("kernels", 10_000, kernels),
