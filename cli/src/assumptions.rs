@@ -4,7 +4,7 @@ use std::cell::LazyCell;
 
 use ptx_opt_nvptx::Optimizer;
 use ptx_opt_nvptx::assume::{Fact, Misfit, Promise, Promises};
-use ptx_opt_nvptx::syntax::{Function, Module};
+use ptx_opt_syntax::{Function, Module};
 
 use crate::Options;
 use crate::error::{Culprit, Error, excerpt_of};

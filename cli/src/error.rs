@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use ptx_opt_nvptx::text::{printable, printable_lines};
+use ptx_opt_syntax::text::{printable, printable_lines};
 
 /// How many characters an excerpt shows on each side of the fault. A whole module can be on one line.
 const CONTEXT: usize = 80;
@@ -46,11 +46,11 @@ impl Error {
     }
 
     pub(crate) fn in_ir(source: &[u8], ptx_opt_ir::Error { span, message }: ptx_opt_ir::Error) -> Self {
-        let span = ptx_opt_nvptx::syntax::Span { start: span.start, end: span.end };
-        Self::new(source, ptx_opt_nvptx::Error { span, message: printable_lines(&message) })
+        let span = ptx_opt_syntax::Span { start: span.start, end: span.end };
+        Self::new(source, ptx_opt_syntax::Error { span, message: printable_lines(&message) })
     }
 
-    pub(crate) fn new(source: &[u8], error: ptx_opt_nvptx::Error) -> Self {
+    pub(crate) fn new(source: &[u8], error: ptx_opt_syntax::Error) -> Self {
         let (above, below) = source.split_at(error.span.start as usize);
         let is_about_all = error.span.end == 0;
         let is_line_break = |byte: &u8| *byte == b'\n';

@@ -4,8 +4,8 @@ use std::fmt;
 
 use ptx_opt_explain::{Chapter, Document, Lines};
 use ptx_opt_nvptx::explain::Hint;
-use ptx_opt_nvptx::syntax::{Module, instruction_count};
 use ptx_opt_nvptx::{Optimizer, Strategy, Task};
+use ptx_opt_syntax::{Module, instruction_count};
 
 use crate::assumptions::Assumptions;
 use crate::error::Culprit;

@@ -6,8 +6,8 @@ use ptx_opt_interpreter::{
     Difference, Program, Promise, Promised, Settings, Verdict, compare, compare_modules,
 };
 use ptx_opt_nvptx::nodes::{Bounds, Field, Given};
-use ptx_opt_nvptx::syntax::Module;
-use ptx_opt_nvptx::text::printable_lines;
+use ptx_opt_syntax::Module;
+use ptx_opt_syntax::text::printable_lines;
 
 use crate::assumptions::Assumptions;
 use crate::parallel::map_in_parallel;

@@ -1,8 +1,8 @@
 //! Each function of a module under several strategies.
 
 use ptx_opt_nvptx::assume::Check;
-use ptx_opt_nvptx::syntax::{Edit, Function, Module, Span};
 use ptx_opt_nvptx::{self as nvptx, Optimizer, Pledges, Strategy, Task, Unanalysed};
+use ptx_opt_syntax::{Edit, Function, Module, Span};
 
 use crate::assumptions::{Assumptions, RECORD};
 use crate::error::excerpt_of;
@@ -114,7 +114,7 @@ fn versions_of(
     task: Task,
     optimizer: Option<&Optimizer>,
     strategies: &[Strategy],
-) -> Result<Vec<nvptx::Optimized>, nvptx::Error> {
+) -> Result<Vec<nvptx::Optimized>, ptx_opt_syntax::Error> {
     let mut outcomes = vec![nvptx::Optimized::unchanged(task.statements)];
     for &strategy in strategies {
         outcomes.push(match optimizer {

@@ -5,9 +5,10 @@ use cranelift_entity::{EntityRef, PrimaryMap};
 use ptx_opt_known_bits::word::mask;
 use rustc_hash::FxHashMap;
 
-use crate::index::{Run, index};
 use crate::op::{AMOUNT_WIDTH, MAX_OPERANDS};
 use crate::{Block, Op, Target, TargetOp};
+use ptx_opt_cfg::index;
+use ptx_opt_cfg::index::Run;
 
 index!(
     /// An operation in a [`Dag`]. It comes after its operands' nodes, unless it is a block parameter.

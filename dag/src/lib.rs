@@ -13,7 +13,6 @@ mod analysis;
 mod extract;
 mod function;
 mod graph;
-mod index;
 mod memo;
 mod op;
 mod rewrite;
@@ -25,12 +24,13 @@ mod trace;
 pub use analysis::{Analysis, Distances, FastPath, Places, Pledge, ValueFacts, analyse, needless_fast_paths};
 pub use extract::{Form, Plan, Replacement, Selector, Source, Tile, TileOperand, extract};
 pub use function::{
-    Block, Cursor, Def, DefData, Dominators, Function, Loop, Nesting, Origin, Outline, Read, Regions,
-    Register, Site, SiteData, Treatment,
+    Cursor, Def, DefData, Function, Loop, Nesting, Origin, Outline, Read, Regions, Register, Site, SiteData,
+    Treatment,
 };
 pub use graph::{Dag, Node, NodeKind, Type, Value};
 pub use memo::Memo;
 pub use op::{Op, Word};
+pub use ptx_opt_cfg::{Block, Dominators};
 pub use rewrite::{Cause, Class, Contradiction, ENode, Equalities, Finding, reasons, rewrite};
 pub use rules::RuleSet;
 pub use sums::{Sum, Sums};

@@ -15,9 +15,9 @@ use ptx_opt_known_bits::word::MAX_WIDTH;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 use smallvec::SmallVec;
 
-use crate::index::index;
 use crate::op::MAX_OPERANDS;
 use crate::{Op, TargetOp};
+use ptx_opt_cfg::index;
 
 index!(
     /// The number of some facts in a [`FactTable`]. Equal facts have equal numbers.

@@ -2,8 +2,8 @@
 
 use ptx_opt_nvptx::Task;
 use ptx_opt_nvptx::explain::{Change, Explained, Ground, Hint, Line, Source};
-use ptx_opt_nvptx::syntax::{Module, StatementKind};
-use ptx_opt_nvptx::text::one_line;
+use ptx_opt_syntax::text::one_line;
+use ptx_opt_syntax::{Module, StatementKind};
 
 use crate::Lines;
 

@@ -12,7 +12,7 @@ mod text;
 
 use std::collections::BTreeMap;
 
-use ptx_opt_nvptx::text::printable;
+use ptx_opt_syntax::text::printable;
 
 pub use self::chapter::Chapter;
 use self::chapter::{Location, Row};

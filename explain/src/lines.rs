@@ -1,6 +1,6 @@
 //! Line numbers of the input.
 
-use ptx_opt_nvptx::syntax::Module;
+use ptx_opt_syntax::Module;
 
 pub struct Lines(Vec<u32>);
 

@@ -3,7 +3,7 @@
 #![no_main]
 
 use ptx_opt_fuzz::optimize;
-use ptx_opt_nvptx::syntax::{Module, Span};
+use ptx_opt_syntax::{Module, Span};
 
 /// The text of each statement of each function.
 fn statements(bytes: &[u8]) -> Option<Vec<Vec<&[u8]>>> {

@@ -6,7 +6,7 @@ use ptx_opt::{
     CompileOptions, Compiled, Culprit, Emit, Error, ExplainOptions, Explanation, Optimized, Options,
 };
 use ptx_opt_interpreter::Program;
-use ptx_opt_nvptx::syntax::Module;
+use ptx_opt_syntax::Module;
 
 /// The fuzzer measures coverage on the calling thread.
 fn on_this_thread() -> Options {
@@ -26,7 +26,7 @@ pub fn explain(ptx: &[u8]) -> Result<Explanation, Error> {
     ptx_opt::explain(ptx, &on_this_thread(), &wanted)
 }
 
-pub fn load(ptx: &[u8]) -> Result<Program, ptx_opt_nvptx::Error> {
+pub fn load(ptx: &[u8]) -> Result<Program, ptx_opt_syntax::Error> {
     Program::new(&Module::parse(ptx)?)
 }
 

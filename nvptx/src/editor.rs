@@ -7,7 +7,9 @@ use memchr::memmem;
 use rustc_hash::FxHashSet;
 
 use crate::explain::{Change, Ground, Story, Witness};
-use crate::syntax::{self, Body, Edit, Instruction, Module, Space, Span, Statement, StatementKind, Type};
+use ptx_opt_syntax::{
+    self as syntax, Body, Edit, Instruction, Module, Space, Span, Statement, StatementKind, Type,
+};
 
 /// What the passes over one function share.
 pub(crate) struct Journal<'a> {

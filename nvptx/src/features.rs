@@ -1,6 +1,6 @@
 //! What the output may use.
 
-use crate::syntax::Module;
+use ptx_opt_syntax::Module;
 
 /// The instructions and operand forms that a module's `.version` and `.target` allow.
 #[derive(Clone, Copy, Debug)]

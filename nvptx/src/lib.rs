@@ -5,7 +5,6 @@
 pub mod assume;
 mod decode;
 mod editor;
-mod error;
 pub mod explain;
 mod features;
 mod hazards;
@@ -18,10 +17,7 @@ pub mod reasons;
 mod report;
 mod select;
 mod strategy;
-pub mod syntax;
-pub mod text;
 
-pub use error::Error;
 pub use lift::Lifted;
 pub use optimizer::{Optimizer, Task};
 pub use passes::{RULES, equalities};

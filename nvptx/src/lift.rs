@@ -7,7 +7,7 @@ use smallvec::{SmallVec, smallvec};
 use crate::decode::{Argument, Base, Comparison, Decoded, Meaning, Operation, Output, Part, Product};
 use crate::nodes::{Effect, Field, Input, Load, NvOp, Nvptx, Op, SpecialRegister};
 use crate::pledges::Extent;
-use crate::syntax::{Kind, Space, Type};
+use ptx_opt_syntax::{Kind, Space, Type};
 
 type Values = SmallVec<[Value; 8]>;
 

@@ -7,7 +7,6 @@ use ptx_opt_dag as dag;
 use crate::assume::{Check, Promises};
 use crate::decode::{DecodedSite, Globals, decode};
 use crate::editor::{Editor, Journal};
-use crate::error::Result;
 use crate::explain::{Story, Study, Witness};
 use crate::features::Features;
 use crate::lift::Lifted;
@@ -18,7 +17,8 @@ use crate::reasons;
 use crate::report::{Failure, Optimized, Unanalysed, contain};
 use crate::select::Workload;
 use crate::strategy::Strategy;
-use crate::syntax::{self, Body, Function, Module, Span, Statement, instruction_count};
+use ptx_opt_syntax::Result;
+use ptx_opt_syntax::{self as syntax, Body, Function, Module, Span, Statement, instruction_count};
 
 /// What the functions of a module share. They can be optimized in any order, or at once.
 pub struct Optimizer<'a> {

@@ -9,7 +9,7 @@ use ptx_opt_dag as dag;
 use ptx_opt_known_bits::Facts;
 use rustc_hash::FxBuildHasher;
 
-use crate::syntax::Space;
+use ptx_opt_syntax::Space;
 
 const OPEN: &str = "/*#";
 const CLOSE: &str = "*/";

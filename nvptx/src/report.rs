@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
-use crate::Error;
+use ptx_opt_syntax::Error;
 
 /// The outcome of optimizing one function.
 #[derive(Debug)]

@@ -5,7 +5,7 @@ use ptx_opt_known_bits::Facts;
 use ptx_opt_known_bits::testing::Precision::{self, Best, Sound};
 use ptx_opt_known_bits::testing::{Check, every_fact};
 use ptx_opt_nvptx::nodes::{NvOp, Overflow, PermuteMode, Rounding};
-use ptx_opt_nvptx::syntax::Space;
+use ptx_opt_syntax::Space;
 
 const OVERFLOWS: [Overflow; 2] = [Overflow::Clamp, Overflow::Wrap];
 const BOOLEANS: [bool; 2] = [false, true];

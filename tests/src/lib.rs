@@ -7,8 +7,8 @@ pub mod signature;
 pub mod tools;
 
 use ptx_opt::Options;
-use ptx_opt_nvptx::syntax::{Module, Statement};
 use ptx_opt_nvptx::{Lifted, Optimizer, Task};
+use ptx_opt_syntax::{Module, Statement};
 
 pub fn assuming(facts: &[impl AsRef<str>]) -> Options {
     let mut options = Options::default();

@@ -3,7 +3,7 @@
 use ptx_opt_dag::{Dag, Node, NodeKind, Type, ValueFacts, analyse};
 use ptx_opt_known_bits::Facts;
 use ptx_opt_nvptx::nodes::{Effect, Extension, Nvptx, Path};
-use ptx_opt_nvptx::syntax::Space;
+use ptx_opt_syntax::Space;
 use ptx_opt_tests::{module_with, register, with_lifted};
 
 /// Calls `inspect` with the DAG of `body`, its facts, and its loads and stores.

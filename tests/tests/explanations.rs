@@ -2,8 +2,8 @@
 
 use proptest::prelude::*;
 use ptx_opt::{ExplainOptions, Format, Options, explain};
-use ptx_opt_nvptx::syntax::{Module, StatementKind};
-use ptx_opt_nvptx::text::one_line;
+use ptx_opt_syntax::text::one_line;
+use ptx_opt_syntax::{Module, StatementKind};
 use ptx_opt_tests::programs::{Ptx, config, programs};
 use ptx_opt_tests::{assuming, module_with, optimize, samples};
 use serde_json::Value;

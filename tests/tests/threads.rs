@@ -4,7 +4,7 @@ use proptest::prelude::*;
 use ptx_opt::Options;
 use ptx_opt_generator::{KERNEL_NAME, warp};
 use ptx_opt_interpreter::{Program, Settings, Verdict, compare};
-use ptx_opt_nvptx::syntax::Module;
+use ptx_opt_syntax::Module;
 use ptx_opt_tests::programs::{Ptx, config, steps};
 use ptx_opt_tests::tools::machine_code;
 use ptx_opt_tests::{assuming, optimize, optimize_with};

@@ -4,7 +4,7 @@ use std::env;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use ptx_opt_nvptx::text::printable_lines;
+use ptx_opt_syntax::text::printable_lines;
 
 pub const NAME: &str = "ptxas";
 

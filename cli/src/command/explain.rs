@@ -4,7 +4,7 @@ use std::io::{self, IsTerminal};
 use std::path::Path;
 
 use anstream::{AutoStream, ColorChoice};
-use ptx_opt_nvptx::text::printable_lines;
+use ptx_opt_syntax::text::printable_lines;
 
 use super::arguments::{Explain, FormatName};
 use super::input::{Facts, Text};

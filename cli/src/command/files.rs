@@ -4,8 +4,8 @@ use std::fs;
 use std::io::{self, Read, Write};
 use std::path::Path;
 
-use ptx_opt_nvptx::syntax::MAX_FILE_BYTES;
-use ptx_opt_nvptx::text::printable;
+use ptx_opt_syntax::MAX_FILE_BYTES;
+use ptx_opt_syntax::text::printable;
 
 use super::process;
 

@@ -10,9 +10,9 @@ use cranelift_entity::packed_option::ReservedValue;
 use ptx_opt_known_bits::Facts;
 use ptx_opt_known_bits::word::mask;
 
-use crate::index::Groups;
 use crate::memo::{FactTable, Known, Operands};
 use crate::{Dag, NodeKind, Target, Type, Value};
+use ptx_opt_cfg::index::Groups;
 
 /// For how many trips round the loops their parameters keep every bit that they can.
 const PATIENT_TRIPS: u32 = 3;

@@ -2,8 +2,8 @@
 
 use cranelift_entity::EntityRef;
 
-use crate::index::Groups;
 use crate::{Block, Def, Function, Origin, Site, Target};
+use ptx_opt_cfg::index::Groups;
 
 /// How many instructions are followed back from a branch, and from the next value of a loop's parameter. A
 /// counter is a few steps from its last value, while a sum of data can take the whole loop.

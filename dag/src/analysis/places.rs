@@ -7,9 +7,9 @@ use cranelift_entity::SecondaryMap;
 use cranelift_entity::packed_option::PackedOption;
 use ptx_opt_known_bits::Facts;
 
-use crate::index::filled;
 use crate::memo::{FactTable, Known};
 use crate::{Block, Def, Function, Site, Target, Value};
+use ptx_opt_cfg::index::filled;
 
 /// Facts about a value that hold for the instructions at some positions.
 pub(crate) struct Note {

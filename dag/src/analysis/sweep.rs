@@ -8,9 +8,9 @@ use smallvec::SmallVec;
 use super::focus::Focus;
 use super::scoped::{Lesson, Scoped};
 use super::{Note, Places, ValueFacts};
-use crate::index::filled;
 use crate::memo::Known;
 use crate::{Block, Function, NodeKind, Pledge, Site, Target, Value};
+use ptx_opt_cfg::index::filled;
 
 /// What the parameters of loop headers are taken to hold.
 pub(super) type Guesses = SecondaryMap<Value, PackedOption<Known>>;

@@ -3,8 +3,9 @@
 use cranelift_entity::{EntityRef, SecondaryMap};
 use smallvec::SmallVec;
 
-use crate::index::{Groups, filled, index};
 use crate::{Class, Def, Equalities, Function, Target};
+use ptx_opt_cfg::index;
+use ptx_opt_cfg::index::{Groups, filled};
 
 /// How many of the nearest holders are offered, besides the first.
 const NEAREST: usize = 3;

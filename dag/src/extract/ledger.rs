@@ -4,8 +4,8 @@ use cranelift_entity::SecondaryMap;
 use smallvec::SmallVec;
 
 use super::plan::{Cost, Item, Plan, Replacement, Source};
-use crate::index::filled;
 use crate::{Def, Read, Site, Target};
+use ptx_opt_cfg::index::filled;
 
 /// How many dead items may be brought back to reuse one value.
 const MAX_REVIVED: usize = 16;

@@ -2,12 +2,12 @@
 
 use cranelift_entity::{PrimaryMap, SecondaryMap};
 
-use super::dominators::Dominators;
 use super::flow::Flow;
 use super::joins::Joins;
 use super::{Block, Def, DefData, Function, Origin, Outline, Placement, Read, Register, Site, Treatment};
-use crate::index::{Groups, Run, filled};
 use crate::{Dag, NodeKind, Op, Target, Type, Value};
+use ptx_opt_cfg::Dominators;
+use ptx_opt_cfg::index::{Groups, Run, filled};
 
 /// What a target sees while it lifts one instruction.
 pub struct Cursor<'a, T: Target> {

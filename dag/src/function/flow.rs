@@ -3,10 +3,10 @@
 use cranelift_entity::SecondaryMap;
 
 use super::build::BlockState;
-use super::dominators::Dominators;
 use super::{Block, Function, Site};
-use crate::index::Groups;
 use crate::{Target, Value};
+use ptx_opt_cfg::Dominators;
+use ptx_opt_cfg::index::Groups;
 
 pub(crate) struct Flow {
     pub dominators: Dominators,

@@ -2,9 +2,9 @@
 
 use cranelift_entity::SecondaryMap;
 
-use super::dominators::Dominators;
 use super::{Block, Outline, Register};
-use crate::index::{Groups, filled};
+use ptx_opt_cfg::Dominators;
+use ptx_opt_cfg::index::{Groups, filled};
 
 /// Steps allowed per instruction and edge. Joins can grow with the square of a function's size, as in a
 /// nest of thousands of loops; compiled code needs a few steps each.

@@ -1,7 +1,6 @@
 //! A function's DAG together with the original instructions: which register holds which value, and where.
 
 mod build;
-mod dominators;
 mod flow;
 mod joins;
 mod nesting;
@@ -12,14 +11,15 @@ mod regions;
 use cranelift_entity::{PrimaryMap, SecondaryMap};
 
 pub use self::build::Cursor;
-pub use self::dominators::Dominators;
 use self::flow::Flow;
 pub use self::flow::Loop;
 pub use self::nesting::Nesting;
-pub use self::outline::{Block, Outline, Read, Register, Site, SiteData, Treatment};
+pub use self::outline::{Outline, Read, Register, Site, SiteData, Treatment};
 pub use self::regions::Regions;
-use crate::index::{Groups, Run, index};
 use crate::{Dag, Node, Pledge, Target, Value};
+use ptx_opt_cfg::Block;
+use ptx_opt_cfg::index;
+use ptx_opt_cfg::index::{Groups, Run};
 
 index!(
     /// One content of a register: a write, a join, or what it held on entry. A def comes after those that

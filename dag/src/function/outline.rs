@@ -2,13 +2,10 @@
 
 use cranelift_entity::{EntityRef, PrimaryMap, SecondaryMap};
 
-use crate::Pledge;
-use crate::index::{Run, index};
+use crate::{Block, Pledge};
+use ptx_opt_cfg::index;
+use ptx_opt_cfg::index::Run;
 
-index!(
-    /// A basic block.
-    Block, "block"
-);
 index!(
     /// An instruction of the original program. Sites are numbered in program order.
     Site, "site"

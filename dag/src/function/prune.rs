@@ -4,8 +4,8 @@ use bitvec::vec::BitVec;
 use cranelift_entity::EntityRef;
 
 use super::{Block, Def, Function, Origin, Site, Treatment};
-use crate::index::{Groups, Run};
 use crate::{NodeKind, Places, Target};
+use ptx_opt_cfg::index::{Groups, Run};
 
 impl<T: Target> Function<T> {
     /// Returns the sites that can never run, which are no longer among [`Self::sites`]. One that always runs

@@ -5,7 +5,8 @@ use rustc_hash::FxHashSet;
 
 use super::{Function, Site};
 use crate::Target;
-use crate::index::{Groups, index};
+use ptx_opt_cfg::index;
+use ptx_opt_cfg::index::Groups;
 
 index!(
     /// A part of a block that has no boundary in it.

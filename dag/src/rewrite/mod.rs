@@ -21,11 +21,11 @@ use self::egraph::{EGraph, KnownBits, Term, add_constant, set_facts, summary};
 pub(crate) use self::egraph::{kind_of, kinds};
 use self::equalities::Local;
 pub use self::equalities::{Cause, Equalities};
-use crate::index::filled;
 use crate::memo::Known;
 use crate::op::MAX_OPERANDS;
 use crate::rules::{Rule, WIDTHS};
 use crate::{Analysis, Dag, Def, Function, NodeKind, Op, RuleSet, Target, TargetOp, Type, Value};
+use ptx_opt_cfg::index::filled;
 
 /// How many new nodes the rules are tried on after one node has matched. It keeps the graph's size
 /// proportional to the function's.

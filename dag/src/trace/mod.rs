@@ -15,8 +15,8 @@ pub use self::claim::Claim;
 pub use self::premises::Premise;
 pub use self::roots::{Root, RootKind};
 use crate::analysis::Note;
-use crate::index::Groups;
 use crate::{Analysis, Def, Equalities, Function, Site, Target, Value};
+use ptx_opt_cfg::index::Groups;
 
 /// How many of a value's latest notes are searched for those that hold at a place.
 const MAX_NOTES: usize = 64;

@@ -6,7 +6,7 @@ use ptx_opt_known_bits::word::mask;
 
 use super::{Promises, Subject};
 use crate::nodes::{Bounds, Field, Given};
-use crate::syntax::Function;
+use ptx_opt_syntax::Function;
 
 pub struct Check {
     /// No name in the module starts with this.

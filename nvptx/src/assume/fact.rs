@@ -5,9 +5,9 @@ use std::str::FromStr;
 
 use ptx_opt_known_bits::word::mask;
 
-use crate::error::quoted;
 use crate::nodes::Bounds;
-use crate::syntax::Type;
+use ptx_opt_syntax::Type;
+use ptx_opt_syntax::quoted;
 
 const AXES: [&str; 3] = ["x", "y", "z"];
 

@@ -1,9 +1,9 @@
 //! Fits facts to one kernel.
 
 use super::{Fact, Relation, Subject};
-use crate::error::quoted;
 use crate::nodes::{Bounds, Field, Given, Nvptx};
-use crate::syntax::{Declaration, Function};
+use ptx_opt_syntax::quoted;
+use ptx_opt_syntax::{Declaration, Function};
 
 /// A fact about one kernel.
 #[derive(Clone, Debug)]

@@ -11,7 +11,7 @@ use rustc_hash::FxHashMap;
 use super::roles::{Flow, Roles};
 use super::{Decoder, Meaning, Named};
 use crate::nodes::Exchange;
-use crate::syntax::{Instruction, OperandKind};
+use ptx_opt_syntax::{Instruction, OperandKind};
 
 #[derive(Default)]
 pub(super) struct Exchanges<'a> {

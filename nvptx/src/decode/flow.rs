@@ -6,9 +6,9 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::roles::{Flow, Roles};
 use super::scopes::{Entity, Resolved};
 use super::{Decoder, Named, meanings};
-use crate::error::{Error, Result, quoted};
 use crate::report::{Failure, Unanalysed};
-use crate::syntax::{Instruction, OperandKind, Statement, StatementKind};
+use ptx_opt_syntax::{Error, Result, quoted};
+use ptx_opt_syntax::{Instruction, OperandKind, Statement, StatementKind};
 
 /// Edges whose targets may not have been seen yet.
 #[derive(Default)]

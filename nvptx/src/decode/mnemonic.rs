@@ -3,7 +3,7 @@
 use super::model::{Carry, Comparison, Immediates, Model, Operation, Part, Product, Slot};
 use super::modifiers::Modifiers;
 use crate::nodes::{Access, Extension, Load, NvOp, Op, Overflow, Path, PermuteMode, Rounding};
-use crate::syntax::{Kind, Type};
+use ptx_opt_syntax::{Kind, Type};
 
 const U32: Type = Type::new(Kind::Unsigned, 32);
 const S32: Type = Type::new(Kind::Signed, 32);

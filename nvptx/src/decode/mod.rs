@@ -24,13 +24,13 @@ use self::roles::Roles;
 pub(crate) use self::roles::{FloatRole, Flow};
 pub(crate) use self::scopes::Globals;
 use self::scopes::{Entity, Home, Resolved, Scopes};
-use crate::error::{Error, Result, quoted};
 use crate::nodes::{Exchange, Input, NvOp, Op};
 use crate::pledges::Extent;
 use crate::report::{Failure, Unanalysed};
-use crate::syntax::{
+use ptx_opt_syntax::{
     Body, Function, Instruction, Module, Name, Operand, OperandKind, Space, Span, StatementKind, Type,
 };
+use ptx_opt_syntax::{Error, Result, quoted};
 
 /// A function's instructions, with the same site, read and register numbers as its [`Outline`].
 pub(crate) struct Decoded<'a> {

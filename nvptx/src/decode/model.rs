@@ -3,7 +3,7 @@
 use smallvec::SmallVec;
 
 use crate::nodes::{Access, Load, Op};
-use crate::syntax::{Kind, Type};
+use ptx_opt_syntax::{Kind, Type};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Operation {

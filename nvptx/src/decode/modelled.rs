@@ -5,9 +5,9 @@ use ptx_opt_dag::Treatment;
 use super::model::Direction;
 use super::scopes::{Entity, Resolved};
 use super::{Argument, Base, Decoder, Meaning, Model, Named, Operation, Output, Slot};
-use crate::error::{Error, Result, quoted};
 use crate::nodes::{Input, SpecialRegister};
-use crate::syntax::{Declaration, Instruction, Kind, Name, Operand, OperandKind, Space, Type};
+use ptx_opt_syntax::{Declaration, Instruction, Kind, Name, Operand, OperandKind, Space, Type};
+use ptx_opt_syntax::{Error, Result, quoted};
 
 /// `ptxas` puts shared variables 1024 bytes into their window, whatever alignment they ask for.
 const GREATEST_ALIGNMENT: u64 = 1024;

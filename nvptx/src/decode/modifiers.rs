@@ -2,7 +2,7 @@
 
 use smallvec::SmallVec;
 
-use crate::syntax::{Space, Type};
+use ptx_opt_syntax::{Space, Type};
 
 /// The modifiers that have not been taken yet. An instruction is understood only if none is left.
 pub(super) struct Modifiers<'a>(SmallVec<[&'a str; 8]>);

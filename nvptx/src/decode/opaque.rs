@@ -4,8 +4,8 @@ use ptx_opt_dag::Treatment;
 
 use super::roles::{Flow, Roles, Writes};
 use super::{Decoder, Named};
-use crate::error::Result;
-use crate::syntax::{Instruction, Name, Operand, OperandKind};
+use ptx_opt_syntax::Result;
+use ptx_opt_syntax::{Instruction, Name, Operand, OperandKind};
 
 impl<'a> Decoder<'a> {
     pub(super) fn opaque(&mut self, instruction: &'a Instruction<'a>, roles: Roles) -> Result<()> {

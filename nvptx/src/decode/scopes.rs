@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashMap;
 
-use crate::syntax::{Declaration, Function, Module, Statement, StatementKind, Variable};
+use ptx_opt_syntax::{Declaration, Function, Module, Statement, StatementKind, Variable};
 
 #[derive(Clone, Copy, Debug)]
 pub(super) enum Entity<'a> {

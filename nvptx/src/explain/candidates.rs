@@ -10,7 +10,7 @@ use rustc_hash::FxHashMap;
 use crate::assume::{Fact, Relation, Subject};
 use crate::lift::Lifted;
 use crate::nodes::{Field, Input, NvOp, Op, SpecialRegister};
-use crate::syntax::Function;
+use ptx_opt_syntax::Function;
 
 /// The ways in which a value is used, as bits.
 type Uses = u8;

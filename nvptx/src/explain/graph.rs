@@ -10,7 +10,7 @@ use crate::Task;
 use crate::decode::{Meaning, NamedRegister};
 use crate::lift::Lifted;
 use crate::nodes::{Access, Effect, Extension, Input, Op};
-use crate::syntax::{Declaration, Module, StatementKind};
+use ptx_opt_syntax::{Declaration, Module, StatementKind};
 
 pub struct GraphNode {
     pub id: usize,

@@ -3,8 +3,8 @@
 use super::candidates::{Family, families};
 use crate::assume::{Fact, Promises};
 use crate::select::estimate;
-use crate::syntax::Body;
 use crate::{Optimizer, Strategy, Task};
+use ptx_opt_syntax::Body;
 
 /// Facts that together would save something, if they are true.
 pub struct Hint {

@@ -9,8 +9,8 @@ use super::Study;
 use super::story::instructions;
 use crate::lift::Lifted;
 use crate::passes::demanded_bits;
-use crate::syntax::Body;
-use crate::text::one_line;
+use ptx_opt_syntax::Body;
+use ptx_opt_syntax::text::one_line;
 
 /// Each content of a register has a number, its def.
 #[derive(Clone, Default)]

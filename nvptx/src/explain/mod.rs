@@ -19,10 +19,10 @@ pub(crate) use self::story::Story;
 pub use self::story::{Change, Ground, Source};
 pub(crate) use self::study::Study;
 pub(crate) use self::witness::Witness;
-use crate::error::Result;
 use crate::report::{Failure, Unanalysed, contain};
-use crate::syntax::Body;
 use crate::{Optimizer, Strategy, Task};
+use ptx_opt_syntax::Body;
+use ptx_opt_syntax::Result;
 
 const GAINS_TOO_LITTLE: &str = "the whole function stays: its loops would gain less than `ptxas` may lose by allocating \
                                 registers anew. --measure finds out";

@@ -6,7 +6,7 @@ use ptx_opt_known_bits::Facts;
 use super::{Source, Witness, phrases};
 use crate::decode::{Meaning, Operation};
 use crate::nodes::{Effect, Input, Launch, Nvptx, SpecialRegister};
-use crate::syntax::StatementKind;
+use ptx_opt_syntax::StatementKind;
 
 impl Witness<'_> {
     /// The sources of a claim about a value that `site` reads or computes, which holds at `place`.

@@ -4,7 +4,7 @@ use rustc_hash::FxHashSet;
 
 use super::Listing;
 use crate::reasons;
-use crate::syntax::{Statement, StatementKind};
+use ptx_opt_syntax::{Statement, StatementKind};
 
 /// A change to an instruction of the input, or to what an earlier pass made of it.
 #[derive(Clone, Debug)]

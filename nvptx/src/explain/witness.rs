@@ -10,7 +10,7 @@ use super::{Ground, Story, Study, phrases};
 use crate::Task;
 use crate::lift::Lifted;
 use crate::nodes::{NvOp, Nvptx};
-use crate::syntax::Body;
+use ptx_opt_syntax::Body;
 
 /// How many readers are followed to see what becomes of a result, and how many are named.
 const MAX_READERS: (usize, usize) = (32, 3);

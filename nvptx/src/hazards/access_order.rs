@@ -14,7 +14,7 @@ use super::addresses::Addresses;
 use super::{Hazards, Precautions};
 use crate::decode::{Meaning, Operation};
 use crate::nodes::Path;
-use crate::syntax::Space;
+use ptx_opt_syntax::Space;
 
 /// Larger groups are not searched for lanes that meet, but taken to have some.
 const MAX_COMPARED: usize = 256;

@@ -14,7 +14,7 @@ use super::paths::{Defs, Paths};
 use super::{Hazards, Precautions};
 use crate::decode::{FloatRole, Flow, Meaning, Operation};
 use crate::nodes::{Access, Nvptx};
-use crate::syntax::Space;
+use ptx_opt_syntax::Space;
 
 /// A product with more copies than this does not count as settled.
 const MAX_COPIES: usize = 16;

@@ -6,7 +6,7 @@ use super::Hazards;
 use super::paths::Defs;
 use crate::decode::{Base, Flow, Meaning, Operation};
 use crate::nodes::Op;
-use crate::syntax::Space;
+use ptx_opt_syntax::Space;
 
 impl Hazards<'_> {
     /// The defs that reach an effect through nothing but float instructions, copies and undecided choices.

@@ -7,7 +7,7 @@ use ptx_opt_dag::{Def, Origin, Site, Treatment};
 use super::Hazards;
 use crate::decode::{Base, FloatRole, Meaning, Operation};
 use crate::nodes::{Access, Load, NvOp, Op};
-use crate::syntax::Space;
+use ptx_opt_syntax::Space;
 
 pub(super) struct Defs(BitVec);
 

@@ -3,7 +3,7 @@
 use ptx_opt_known_bits::Facts;
 
 use super::{Field, Launch, Parameters};
-use crate::syntax::Space;
+use ptx_opt_syntax::Space;
 
 /// After the chain and the guard, a load's operands are its address and any cache policy; a store's are its
 /// address, one value per element, and any cache policy.

@@ -5,7 +5,7 @@ use std::fmt;
 use ptx_opt_known_bits::Facts;
 
 use super::Launch;
-use crate::syntax::Name;
+use ptx_opt_syntax::Name;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Input {

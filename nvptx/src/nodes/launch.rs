@@ -1,7 +1,7 @@
 //! The sizes of block and grid that a function can run with.
 
 use super::Bounds;
-use crate::syntax::Function;
+use ptx_opt_syntax::Function;
 
 const MAX_THREADS: u64 = 1024;
 const MAX_BLOCK_SIZE: [u64; 3] = [1024, 1024, 64];

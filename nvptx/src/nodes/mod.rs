@@ -22,7 +22,7 @@ pub(crate) use self::launch::Launch;
 pub use self::op::{NvOp, Overflow, PermuteMode, Rounding};
 pub use self::parameters::Field;
 use self::parameters::Parameters;
-use crate::syntax::{Function, Space};
+use ptx_opt_syntax::{Function, Space};
 
 /// A pure operation of a PTX function's DAG.
 pub type Op = ptx_opt_dag::Op<NvOp>;

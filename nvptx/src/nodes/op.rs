@@ -7,7 +7,7 @@ use ptx_opt_dag::{TargetOp, Word};
 use ptx_opt_known_bits::Facts;
 
 use super::{evaluate, transfer};
-use crate::syntax::Space;
+use ptx_opt_syntax::Space;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum NvOp {

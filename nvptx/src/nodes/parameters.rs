@@ -4,7 +4,7 @@ use ptx_opt_known_bits::Facts;
 use ptx_opt_known_bits::word::mask;
 
 use super::Bounds;
-use crate::syntax::{Declaration, Function};
+use ptx_opt_syntax::{Declaration, Function};
 
 /// Some bytes of a kernel parameter, as one number.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]

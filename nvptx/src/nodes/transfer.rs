@@ -4,7 +4,7 @@ use ptx_opt_known_bits::Facts;
 use ptx_opt_known_bits::word::mask;
 
 use super::op::{FIELD_LIMIT, NvOp, Overflow, PermuteMode};
-use crate::syntax::Space;
+use ptx_opt_syntax::Space;
 
 /// A window in the generic address space keeps at least 16-byte alignment, or an aligned `ld.v4.b32` could
 /// not go through it. The manual promises no more.

@@ -11,7 +11,7 @@ use crate::lift::Lifted;
 use crate::nodes::Nvptx;
 use crate::reasons;
 use crate::select::{Opcode, Selected};
-use crate::syntax::{Kind, Type};
+use ptx_opt_syntax::{Kind, Type};
 
 pub(super) fn emit(lifted: &Lifted, plan: &Plan<Nvptx, Selected>, features: Features, editor: &mut Editor) {
     let mut writer = Writer {

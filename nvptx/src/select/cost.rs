@@ -9,7 +9,7 @@ use ptx_opt_dag::{Def, NodeKind, Site, Value};
 use crate::decode::{Base, Meaning, Operation, Part as Half, Product};
 use crate::lift::Lifted;
 use crate::nodes::{NvOp, Op};
-use crate::syntax::Space;
+use ptx_opt_syntax::Space;
 
 pub(super) const WORD: u32 = 32;
 pub(super) const ONE: u32 = 4;

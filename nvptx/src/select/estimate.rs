@@ -6,7 +6,7 @@ use super::cost::{Costs, ONE, WORD};
 use crate::decode::{Meaning, Operation};
 use crate::lift::Lifted;
 use crate::nodes::Op;
-use crate::syntax::Space;
+use ptx_opt_syntax::Space;
 
 /// Any change makes `ptxas` allocate registers anew, which moves the work in a loop by a few percent either way, and
 /// more so in a long one. So a function with loops is changed only if that promises this much.

@@ -16,7 +16,7 @@ use crate::decode::{Decoded, Immediates, Slot};
 use crate::features::Features;
 use crate::lift::Lifted;
 use crate::nodes::{NvOp, Op};
-use crate::syntax::Kind;
+use ptx_opt_syntax::Kind;
 
 /// Machine loads and stores take a signed 24-bit offset.
 const OFFSETS: std::ops::Range<i64> = -(1 << 23)..1 << 23;

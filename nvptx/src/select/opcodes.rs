@@ -6,7 +6,7 @@ use std::rc::Rc;
 use rustc_hash::FxHashMap;
 
 use crate::decode::Model;
-use crate::syntax::Type;
+use ptx_opt_syntax::Type;
 
 /// A mnemonic that PTX has.
 #[derive(Debug)]

@@ -13,7 +13,7 @@ use super::opcodes::Opcode;
 use super::opcodes::Spelling::{self, Conversion, Packing, Typed};
 use crate::features::Features;
 use crate::nodes::{NvOp, Op, PermuteMode, Rounding};
-use crate::syntax::{Kind, Type};
+use ptx_opt_syntax::{Kind, Type};
 
 /// A new instruction, without its registers.
 #[derive(Clone, Debug)]

@@ -6,7 +6,7 @@ mod masked;
 mod with_llvm;
 
 use ptx_opt_interpreter::{BUFFER, Byte, Program, execute};
-use ptx_opt_nvptx::syntax::Module;
+use ptx_opt_syntax::Module;
 use ptx_opt_tests::ir::{compile, compile_naively};
 use ptx_opt_tests::programs::some_ir;
 use ptx_opt_tests::tools::assemble;

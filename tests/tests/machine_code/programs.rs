@@ -4,8 +4,8 @@ use proptest::strategy::{Strategy, ValueTree};
 use proptest::test_runner::TestRunner;
 use ptx_opt_generator::{Step, program};
 use ptx_opt_interpreter::{BUFFER, Program, execute};
-use ptx_opt_nvptx::syntax::Module;
 use ptx_opt_sass::Launch;
+use ptx_opt_syntax::Module;
 use ptx_opt_tests::programs::steps;
 use regex::Regex;
 

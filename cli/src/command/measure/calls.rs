@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeSet, HashMap};
 
-use ptx_opt_nvptx::syntax::{OperandKind, Statement, StatementKind};
+use ptx_opt_syntax::{OperandKind, Statement, StatementKind};
 
 use crate::versions::Versions;
 

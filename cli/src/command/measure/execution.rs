@@ -5,8 +5,8 @@ use std::ops::RangeInclusive;
 
 use ptx_opt_nvptx::assume::Promises;
 use ptx_opt_nvptx::nodes::{Bounds, Field, Given};
-use ptx_opt_nvptx::text::printable_lines;
 use ptx_opt_sass::{Comparison, Fact, Kernel, Launch, Listing, Ptx, Subject, compare, find_launches};
+use ptx_opt_syntax::text::printable_lines;
 
 use super::cost::Execution;
 use super::{Architecture, Settings};

@@ -21,7 +21,7 @@ use std::time::Duration;
 
 use ptx_opt_nvptx::Strategy;
 use ptx_opt_nvptx::assume::Promises;
-use ptx_opt_nvptx::text::printable;
+use ptx_opt_syntax::text::printable;
 
 pub use self::architecture::Architecture;
 use self::calls::Graph;

@@ -4,8 +4,8 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use ptx_opt_nvptx::text::printable_lines;
 use ptx_opt_sass::NVDISASM_FLAGS;
+use ptx_opt_syntax::text::printable_lines;
 
 use super::tool::{self, unwritable};
 use crate::command::{assembler, process};

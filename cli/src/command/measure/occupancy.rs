@@ -2,7 +2,7 @@
 
 use std::ops::RangeInclusive;
 
-use ptx_opt_nvptx::syntax::Function;
+use ptx_opt_syntax::Function;
 
 use super::Architecture;
 
@@ -77,7 +77,7 @@ fn warps(function: &Function, name: &str) -> Option<u32> {
 
 #[cfg(test)]
 mod tests {
-    use ptx_opt_nvptx::syntax::Module;
+    use ptx_opt_syntax::Module;
 
     use super::*;
 

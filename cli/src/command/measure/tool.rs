@@ -5,7 +5,7 @@ use std::path::Path;
 use std::process::{Command, Output};
 use std::time::Duration;
 
-use ptx_opt_nvptx::text::printable_lines;
+use ptx_opt_syntax::text::printable_lines;
 
 use crate::command::process;
 

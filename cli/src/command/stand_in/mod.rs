@@ -13,7 +13,7 @@ use std::time::Duration;
 use std::{env, fs};
 
 use clap::Parser;
-use ptx_opt_nvptx::text::printable_lines;
+use ptx_opt_syntax::text::printable_lines;
 
 use self::invocation::Invocation;
 use super::arguments::{FLAGS, Flags};

@@ -10,7 +10,7 @@ use super::Merger;
 use super::transfer::Transfer;
 use crate::decode::{Meaning, Operation};
 use crate::reasons;
-use crate::syntax::Type;
+use ptx_opt_syntax::Type;
 
 impl Merger<'_, '_, '_> {
     /// A masked load of a half starts by clearing its register. `ptxas` clears two whole registers with one

@@ -9,7 +9,7 @@ use crate::decode::{Base, Meaning, NamedRegister, Operation};
 use crate::explain::{Ground, Witness};
 use crate::nodes::{Extension, Load, Path};
 use crate::passes::emit::address;
-use crate::syntax::{Guard, OperandKind, Space, Type};
+use ptx_opt_syntax::{Guard, OperandKind, Space, Type};
 
 pub(super) enum Step {
     Transfer(Transfer),
