@@ -1,35 +1,107 @@
 #!/usr/bin/env python3
-"""Runs the tests that need no other compiler, after installing their tools.
+"""Installs the tools of a test suite, and runs it: by default, the Rust tests that need no other compiler.
 
-Arguments go to `cargo test`.
+Other arguments go to `cargo test`, or with --toolchains or --bench to `unittest` alone.
 """
 
+import argparse
+import json
 import os
-import shutil
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache
 from pathlib import Path
 
-ROOT = Path(__file__).resolve().parent.parent
-TOOLS = ROOT / "target" / "tools"
-PACKAGES = ["nvidia-cuda-nvcc==13.5.37", "nvidia-cuda-nvdisasm==13.5.76", "z3-solver==5.5.0.0"]
+from tools import PIP_INSTALL, PYTHON, ROOT, TOOLS, VIEWERS, install
+
+TOOLCHAINS = ROOT / "tests/toolchains"
+CARGO_TEST = ["cargo", "test", "--locked"]
 
 
-def install_tools() -> None:
-    installed = TOOLS / "installed.txt"
-    if installed.exists() and installed.read_text().split() == PACKAGES:
-        return
-    shutil.rmtree(TOOLS, ignore_errors=True)
-    pip = [sys.executable, "-m", "pip", "install", "--quiet", "--no-deps"]
-    subprocess.run([*pip, "--target", str(TOOLS), *PACKAGES], check=True)
-    installed.write_text("\n".join(PACKAGES))
+def passes(*command: str | Path, folder: Path = ROOT, **variables: str) -> bool:
+    return subprocess.run(command, cwd=folder, env=os.environ | variables, check=False).returncode == 0
+
+
+@cache
+def build() -> str:
+    """Builds the Rust tests, and returns the path of the `ptx-opt` that is built with them."""
+    command = [*CARGO_TEST, "--no-run", "--message-format", "json-render-diagnostics"]
+    done = subprocess.run(command, cwd=ROOT, stdout=subprocess.PIPE, text=True, check=False)
+    if done.returncode != 0:
+        sys.exit(done.returncode)
+    messages = [json.loads(line) for line in done.stdout.splitlines()]
+    programs = [it for it in messages if it.get("executable") and not it["profile"]["test"]]
+    return next(str(it["executable"]) for it in programs if it["target"]["name"] == "ptx-opt")
+
+
+def cargo_test(*arguments: str) -> bool:
+    return passes(*CARGO_TEST, *arguments, PTX_OPT_TOOLS=str(TOOLS))
+
+
+def test_rust(arguments: list[str]) -> bool:
+    separator = [] if "--" in arguments else ["--"]
+    return cargo_test(*arguments, *separator, "--include-ignored", "--skip=with_llvm::")
+
+
+def test_toolchains(arguments: list[str]) -> bool:
+    path = f"{PYTHON.parent}{os.pathsep}{os.environ['PATH']}"
+    # The wheel has other features than the tests' build and cannot reuse it, so it is not optimized.
+    wheel = ["--no-build-isolation", "--force-reinstall", str(ROOT)]
+    if not passes(*PIP_INSTALL, *wheel, PATH=path, MATURIN_PEP517_ARGS="--locked --profile dev"):
+        return False
+
+    def unittest(*names: str) -> bool:
+        return passes(PYTHON, "-B", "-m", "unittest", *names, folder=TOOLCHAINS, PATH=path)
+
+    if arguments:
+        return unittest(*arguments)
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        results = list(pool.map(unittest, sorted(file.stem for file in TOOLCHAINS.glob("test_*.py"))))
+    return all([*results, cargo_test("--tests", "--", "--ignored", "with_llvm::")])
+
+
+def test_viewers(_: list[str]) -> bool:
+    return passes("npm", "test", folder=VIEWERS, PTX_OPT=build())
+
+
+def test_bench(arguments: list[str]) -> bool:
+    return passes(sys.executable, "-m", "unittest", *arguments, folder=ROOT / "bench")
+
+
+SUITES = {"bench": test_bench, "rust": test_rust, "toolchains": test_toolchains, "viewers": test_viewers}
+
+
+def parse_arguments() -> tuple[list[str], list[str]]:
+    """The suites to run, and the arguments to pass on."""
+    parser = argparse.ArgumentParser(description=__doc__, allow_abbrev=False)
+    choice = parser.add_mutually_exclusive_group()
+    for suite, text in [
+        ("toolchains", "the tests that need other compilers, and those of the Python package"),
+        ("viewers", "the tests of the page and the graph of `explain`"),
+        ("bench", "the unit tests of bench/"),
+        ("all", "every suite"),
+    ]:
+        choice.add_argument(f"--{suite}", dest="suite", action="store_const", const=suite, help=text)
+    options, rest = parser.parse_known_args()
+    if rest and options.suite in ("viewers", "all"):
+        parser.error(f"--{options.suite} takes no other arguments")
+    return list(SUITES) if options.suite == "all" else [options.suite or "rust"], rest
 
 
 def main() -> int:
-    install_tools()
-    command = ["cargo", "test", "--locked", *sys.argv[1:], "--", "--include-ignored", "--skip=with_llvm::"]
-    environment = {**os.environ, "PTX_OPT_TOOLS": str(TOOLS)}
-    return subprocess.run(command, cwd=ROOT, env=environment, check=False).returncode
+    suites, arguments = parse_arguments()
+    if suites != ["bench"]:
+        with ThreadPoolExecutor() as pool:
+            installing = pool.submit(install, suites)
+            # Arguments may choose another build, or none.
+            if not arguments:
+                build()
+            installing.result()
+    failed = [suite for suite in suites if not SUITES[suite](arguments)]
+    if failed:
+        print(f"failed: {', '.join(failed)}", file=sys.stderr)
+    return 1 if failed else 0
 
 
 if __name__ == "__main__":

@@ -6,22 +6,30 @@ import subprocess
 import sys
 import tarfile
 import tempfile
+import tomllib
 import zipfile
 from collections.abc import Mapping
 from pathlib import Path
 
 CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "ptx-opt"
+TEST_TOOLS = tomllib.loads((Path(__file__).resolve().parents[2] / "tests/tools.toml").read_text())
+
+
+def as_in_tests(package: str) -> str:
+    return f"{package}=={TEST_TOOLS['versions'][package]}"
+
+
 PACKAGES = [
-    "nvidia-cuda-nvcc==13.5.37",
-    "nvidia-cuda-cuobjdump==13.5.76",
-    "nvidia-cuda-nvdisasm==13.5.76",
-    "nvidia-cuda-cccl==13.3.5.0.6",
-    "nvidia-cuda-crt==13.5.79",
-    "nvidia-cuda-runtime==13.5.76",
-    "nvidia-nvvm==13.5.79",
+    as_in_tests("nvidia-cuda-nvcc"),
+    as_in_tests("nvidia-cuda-cuobjdump"),
+    as_in_tests("nvidia-cuda-nvdisasm"),
+    as_in_tests("nvidia-cuda-cccl"),
+    as_in_tests("nvidia-cuda-crt"),
+    as_in_tests("nvidia-cuda-runtime"),
+    as_in_tests("nvidia-nvvm"),
     "nvidia-cuda-nvrtc==13.5.79",
     "numpy==2.4.6",
-    "triton==3.9.0",
+    as_in_tests("triton"),
     "warp-lang==1.19.0",
     "tinygrad==0.14.0",
     "numba-cuda==0.30.4",

@@ -1,4 +1,4 @@
-"""What the tests of this folder share. They run in the environment that run.py makes."""
+"""What the tests of this folder share. They run in the environment of tests/run.py."""
 
 import os
 import re

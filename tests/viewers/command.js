@@ -1,4 +1,4 @@
-// Builds and runs the `ptx-opt` of this checkout.
+// Runs the `ptx-opt` of this checkout.
 
 import { execFileSync } from "node:child_process";
 import { fileURLToPath } from "node:url";
@@ -8,10 +8,8 @@ export const ROOT = fileURLToPath(new URL("../..", import.meta.url));
 export const run = (program, args, options) =>
   execFileSync(program, args, { cwd: ROOT, encoding: "utf8", maxBuffer: Infinity, ...options });
 
-// The same build as for the other tests, so that it is made once.
-const messages = run("cargo", ["test", "--no-run", "--quiet", "--locked", "--message-format", "json"]);
-const artifacts = messages.trim().split("\n").map((line) => JSON.parse(line));
-export const PTX_OPT = artifacts.find((it) => it.executable && it.target.name === "ptx-opt" && !it.profile.test).executable;
+export const PTX_OPT = process.env.PTX_OPT;
+if (!PTX_OPT) throw new Error("these tests need a build: run them with `python3 tests/run.py --viewers`");
 
 export const explain = (ptx, ...args) => run(PTX_OPT, ["explain", ...args], { input: ptx });
 
