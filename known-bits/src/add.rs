@@ -1,6 +1,6 @@
 //! Addition, and what reduces to it.
 
-use std::ops::{Add, Neg, Sub};
+use core::ops::{Add, Neg, Sub};
 
 use crate::Facts;
 use crate::constraints::Constraints;

@@ -156,12 +156,6 @@ impl Facts {
         self.signed_max.max(!self.signed_min).leading_zeros() - (MAX_WIDTH - self.width)
     }
 
-    /// How many low bits are known to be zero.
-    #[inline]
-    pub fn trailing_zeros(self) -> u32 {
-        self.may_set().trailing_zeros().min(self.width)
-    }
-
     /// The only member, if there is only one.
     #[inline]
     pub fn as_constant(self) -> Option<u128> {

@@ -61,6 +61,11 @@ impl Facts {
         Constraints::of(self).signed(low, high).solve()
     }
 
+    /// The non-negative members and then the negative ones, if there are any. Each part has just one range.
+    pub(crate) fn split_by_sign(self) -> impl Iterator<Item = Self> {
+        [self.within_signed(0, i128::MAX), self.within_signed(i128::MIN, -1)].into_iter().flatten()
+    }
+
     /// The join of `case(is_negative, magnitude)` over the signs that members have.
     #[inline]
     pub(crate) fn join_signs(self, case: impl Fn(bool, Self) -> Self) -> Self {

@@ -1,4 +1,5 @@
 #![doc = include_str!("../README.md")]
+#![no_std]
 #![warn(missing_docs)]
 
 mod add;
@@ -13,13 +14,17 @@ mod facts;
 mod lattice;
 mod logic;
 mod multiply;
+mod multiply_high;
+mod parse;
+mod print;
+mod remainders;
 mod resize;
+mod rotate;
 mod shift;
 #[cfg(feature = "testing")]
 #[doc(hidden)]
 pub mod testing;
-mod text;
 pub mod word;
 
 pub use facts::Facts;
-pub use text::ParseFactsError;
+pub use parse::ParseFactsError;

@@ -1,6 +1,6 @@
 //! Bitwise operations. Each result bit depends on one column, so a run of equal top bits survives.
 
-use std::ops::{BitAnd, BitOr, BitXor, Not};
+use core::ops::{BitAnd, BitOr, BitXor, Not};
 
 use crate::Facts;
 use crate::bits::Bits;

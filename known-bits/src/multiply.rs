@@ -1,6 +1,6 @@
 //! Multiplication.
 
-use std::ops::Mul;
+use core::ops::Mul;
 
 use crate::Facts;
 use crate::bits::Bits;

@@ -1,6 +1,11 @@
 //! Checks a transfer function against the concrete operation it describes.
 
+// Declared here and not at the root, so that no other module can come to depend on it.
+extern crate std;
+
 use std::collections::HashSet;
+use std::vec;
+use std::vec::Vec;
 
 use proptest::prelude::{Just, Strategy, any, prop_oneof};
 use proptest::test_runner::{Config, RngSeed, TestRunner};

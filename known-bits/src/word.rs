@@ -46,3 +46,9 @@ pub(crate) const fn signed_max(width: u32) -> i128 {
 pub(crate) const fn up_to_top_bit(value: u128) -> u128 {
     mask(MAX_WIDTH - value.leading_zeros())
 }
+
+/// The lowest set bit of `value` alone, or zero if there is none.
+#[inline]
+pub(crate) const fn lowest_bit(value: u128) -> u128 {
+    value & value.wrapping_neg()
+}

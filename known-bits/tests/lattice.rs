@@ -6,7 +6,7 @@ use ptx_opt_known_bits::Facts;
 use ptx_opt_known_bits::testing::{
     every_fact, every_ranged_fact, fact_with_member, for_each_sample, is_normal, members,
 };
-use ptx_opt_known_bits::word::{sign_bits, signed};
+use ptx_opt_known_bits::word::{mask, sign_bits, signed};
 
 const WIDTH: u32 = 4;
 
@@ -81,6 +81,36 @@ fn every_query_is_exact() {
             Some(facts.trailing_zeros()),
             unsigned().map(|value| value.trailing_zeros().min(WIDTH)).min()
         );
+    }
+}
+
+#[test]
+fn counts_of_zeros_are_exact() {
+    let assert_exact = |facts: Facts| {
+        let width = facts.width();
+        let values = members(facts);
+        let leading = || values.iter().map(|value| value.leading_zeros() - (128 - width));
+        let trailing = || values.iter().map(|value| value.trailing_zeros().min(width));
+        assert_eq!(Some(facts.leading_zeros()), leading().min(), "{facts:?}");
+        assert_eq!(Some(facts.max_leading_zeros()), leading().max(), "{facts:?}");
+        assert_eq!(Some(facts.max_trailing_zeros()), trailing().max(), "{facts:?}");
+        assert_eq!(Some(facts.count_trailing_zeros()), smallest_holding(width, trailing().map(u128::from)));
+    };
+    (1..=WIDTH).flat_map(every_ranged_fact).for_each(assert_exact);
+    for_each_sample(1000, fact_with_member(10), |(facts, _)| assert_exact(facts));
+}
+
+#[test]
+fn counts_of_zeros_are_exact_at_full_widths() {
+    for width in [32, 65, 128] {
+        for_each_sample(500, fact_with_member(width), |(facts, _)| {
+            let trailing = (0..=width).rfind(|&count| facts.meet(Facts::aligned(width, count)).is_some());
+            assert_eq!(Some(facts.max_trailing_zeros()), trailing);
+            let with_leading = |count: u32| facts.meet(Facts::between(width, 0, mask(width - count)));
+            let fewest = (0..=width).rfind(|&count| with_leading(count) == Some(facts));
+            let most = (0..=width).rfind(|&count| with_leading(count).is_some());
+            assert_eq!((Some(facts.leading_zeros()), Some(facts.max_leading_zeros())), (fewest, most));
+        });
     }
 }
 

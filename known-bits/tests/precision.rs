@@ -46,6 +46,27 @@ fn products_keep_alignment_range_and_gaps() {
 }
 
 #[test]
+fn high_products_keep_known_bits() {
+    for width in [32, 64, 65, 100, 128] {
+        let constant = |value| Facts::constant(width, value);
+        let value = Facts::from_masks(width, 0x5 << (width - 8), 0xa << (width - 8));
+        for power in [7, width / 2, width - 2] {
+            assert_eq!(value.mulhu(constant(1 << power)), value.lshr(constant((width - power).into())));
+            assert_eq!(value.mulhs(constant(1 << power)), value.ashr(constant((width - power).into())));
+        }
+        let round = Facts::aligned(width, width - 10);
+        assert_eq!(round.mulhu(round).trailing_zeros(), width - 20);
+        assert_eq!(round.mulhs(round).trailing_zeros(), width - 20);
+    }
+}
+
+#[test]
+fn rotates_keep_ranges() {
+    assert_eq!(Some(between(3, 9).rotate_left(word(36))), between(48, 144).meet(Facts::aligned(32, 4)));
+    assert_eq!(between(3, 9).shl(word(4)).rotate_right(word(4)), between(3, 9));
+}
+
+#[test]
 fn quotients_and_remainders_are_bounded() {
     assert_eq!(unsigned(10).udiv(word(32)), unsigned(5));
     assert_eq!(unsigned(10).udiv(word(3)), between(0, 341));

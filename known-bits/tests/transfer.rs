@@ -1,8 +1,11 @@
 //! Every transfer function, exhaustively at small widths and at random at full ones.
 
+mod concrete;
+
+use concrete::{rotated_left, rotated_right, signed_high_product, unsigned_high_product};
 use ptx_opt_known_bits::Facts;
-use ptx_opt_known_bits::testing::Check;
 use ptx_opt_known_bits::testing::Precision::{self, Best, Sound};
+use ptx_opt_known_bits::testing::{Check, every_ranged_fact, fact_with_member, for_each_sample, members};
 use ptx_opt_known_bits::word::{mask, signed};
 
 const SMALL: [u32; 4] = [1, 2, 3, 4];
@@ -69,6 +72,7 @@ unary! {
     sign, Best, Facts::sign, |w, a| a >> (w - 1);
     count_ones, Best, Facts::count_ones, |_, a| a.count_ones().into();
     count_leading_zeros, Sound, Facts::count_leading_zeros, |w, a| (a.leading_zeros() - (128 - w)).into();
+    count_trailing_zeros, Best, Facts::count_trailing_zeros, |w, a| a.trailing_zeros().min(w).into();
     reverse_bits, Best, Facts::reverse_bits, |w, a| (0..w).map(|bit| (a >> bit & 1) << (w - 1 - bit)).sum();
 }
 
@@ -79,6 +83,8 @@ binary! {
     add, Best, |a, b| a + b, |_, a, b| Some(a.wrapping_add(b));
     sub, Best, |a, b| a - b, |_, a, b| Some(a.wrapping_sub(b));
     mul, Sound, |a, b| a * b, |_, a, b| Some(a.wrapping_mul(b));
+    mulhu, Sound, Facts::mulhu, |w, a, b| Some(unsigned_high_product(w, a, b));
+    mulhs, Sound, Facts::mulhs, |w, a, b| Some(signed_high_product(w, a, b));
     udiv, Sound, Facts::udiv, |_, a, b| a.checked_div(b);
     urem, Sound, Facts::urem, |_, a, b| a.checked_rem(b);
     sdiv, Sound, Facts::sdiv, |w, a, b| signed_operands(w, a, b).map(|(a, b)| (a / b) as u128);
@@ -86,6 +92,8 @@ binary! {
     shl, Best, Facts::shl, |_, a, n| Some(if n < 128 { a << n } else { 0 });
     lshr, Best, Facts::lshr, |_, a, n| Some(if n < 128 { a >> n } else { 0 });
     ashr, Best, Facts::ashr, |w, a, n| Some((signed(w, a) >> n.min(127)) as u128);
+    rotate_left, Best, Facts::rotate_left, |w, a, n| Some(rotated_left(w, a, n));
+    rotate_right, Best, Facts::rotate_right, |w, a, n| Some(rotated_right(w, a, n));
     equals, Best, Facts::equals, |_, a, b| Some((a == b).into());
     ult, Best, Facts::ult, |_, a, b| Some((a < b).into());
     slt, Best, Facts::slt, |w, a, b| Some((signed(w, a) < signed(w, b)).into());
@@ -107,6 +115,66 @@ fn shifts_by_an_amount_of_another_width() {
         |_, f| f[0].ashr(f[1]),
         |w, v| Some((signed(w, v[0]) >> v[1].min(127)) as u128),
     );
+}
+
+#[test]
+fn rotates_by_an_amount_of_another_width() {
+    let widths = |w| vec![w, if w <= 4 { 5 - w } else { 136 - w }];
+    check(
+        "rotate_left",
+        Best,
+        widths,
+        |_, f| f[0].rotate_left(f[1]),
+        |w, v| Some(rotated_left(w, v[0], v[1])),
+    );
+    check(
+        "rotate_right",
+        Best,
+        widths,
+        |_, f| f[0].rotate_right(f[1]),
+        |w, v| Some(rotated_right(w, v[0], v[1])),
+    );
+}
+
+/// A single set bit lands in a different place for each remainder, so the result shows which ones were tried.
+#[test]
+fn rotates_try_exactly_the_amounts_that_can_occur() {
+    let assert_exact = |amount: Facts| {
+        let amounts = members(amount);
+        for width in [1, 3, 5, 6, 7, 8, 24, 127, 128] {
+            let reachable = amounts.iter().fold(0, |bits, &by| bits | rotated_left(width, 1, by));
+            let rotated = Facts::constant(width, 1).rotate_left(amount);
+            assert_eq!(rotated.may_set(), reachable, "{amount:?} at {width} bits");
+        }
+    };
+    every_ranged_fact(4).into_iter().for_each(assert_exact);
+    for_each_sample(500, fact_with_member(10), |(amount, _)| assert_exact(amount));
+}
+
+#[test]
+fn high_products_have_exact_bounds() {
+    for width in [1, 5, 32, 63, 64, 65, 96, 127, 128] {
+        for_each_sample(300, (fact_with_member(width), fact_with_member(width)), |((a, x), (b, y))| {
+            let product = a.mulhu(b);
+            assert!(product.contains(unsigned_high_product(width, x, y)));
+            assert_eq!(
+                product.unsigned_min(),
+                unsigned_high_product(width, a.unsigned_min(), b.unsigned_min())
+            );
+            assert_eq!(
+                product.unsigned_max(),
+                unsigned_high_product(width, a.unsigned_max(), b.unsigned_max())
+            );
+
+            let product = a.mulhs(b);
+            assert!(product.contains(signed_high_product(width, x, y)));
+            let ends =
+                |facts: Facts| [facts.signed_min(), facts.signed_max()].map(|end| end as u128 & mask(width));
+            let corners = ends(a).map(|x| ends(b).map(|y| signed(width, signed_high_product(width, x, y))));
+            assert_eq!(Some(&product.signed_min()), corners.as_flattened().iter().min());
+            assert_eq!(Some(&product.signed_max()), corners.as_flattened().iter().max());
+        });
+    }
 }
 
 #[test]
