@@ -31,13 +31,15 @@ impl Facts {
         sum.finish()
     }
 
-    /// The absolute value. The most negative number maps to itself.
+    /// Returns the absolute value. The most negative number maps to itself, which is right if read as
+    /// unsigned.
     #[must_use]
     pub fn abs(self) -> Self {
         self.join_signs(|_, magnitude| magnitude)
     }
 }
 
+/// Adds, wrapping at the width. It panics if the widths differ.
 impl Add for Facts {
     type Output = Self;
 
@@ -46,6 +48,7 @@ impl Add for Facts {
     }
 }
 
+/// Subtracts, wrapping at the width. It panics if the widths differ.
 impl Sub for Facts {
     type Output = Self;
 
@@ -54,6 +57,7 @@ impl Sub for Facts {
     }
 }
 
+/// Negates in two's complement, so the most negative number maps to itself.
 impl Neg for Facts {
     type Output = Self;
 

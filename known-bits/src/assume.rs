@@ -5,7 +5,12 @@
 use crate::Facts;
 
 impl Facts {
-    /// Narrows both by whether `self` is less than `other`, unsigned.
+    /// Narrows both operands, given that the unsigned `self < other` came out as `holds`.
+    ///
+    /// It returns the narrowed `self` and `other`, in that order, or `None` if no members have that outcome.
+    ///
+    /// # Panics
+    /// Panics if the widths differ.
     pub fn assume_ult(self, other: Self, holds: bool) -> Option<(Self, Self)> {
         self.same_width(other);
         let (lesser, greater, gap) = if holds { (self, other, 1) } else { (other, self, 0) };
@@ -14,7 +19,12 @@ impl Facts {
         Some(if holds { (lesser, greater) } else { (greater, lesser) })
     }
 
-    /// Narrows both by whether `self` is less than `other`, signed.
+    /// Narrows both operands, given that the signed `self < other` came out as `holds`.
+    ///
+    /// It returns the narrowed `self` and `other`, in that order, or `None` if no members have that outcome.
+    ///
+    /// # Panics
+    /// Panics if the widths differ.
     pub fn assume_slt(self, other: Self, holds: bool) -> Option<(Self, Self)> {
         self.same_width(other);
         let (lesser, greater, gap) = if holds { (self, other, 1) } else { (other, self, 0) };
@@ -23,7 +33,13 @@ impl Facts {
         Some(if holds { (lesser, greater) } else { (greater, lesser) })
     }
 
-    /// Narrows both by whether they are equal. Differing from a constant trims a bound that equals it.
+    /// Narrows both operands, given that `self == other` came out as `holds`.
+    ///
+    /// It returns the narrowed `self` and `other`, in that order, or `None` if no members have that outcome.
+    /// Being unequal tells something only if one is a constant at a bound of the other.
+    ///
+    /// # Panics
+    /// Panics if the widths differ.
     pub fn assume_eq(self, other: Self, holds: bool) -> Option<(Self, Self)> {
         self.same_width(other);
         if holds {
@@ -32,6 +48,7 @@ impl Facts {
         Some((self.differing_from(other)?, other.differing_from(self)?))
     }
 
+    /// Drops `other` if it is a constant at one of the bounds. `None` if that leaves nothing.
     fn differing_from(self, other: Self) -> Option<Self> {
         let Some(unsigned) = other.as_constant() else { return Some(self) };
         let signed = other.signed_min();

@@ -1,6 +1,6 @@
 //! Known bits alone, without a width: the cheap domain that transfer functions work in before adding ranges.
 
-use crate::word::{mask, up_to_top_bit};
+use crate::word::{lowest_bit, mask, up_to_top_bit};
 
 /// The numbers that have every bit of `ones` and none outside `may_set`. Those two are its extremes.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -63,7 +63,8 @@ impl Bits {
         // Carries grow with the operands, so one that is the same in the least and the greatest sum is the
         // same in all. A sum bit is known where both operand bits and the carry into it are.
         let sum = |a: u128, b: u128| a.wrapping_add(b).wrapping_add(carry.into());
-        let (least, greatest) = (sum(self.ones, other.ones), sum(self.may_set, other.may_set));
+        let least = sum(self.ones, other.ones);
+        let greatest = sum(self.may_set, other.may_set);
         Self::varying(least, self.unknown() | other.unknown() | (least ^ greatest))
     }
 
@@ -76,8 +77,9 @@ impl Bits {
         }
         // Setting a bit at or above the highest wrong one frees all below it to be as small as they can.
         let settable = self.may_set & !bound & !(up_to_top_bit(wrong) >> 1);
-        let raised = settable & settable.wrapping_neg();
-        (bound | raised) & raised.wrapping_neg() | self.ones
+        let raised = lowest_bit(settable);
+        let from_raised_up = raised.wrapping_neg();
+        ((bound | raised) & from_raised_up) | self.ones
     }
 
     /// The greatest member up to `bound`. `bound` is at least `ones`, so there is one.

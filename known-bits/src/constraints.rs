@@ -67,12 +67,17 @@ impl Constraints {
     pub fn wrapping(mut self, start: u128, span: Option<u128>) -> Self {
         let all = mask(self.width);
         let Some(span) = span.filter(|&span| span < all) else { return self };
-        let (first, last) = (start & all, start.wrapping_add(span) & all);
+        let first = start & all;
+        let last = start.wrapping_add(span) & all;
         if first <= last {
             self = self.unsigned(first, last);
         }
-        let (first, last) = (word::signed(self.width, first), word::signed(self.width, last));
-        if first <= last { self.signed(first, last) } else { self }
+        let signed_first = word::signed(self.width, first);
+        let signed_last = word::signed(self.width, last);
+        if signed_first <= signed_last {
+            self = self.signed(signed_first, signed_last);
+        }
+        self
     }
 
     /// The values that satisfy every claim, or `None` if none does.
@@ -121,11 +126,13 @@ impl Constraints {
         if low > high {
             return None;
         }
-        let (low, high) = (self.bits.round_up(low), self.bits.round_down(high));
-        (low <= high).then(|| {
-            let unknown = self.bits.unknown() & up_to_top_bit(low ^ high);
-            let signed = (word::signed(self.width, low), word::signed(self.width, high));
-            Facts::from_tight(self.width, unknown, (low, high), signed)
-        })
+        let low = self.bits.round_up(low);
+        let high = self.bits.round_down(high);
+        if low > high {
+            return None;
+        }
+        let unknown = self.bits.unknown() & up_to_top_bit(low ^ high);
+        let signed = (word::signed(self.width, low), word::signed(self.width, high));
+        Some(Facts::from_tight(self.width, unknown, (low, high), signed))
     }
 }

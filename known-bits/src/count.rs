@@ -54,15 +54,17 @@ impl Facts {
         Self::between(self.width(), fewest.into(), most.into())
     }
 
-    /// Counts the zeros above the highest set bit. The result has the operand's width, and zero gives that width.
+    /// Counts the zeros above the highest set bit. The result has the operand's width.
+    ///
+    /// For zero, the count is the width.
     #[must_use]
     pub fn count_leading_zeros(self) -> Self {
         Self::between(self.width(), self.leading_zeros().into(), self.max_leading_zeros().into())
     }
 
-    /// Counts the zeros below the lowest set bit. The result has the operand's width, and zero gives that width.
+    /// Counts the zeros below the lowest set bit. The result has the operand's width.
     ///
-    /// The result is the least `Facts` that holds the count of every member.
+    /// For zero, the count is the width. The result is the least `Facts` that holds the count of every member.
     #[must_use]
     pub fn count_trailing_zeros(self) -> Self {
         (self.trailing_zeros()..=self.max_trailing_zeros())

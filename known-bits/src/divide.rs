@@ -12,21 +12,33 @@ use crate::word::mask;
 const MOST_QUOTIENT_CASES: u128 = 3;
 
 impl Facts {
-    /// The unsigned quotient.
+    /// Returns the quotient of the two, read as unsigned and rounded down.
+    ///
+    /// If the divisor may be zero, the result is unknown.
+    ///
+    /// # Panics
+    /// Panics if the widths differ.
     #[must_use]
     pub fn udiv(self, divisor: Self) -> Self {
         let width = self.same_width(divisor);
-        match divisor.as_constant() {
-            _ if divisor.contains(0) => Self::unknown(width),
-            Some(constant) if constant.is_power_of_two() => self.lshr_by(constant.trailing_zeros()),
-            _ => {
-                let (least, greatest) = self.quotient_bounds(divisor);
-                Self::between(width, least, greatest)
-            }
+        if divisor.contains(0) {
+            return Self::unknown(width);
         }
+        if let Some(constant) = divisor.as_constant()
+            && constant.is_power_of_two()
+        {
+            return self.lshr_by(constant.trailing_zeros());
+        }
+        let (least, greatest) = self.quotient_bounds(divisor);
+        Self::between(width, least, greatest)
     }
 
-    /// The unsigned remainder.
+    /// Returns the remainder of the two, read as unsigned.
+    ///
+    /// If the divisor may be zero, the result is unknown.
+    ///
+    /// # Panics
+    /// Panics if the widths differ.
     #[must_use]
     pub fn urem(self, divisor: Self) -> Self {
         let width = self.same_width(divisor);
@@ -38,9 +50,9 @@ impl Facts {
             let cases = (least..=greatest).filter_map(|quotient| self.remainder_given(divisor, quotient));
             return cases.reduce(Self::join).expect("a division has a quotient");
         }
-        let left = self.unsigned_max() - least * divisor.unsigned_min();
+        let most_left_over = self.unsigned_max() - least * divisor.unsigned_min();
         Constraints::new(width, self.bits_below_multiples_of(divisor))
-            .unsigned(0, left.min(divisor.unsigned_max() - 1))
+            .unsigned(0, most_left_over.min(divisor.unsigned_max() - 1))
             .finish()
     }
 
@@ -56,11 +68,16 @@ impl Facts {
             (quotient * divisor.unsigned_max()).saturating_add(greatest),
         )?;
         let difference = dividend - divisor * Self::constant(self.width(), quotient);
-        difference
-            .within_unsigned(0, greatest.min(dividend.unsigned_max() - quotient * divisor.unsigned_min()))
+        let most_left_over = dividend.unsigned_max() - quotient * divisor.unsigned_min();
+        difference.within_unsigned(0, greatest.min(most_left_over))
     }
 
-    /// The signed quotient, rounded towards zero.
+    /// Returns the quotient of the two, read as signed and rounded towards zero.
+    ///
+    /// If the divisor may be zero, or the most negative number may be divided by -1, the result is unknown.
+    ///
+    /// # Panics
+    /// Panics if the widths differ.
     #[must_use]
     pub fn sdiv(self, divisor: Self) -> Self {
         if self.signed_division_may_be_unspecified(divisor) {
@@ -71,7 +88,12 @@ impl Facts {
         })
     }
 
-    /// The signed remainder, which has the dividend's sign.
+    /// Returns the remainder of the two, read as signed. Unless it is zero, it has the dividend's sign.
+    ///
+    /// If the divisor may be zero, or the most negative number may be divided by -1, the result is unknown.
+    ///
+    /// # Panics
+    /// Panics if the widths differ.
     #[must_use]
     pub fn srem(self, divisor: Self) -> Self {
         if self.signed_division_may_be_unspecified(divisor) {

@@ -4,7 +4,12 @@ use crate::Facts;
 use crate::constraints::Constraints;
 
 impl Facts {
-    /// What holds for a value that comes from either set: the least set that holds both.
+    /// Returns the least `Facts` that holds both sets, which describes a value that comes from either.
+    ///
+    /// Use it where paths merge. It may hold integers that are in neither set.
+    ///
+    /// # Panics
+    /// Panics if the widths differ.
     #[inline]
     #[must_use]
     pub fn join(self, other: Self) -> Self {
@@ -16,7 +21,12 @@ impl Facts {
         )
     }
 
-    /// Exactly the values that are in both sets, or `None` if no value is.
+    /// Returns exactly the integers that are in both sets, or `None` if there are none.
+    ///
+    /// Use it to combine two facts about one value. `None` then means that the facts contradict each other.
+    ///
+    /// # Panics
+    /// Panics if the widths differ.
     #[inline]
     pub fn meet(self, other: Self) -> Option<Self> {
         self.same_width(other);
@@ -27,9 +37,13 @@ impl Facts {
             .solve()
     }
 
-    /// The join of `case(n)` over the members, where every member above `limit` counts as `limit`.
+    /// Returns the join of `case(n)` over the members, where every member above `limit` counts as `limit`.
     ///
-    /// This is how an operation with a small selector, such as a length, gets its best possible result.
+    /// This is how an operation with a small selector, such as a length, gets its best possible result. Once
+    /// the join is unknown, the remaining cases are skipped.
+    ///
+    /// # Panics
+    /// Panics if the cases differ in width.
     #[inline]
     pub fn join_cases(self, limit: u32, mut case: impl FnMut(u32) -> Self) -> Self {
         let (least, greatest) = self.clamped_bounds(limit);

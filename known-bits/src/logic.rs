@@ -8,6 +8,7 @@ use crate::constraints::Constraints;
 use crate::word::mask;
 
 impl Facts {
+    /// The claims that hold for any bitwise result: its `bits`, and the sign bits that both operands have.
     #[inline]
     fn columnwise(self, other: Self, bits: Bits) -> Constraints {
         Constraints::new(self.width(), bits).sign_bits(self.sign_bits().min(other.sign_bits()))
@@ -16,11 +17,13 @@ impl Facts {
     /// The unsigned bounds of `self & other`, as `self` less the bits that `other` clears.
     #[inline]
     fn bounds_under_mask(self, other: Self) -> (u128, u128) {
-        let (surely, at_most) = (self.ones() & !other.may_set(), self.may_set() & !other.ones());
-        (self.unsigned_min().saturating_sub(at_most), self.unsigned_max() - surely)
+        let surely_cleared = self.ones() & !other.may_set();
+        let maybe_cleared = self.may_set() & !other.ones();
+        (self.unsigned_min().saturating_sub(maybe_cleared), self.unsigned_max() - surely_cleared)
     }
 }
 
+/// Flips every bit. Nothing is lost: the result holds exactly the complements of the members.
 impl Not for Facts {
     type Output = Self;
 
@@ -36,6 +39,7 @@ impl Not for Facts {
     }
 }
 
+/// Takes the bitwise AND, and finds every bit that the known bits decide. It panics if the widths differ.
 impl BitAnd for Facts {
     type Output = Self;
 
@@ -52,15 +56,17 @@ impl BitAnd for Facts {
         if is_plain(self) && is_plain(other) {
             return Self::from_bits(self.width(), bits);
         }
-        let (first, second) = (self.bounds_under_mask(other), other.bounds_under_mask(self));
+        let (self_low, self_high) = self.bounds_under_mask(other);
+        let (other_low, other_high) = other.bounds_under_mask(self);
         self.columnwise(other, bits)
-            .unsigned(first.0, first.1)
-            .unsigned(second.0, second.1)
+            .unsigned(self_low, self_high)
+            .unsigned(other_low, other_high)
             .signed(i128::MIN, self.signed_max().max(other.signed_max()))
             .finish()
     }
 }
 
+/// Takes the bitwise OR, and finds every bit that the known bits decide. It panics if the widths differ.
 impl BitOr for Facts {
     type Output = Self;
 
@@ -69,6 +75,8 @@ impl BitOr for Facts {
     }
 }
 
+/// Takes the bitwise exclusive OR, and finds every bit that the known bits decide. It panics if the widths
+/// differ.
 impl BitXor for Facts {
     type Output = Self;
 

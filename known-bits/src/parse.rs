@@ -37,14 +37,16 @@ impl fmt::Display for ParseFactsError {
             Problem::TooManyBits => expected_bits(format_args!("more")),
             Problem::NotABit(found) => expected_bits(format_args!("{found:?}")),
             Problem::MalformedRanges => out.write_str(
-                "expected the text to end in `(unsigned A..=B)`, `(signed C..=D)` or `(unsigned A..=B, signed C..=D)`",
+                "expected the text to end in `(unsigned A..=B)`, `(signed C..=D)` \
+                 or `(unsigned A..=B, signed C..=D)`",
             ),
             Problem::BadUnsignedBound { width } => {
                 write!(out, "expected each unsigned bound to be a decimal number from 0 to {}", mask(width))
             }
             Problem::BadSignedBound { width } => {
                 let greatest = word::signed_max(width);
-                write!(out, "expected each signed bound to be a decimal number from {} to {greatest}", !greatest)
+                let least = !greatest;
+                write!(out, "expected each signed bound to be a decimal number from {least} to {greatest}")
             }
             Problem::BoundsOutOfOrder => out.write_str("a range's lower bound is above its upper bound"),
             Problem::EmptySet => out.write_str("no integer both matches the bits and lies in every range"),

@@ -5,7 +5,10 @@ use crate::constraints::Constraints;
 use crate::word::{self, MAX_WIDTH, mask};
 
 impl Facts {
-    /// Widens to `width` bits with zeros.
+    /// Widens to `width` bits with zeros, which keeps each member's unsigned value.
+    ///
+    /// # Panics
+    /// Panics if `width` is less than the value's width or more than 128.
     #[inline]
     #[must_use]
     pub fn zext(self, width: u32) -> Self {
@@ -16,7 +19,10 @@ impl Facts {
         Self::from_tight(width, self.unknown_bits(), (least, greatest), (least as i128, greatest as i128))
     }
 
-    /// Widens to `width` bits with copies of the sign.
+    /// Widens to `width` bits with copies of the sign bit, which keeps each member's signed value.
+    ///
+    /// # Panics
+    /// Panics if `width` is less than the value's width or more than 128.
     #[inline]
     #[must_use]
     pub fn sext(self, width: u32) -> Self {
@@ -32,17 +38,18 @@ impl Facts {
         )
     }
 
-    /// The `width` bits from bit `offset` up.
+    /// Returns the field of `width` bits that starts at bit `offset`. With an offset of zero, this truncates.
     ///
     /// # Panics
-    /// If there are none, or they are not all inside the value.
+    /// Panics if the field has no bits, or is not all inside the value.
     #[must_use]
     pub fn extract(self, offset: u32, width: u32) -> Self {
         assert!(width > 0 && offset + width <= self.width(), "the field is inside the value");
         if self.is_unknown() {
             return Self::unknown(width);
         }
-        let (least, greatest) = (self.unsigned_min() >> offset, self.unsigned_max() >> offset);
+        let least = self.unsigned_min() >> offset;
+        let greatest = self.unsigned_max() >> offset;
         let mut field = Constraints::new(width, self.bits().map(|bits| bits >> offset))
             .wrapping(least, Some(greatest - least));
         if self.has_both_signs() {
@@ -52,10 +59,10 @@ impl Facts {
         field.finish()
     }
 
-    /// `self` in the low bits and `high` above it.
+    /// Returns a value as wide as both together, with `self` in the low bits and `high` above it.
     ///
     /// # Panics
-    /// If together they have more than 128 bits.
+    /// Panics if together they have more than 128 bits.
     #[must_use]
     pub fn concat(self, high: Self) -> Self {
         let width = self.width() + high.width();
@@ -71,11 +78,13 @@ impl Facts {
         )
     }
 
-    /// The sign bit.
+    /// Returns the sign bit as a one-bit value, which is 1 for a negative member and 0 for any other.
     #[inline]
     #[must_use]
     pub fn sign(self) -> Self {
-        Self::from_masks(1, (self.signed_min() >= 0).into(), (self.signed_max() < 0).into())
+        let never_negative = self.signed_min() >= 0;
+        let always_negative = self.signed_max() < 0;
+        Self::from_masks(1, never_negative.into(), always_negative.into())
     }
 
     #[inline]

@@ -3,10 +3,13 @@
 use crate::Facts;
 use crate::bits::Bits;
 use crate::constraints::Constraints;
-use crate::word::{self, mask};
+use crate::word::{self, lowest_bit, mask};
 
 impl Facts {
-    /// Shifts left.
+    /// Shifts left, filling with zeros.
+    ///
+    /// The amount is unsigned and may have any width. It does not wrap: shifting by the width or more gives
+    /// zero.
     #[must_use]
     #[expect(
         clippy::should_implement_trait,
@@ -33,6 +36,9 @@ impl Facts {
     }
 
     /// Shifts right, filling with zeros.
+    ///
+    /// The amount is unsigned and may have any width. It does not wrap: shifting by the width or more gives
+    /// zero.
     #[must_use]
     pub fn lshr(self, amount: Self) -> Self {
         let (least, most) = amount.clamped_bounds(self.width());
@@ -46,7 +52,10 @@ impl Facts {
             .finish()
     }
 
-    /// Shifts right, filling with the sign.
+    /// Shifts right, filling with copies of the sign bit.
+    ///
+    /// The amount is unsigned and may have any width. It does not wrap: shifting by the width or more leaves
+    /// only copies of the sign bit.
     #[must_use]
     pub fn ashr(self, amount: Self) -> Self {
         let (least, most) = amount.clamped_bounds(self.width() - 1);
@@ -72,12 +81,16 @@ impl Facts {
         let mut by_bits = shifted(value, self.ones());
         let mut steps = self.unknown_bits();
         while steps != 0 {
-            let step = steps & steps.wrapping_neg();
+            let step = lowest_bit(steps);
             by_bits = maybe_shifted(by_bits, step);
-            // Every longer step clamps to the same shift.
-            steps = if step >= limit.into() { 0 } else { steps ^ step };
+            if step >= limit.into() {
+                // Every longer step clamps to the same shift.
+                break;
+            }
+            steps ^= step;
         }
 
+        // The range may rule out amounts that the bits allow. Each step doubles the run of amounts covered.
         let (least, most) = self.clamped_bounds(limit);
         let mut by_range = shifted(value, least.into());
         let mut covered = least;
@@ -108,7 +121,8 @@ impl Facts {
             return self;
         }
         let shift = |bits: u128| bits.unbounded_shr(amount);
-        let (least, greatest) = (shift(self.unsigned_min()), shift(self.unsigned_max()));
+        let least = shift(self.unsigned_min());
+        let greatest = shift(self.unsigned_max());
         Self::from_tight(
             self.width(),
             shift(self.unknown_bits()),

@@ -84,7 +84,7 @@ impl Check<'_> {
         });
     }
 
-    /// Tries seeded random operands.
+    /// Checks soundness for `cases` seeded random operands, with one member of each, and panics on a failure.
     pub fn randomly(&self, cases: u32) {
         let operands: Vec<_> = self.widths.iter().map(|&width| fact_with_member(width)).collect();
         for_each_sample(cases, operands, |operands| {
@@ -115,7 +115,7 @@ fn same_bits(a: Facts, b: Facts) -> bool {
     a.bits() == b.bits()
 }
 
-/// Whether sharpening the parts against each other changes nothing.
+/// Returns whether sharpening the parts against each other changes nothing, as must hold for every `Facts`.
 pub fn is_normal(facts: Facts) -> bool {
     Constraints::of(facts).solve() == Some(facts)
 }
@@ -129,7 +129,7 @@ fn every_known_bits(width: u32) -> Vec<Facts> {
         .collect()
 }
 
-/// Every set that known bits and sign bits describe.
+/// Returns every set that known bits and sign bits describe. There are over 3 to the power `width` of them.
 pub fn every_fact(width: u32) -> Vec<Facts> {
     let mut all = Vec::new();
     for bits in every_known_bits(width) {
@@ -149,7 +149,7 @@ pub fn every_ranged_fact(width: u32) -> Vec<Facts> {
     all
 }
 
-/// The members of a narrow set, in order.
+/// Returns the members in unsigned order. It tries every integer of the width, so the set must be narrow.
 pub fn members(facts: Facts) -> Vec<u128> {
     (0..=mask(facts.width())).filter(|&value| facts.contains(value)).collect()
 }
@@ -172,7 +172,7 @@ pub fn for_each_combination<T: Copy>(choices: &[Vec<T>], mut visit: impl FnMut(&
     }
 }
 
-/// Calls `visit` with seeded random values.
+/// Calls `visit` with `cases` values from `strategy`, the same in every run. A failing value is shrunk.
 pub fn for_each_sample<S: Strategy>(cases: u32, strategy: S, visit: impl Fn(S::Value)) {
     let config =
         Config { cases, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() };

@@ -1,6 +1,6 @@
 //! Concrete integers of 1 to 128 bits, held in the low bits of a `u128`.
 
-/// The greatest width of a value.
+/// This is the greatest width that a value may have, in bits. The least is 1.
 pub const MAX_WIDTH: u32 = 128;
 
 /// A load is several times faster than a 128-bit shift by a variable amount.
@@ -14,20 +14,21 @@ static MASKS: [u128; MAX_WIDTH as usize + 1] = {
     masks
 };
 
-/// The lowest `count` bits set; all of them if `count` is 128 or more.
+/// Returns a word with the lowest `count` bits set, or all of them if `count` is 128 or more.
 #[inline]
 pub const fn mask(count: u32) -> u128 {
     MASKS[if count < MAX_WIDTH { count } else { MAX_WIDTH } as usize]
 }
 
-/// The low `width` bits of `value`, read as a two's complement number.
+/// Reads the low `width` bits of `value` as a two's complement number. `width` must be from 1 to 128.
 #[inline]
 pub const fn signed(width: u32, value: u128) -> i128 {
     let sign = signed_max(width) as u128 + 1;
     ((value & mask(width)) ^ sign).wrapping_sub(sign) as i128
 }
 
-/// How many of the top bits of a `width`-bit value equal its sign bit, that bit included.
+/// Returns how many of the top bits of a `width`-bit value equal its sign bit, that bit included. `width`
+/// must be from 1 to 128.
 #[inline]
 pub const fn sign_bits(width: u32, value: u128) -> u32 {
     let value = signed(width, value);
