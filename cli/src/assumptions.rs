@@ -3,7 +3,7 @@
 use std::cell::LazyCell;
 
 use ptx_opt_nvptx::Optimizer;
-use ptx_opt_nvptx::assume::{Fact, Misfit, Promise, Promises};
+use ptx_opt_nvptx::assume::{Assumption, Assumptions, Fact, Misfit};
 use ptx_opt_syntax::{Function, Module};
 
 use crate::Options;
@@ -13,19 +13,19 @@ use crate::names::{self, Name};
 /// What each line of the record in the output starts with.
 pub const RECORD: &str = "// ptx-opt assumes: ";
 
-pub(crate) struct Assumptions {
+pub(crate) struct ModuleAssumptions {
     /// For each function with a body.
-    pub promises: Vec<Promises>,
+    pub per_function: Vec<Assumptions>,
     /// As they were understood, with their globs.
     pub record: Vec<String>,
     pub notes: Vec<String>,
 }
 
-impl Assumptions {
+impl ModuleAssumptions {
     pub fn resolve(module: &Module, options: &Options) -> Result<Self, Error> {
         let functions: Vec<&Function> = module.definitions().map(|(function, _)| function).collect();
         let mut found = Self {
-            promises: vec![Promises::default(); functions.len()],
+            per_function: vec![Assumptions::default(); functions.len()],
             record: Vec::new(),
             notes: Vec::new(),
         };
@@ -55,7 +55,8 @@ impl Assumptions {
                 let statements =
                     || kernel.body.and_then(|body| module.statements(body).ok()).unwrap_or_default();
                 let place = |reason| format!("in `{}`, {reason}", excerpt_of(kernel.name));
-                match found.promises[at].add(&fact, kernel, || optimizer.loaded_fields(kernel, &statements()))
+                match found.per_function[at]
+                    .add(&fact, kernel, || optimizer.loaded_fields(kernel, &statements()))
                 {
                     Ok(promise) => understood.push((kernel.name, promise.clone())),
                     Err(Misfit::Absent(reason)) => absences.push(place(reason)),
@@ -90,7 +91,7 @@ impl Assumptions {
         Ok(())
     }
 
-    fn note_if_vacuous(&mut self, promise: &Promise) {
+    fn note_if_vacuous(&mut self, promise: &Assumption) {
         if let Some(fact) = promise.meant_as_signed() {
             let advice = format!("comparisons are unsigned; `{fact}` says that it is not negative");
             self.notes.push(format!("`{}` is always true, because {advice}", promise.fact));

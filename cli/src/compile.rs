@@ -3,7 +3,7 @@
 use ptx_opt_hvx as hvx;
 use ptx_opt_ir as ir;
 use ptx_opt_lower::{Lowered, Settings};
-use ptx_opt_nvptx::{Pledges, Strategy};
+use ptx_opt_nvptx::Strategy;
 use ptx_opt_spirv as spirv;
 
 use crate::versions::Versions;
@@ -130,16 +130,20 @@ fn to_ptx(source: &[u8], module: &ir::Module, options: &CompileOptions) -> Resul
         architecture: parsed(&options.architecture)?,
         version: parsed(&options.ptx_version)?,
         fuses_all: options.contract_all,
-        pledges: optimizes,
+        keeps_metadata: optimizes,
     };
     let lowered = ptx_opt_lower::lower(module, &settings).map_err(|error| Error::in_ir(source, error))?;
     let strategies = &[Strategy::Standard][..usize::from(optimizes)];
-    let versions =
-        Versions::trusting(lowered.ptx.as_bytes(), Some(&lowered.pledges), strategies, &options.optimize)
-            .map_err(|error| blame(source, &lowered, error))?;
+    let versions = Versions::with_metadata(
+        lowered.ptx.as_bytes(),
+        Some(&lowered.metadata),
+        strategies,
+        &options.optimize,
+    )
+    .map_err(|error| blame(source, &lowered, error))?;
     let optimized = versions.mix(&vec![strategies.len(); versions.outcomes.len()]);
     let crate::Optimized { ptx, functions, notes, warnings } = optimized;
-    Ok(Compiled { output: Pledges::strip(&ptx), functions, notes, warnings })
+    Ok(Compiled { output: ptx, functions, notes, warnings })
 }
 
 /// A fault in the PTX that we wrote comes from the assembly at it, or from the last before it that left something open.

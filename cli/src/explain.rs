@@ -2,12 +2,11 @@
 
 use std::fmt;
 
-use ptx_opt_explain::{Chapter, Document, Lines};
-use ptx_opt_nvptx::explain::Hint;
+use ptx_opt_explain::{Chapter, Document, Hint, Lines};
 use ptx_opt_nvptx::{Optimizer, Strategy, Task};
 use ptx_opt_syntax::{Module, instruction_count};
 
-use crate::assumptions::Assumptions;
+use crate::assumptions::ModuleAssumptions;
 use crate::error::Culprit;
 use crate::names::{self, Name};
 use crate::parallel::map_in_parallel;
@@ -91,7 +90,7 @@ pub fn explain(
 ) -> Result<Explanation, Error> {
     let locate = |error| Error::new(ptx.as_ref(), error);
     let module = Module::parse(ptx.as_ref()).map_err(locate)?;
-    let assumptions = Assumptions::resolve(&module, options)?;
+    let assumptions = ModuleAssumptions::resolve(&module, options)?;
     let functions: Vec<_> = module.definitions().collect();
     let names: Vec<Name> = functions.iter().map(|(function, _)| Name::new(function.name)).collect();
     let chosen = choose(&names, wanted.function.as_deref())?;
@@ -104,10 +103,13 @@ pub fn explain(
     let (optimizer, lines) = (Optimizer::new(&module), Lines::of(&module));
     let chapters = map_in_parallel(&chosen, options.threads, |&at| {
         let (function, body) = functions[at];
-        let task =
-            Task { function, statements: &module.statements(body)?, promises: &assumptions.promises[at] };
-        let explained = optimizer.explain(task, strategy)?;
-        let hints = if hinted.contains(&at) { optimizer.hints(task) } else { Vec::new() };
+        let task = Task {
+            function,
+            statements: &module.statements(body)?,
+            assumptions: &assumptions.per_function[at],
+        };
+        let explained = ptx_opt_explain::explain(&optimizer, task, strategy)?;
+        let hints = if hinted.contains(&at) { ptx_opt_explain::hints(&optimizer, task) } else { Vec::new() };
         Ok(Chapter::new(
             &module,
             &lines,

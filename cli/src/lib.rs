@@ -63,6 +63,8 @@ pub struct Options {
     pub skip_unmatched_assumptions: bool,
     /// Whether each kernel first checks what is assumed about it, and traps if that is false.
     pub check_assumptions: bool,
+    /// Whether to fill [`FunctionReport::after_passes`], for debugging the optimizer.
+    pub print_after_all: bool,
 }
 
 /// How much [`optimize`] changes.

@@ -34,6 +34,8 @@ pub struct FunctionReport {
     pub gains_too_little: bool,
     /// If the function could not be analysed and was left as it was, why, for people to read.
     pub unanalysed: Option<String>,
+    /// Its text after each pass that changed it, if [`Options::print_after_all`](crate::Options::print_after_all) is set.
+    pub after_passes: String,
 }
 
 impl FunctionReport {
@@ -42,9 +44,15 @@ impl FunctionReport {
             name: name.to_owned(),
             instructions_before: outcome.instructions_before,
             instructions_after: outcome.instructions_after,
-            changes: outcome.changes.iter().map(|(&rule, &count)| (rule.to_owned(), count)).collect(),
-            exhausted_budgets: outcome.exhausted.iter().map(ToString::to_string).collect(),
-            gains_too_little: outcome.gains_too_little,
+            changes: outcome
+                .statistics
+                .changes
+                .iter()
+                .map(|(&rule, &count)| (rule.to_owned(), count))
+                .collect(),
+            exhausted_budgets: outcome.statistics.exhausted.iter().map(ToString::to_string).collect(),
+            gains_too_little: outcome.statistics.gains_too_little,
+            after_passes: String::from_utf8_lossy(&outcome.dump).into_owned(),
             unanalysed: outcome.unanalysed.as_ref().map(ToString::to_string),
         }
     }

@@ -9,7 +9,7 @@ use ptx_opt_nvptx::nodes::{Bounds, Field, Given};
 use ptx_opt_syntax::Module;
 use ptx_opt_syntax::text::printable_lines;
 
-use crate::assumptions::Assumptions;
+use crate::assumptions::ModuleAssumptions;
 use crate::parallel::map_in_parallel;
 use crate::{Culprit, Error, Options};
 
@@ -60,9 +60,9 @@ pub fn verify(
     options: &Options,
 ) -> Result<Verification, VerifyError> {
     let ((module, mut original), (_, mut new)) = (load(original.as_ref(), true)?, load(new.as_ref(), false)?);
-    let assumptions =
-        Assumptions::resolve(&module, options).map_err(|error| VerifyError { in_original: true, error })?;
-    for ((kernel, _), promises) in module.definitions().zip(&assumptions.promises) {
+    let assumptions = ModuleAssumptions::resolve(&module, options)
+        .map_err(|error| VerifyError { in_original: true, error })?;
+    for ((kernel, _), promises) in module.definitions().zip(&assumptions.per_function) {
         let readable = |given| {
             promises
                 .dereferenceable()

@@ -1,10 +1,11 @@
 //! Each function of a module under several strategies.
 
 use ptx_opt_nvptx::assume::Check;
-use ptx_opt_nvptx::{self as nvptx, Optimizer, Pledges, Strategy, Task, Unanalysed};
+use ptx_opt_nvptx::function::ModuleMetadata;
+use ptx_opt_nvptx::{self as nvptx, Optimizer, Strategy, Task, Unanalysed};
 use ptx_opt_syntax::{Edit, Function, Module, Span};
 
-use crate::assumptions::{Assumptions, RECORD};
+use crate::assumptions::{ModuleAssumptions, RECORD};
 use crate::error::excerpt_of;
 use crate::parallel::map_in_parallel;
 use crate::{Error, FunctionReport, Optimized, Options};
@@ -28,31 +29,36 @@ pub struct Versions<'a> {
 impl<'a> Versions<'a> {
     /// Optimizes every function with each of the strategies.
     pub fn new(source: &'a [u8], strategies: &[Strategy], options: &Options) -> Result<Self, Error> {
-        Self::trusting(source, None, strategies, options)
+        Self::with_metadata(source, None, strategies, options)
     }
 
-    /// The same for a module that we have written, with what its marks stand for.
-    pub(crate) fn trusting(
+    /// The same for a module that has just been lowered.
+    pub(crate) fn with_metadata(
         source: &'a [u8],
-        pledges: Option<&Pledges>,
+        metadata: Option<&ModuleMetadata>,
         strategies: &[Strategy],
         options: &Options,
     ) -> Result<Self, Error> {
         let locate = |error| Error::new(source, error);
         let module = Module::parse(source).map_err(locate)?;
-        let assumptions = Assumptions::resolve(&module, options)?;
+        let assumptions = ModuleAssumptions::resolve(&module, options)?;
         let is_active = !strategies.is_empty() && (!module.is_debug() || options.check_assumptions);
-        let optimizer = is_active.then(|| Optimizer::new(&module).trusting(pledges));
+        let optimizer = is_active.then(|| {
+            let mut optimizer = Optimizer::new(&module);
+            optimizer.metadata = metadata;
+            optimizer.prints_after_passes = options.print_after_all;
+            optimizer
+        });
 
-        let functions: Vec<_> = module.definitions().zip(&assumptions.promises).collect();
-        let outcomes = map_in_parallel(&functions, options.threads, |&((function, body), promises)| {
-            let task = Task { function, statements: &module.statements(body)?, promises };
+        let functions: Vec<_> = module.definitions().zip(&assumptions.per_function).collect();
+        let outcomes = map_in_parallel(&functions, options.threads, |&((function, body), assumptions)| {
+            let task = Task { function, statements: &module.statements(body)?, assumptions };
             versions_of(task, optimizer.as_ref().filter(|_| !module.is_debug()), strategies)
         });
         let outcomes = outcomes.into_iter().collect::<Result<_, _>>().map_err(locate)?;
         let checker = optimizer.as_ref().filter(|_| options.check_assumptions);
         let checks =
-            functions.iter().map(|((kernel, _), promises)| checker?.check(kernel, promises)).collect();
+            functions.iter().map(|((kernel, _), assumptions)| checker?.check(kernel, assumptions)).collect();
         let record = record(&module, &assumptions.record).filter(|_| is_active);
         let notes =
             assumptions.notes.into_iter().chain(module.is_debug().then(|| DEBUG_NOTE.into())).collect();

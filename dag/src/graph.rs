@@ -11,7 +11,7 @@ use ptx_opt_cfg::index;
 use ptx_opt_cfg::index::Run;
 
 index!(
-    /// An operation in a [`Dag`]. It comes after its operands' nodes, unless it is a block parameter.
+    /// An operation in a [`Dag`]. It comes after its operands' nodes, unless it is a phi.
     Node, "n"
 );
 index!(
@@ -20,7 +20,7 @@ index!(
 );
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Type {
+pub enum ValueType {
     /// From 1 to 128 bits. Predicates, floats and addresses are all just bits.
     Bits(u32),
     /// The token that puts effects in order.
@@ -32,10 +32,11 @@ pub enum NodeKind<T: Target> {
     Input(T::Input),
     /// A value that nothing is known about, and that equals no other. Also the chain at entry.
     Unknown,
-    /// A join: one operand for each reachable predecessor of the block.
-    Parameter(Block),
+    /// One operand for each reachable predecessor of the block.
+    Phi(Block),
     Pure(Op<T::Op>),
-    /// Operands: the chain, the guard, then the target's own. Results: the target's own, then the chain.
+    /// Operands: the chain, the guard, then the target's own. Results: the target's own, then the chain unless it
+    /// is [unchained](crate::Cursor::unchained_effect).
     Effect(T::Effect),
 }
 
@@ -64,7 +65,7 @@ fn identity<O>(op: Op<O>, width: u32, operands: [Value; MAX_OPERANDS]) -> Identi
 /// The values of one function. Constants, inputs and pure nodes are hash-consed; no other node is.
 pub struct Dag<T: Target> {
     nodes: PrimaryMap<Node, NodeData<T>>,
-    values: PrimaryMap<Value, (Node, Type)>,
+    values: PrimaryMap<Value, (Node, ValueType)>,
     operands: Vec<Value>,
     constants: FxHashMap<(u64, u64, u32), Value>,
     inputs: FxHashMap<(T::Input, u32), Value>,
@@ -118,7 +119,7 @@ impl<T: Target> Dag<T> {
         (value.index() - self.nodes[self.node(value)].results.at(0).index()) as u32
     }
 
-    pub fn type_of(&self, value: Value) -> Type {
+    pub fn type_of(&self, value: Value) -> ValueType {
         self.values[value].1
     }
 
@@ -126,8 +127,8 @@ impl<T: Target> Dag<T> {
     /// If the value is a chain.
     pub fn width(&self, value: Value) -> u32 {
         match self.type_of(value) {
-            Type::Bits(width) => width,
-            Type::Chain => panic!("a chain has no width"),
+            ValueType::Bits(width) => width,
+            ValueType::Chain => panic!("a chain has no width"),
         }
     }
 
@@ -150,7 +151,7 @@ impl<T: Target> Dag<T> {
     }
 
     pub fn unknown(&mut self, width: u32) -> Value {
-        self.push(NodeKind::Unknown, [], [Type::Bits(width)])
+        self.push(NodeKind::Unknown, [], ValueType::Bits(width))
     }
 
     /// A pure node. The operands of a commutative one are put in order, so no rule has to.
@@ -170,6 +171,14 @@ impl<T: Target> Dag<T> {
         let node = self.node(value);
         match self.kind(node) {
             NodeKind::Pure(op) => Some((*op, self.operands(node))),
+            _ => None,
+        }
+    }
+
+    /// The bits of a value that is written as a constant.
+    pub fn as_constant(&self, value: Value) -> Option<u128> {
+        match *self.kind(self.node(value)) {
+            NodeKind::Constant(bits) => Some(bits),
             _ => None,
         }
     }
@@ -204,38 +213,49 @@ impl<T: Target> Dag<T> {
         self.pure(if signed { Op::SExt } else { Op::ZExt }, width, &[value])
     }
 
-    /// A parameter whose `arguments` operands [`Self::set_argument`] fills in later.
-    pub(crate) fn parameter(&mut self, block: Block, ty: Type, arguments: usize) -> Value {
-        self.push(NodeKind::Parameter(block), std::iter::repeat_n(Value::reserved_value(), arguments), [ty])
+    /// A phi whose operands [`Self::set_incoming`] fills in later.
+    pub(crate) fn phi(&mut self, block: Block, ty: ValueType, predecessors: usize) -> Value {
+        self.push(NodeKind::Phi(block), std::iter::repeat_n(Value::reserved_value(), predecessors), ty)
     }
 
-    pub(crate) fn set_argument(&mut self, parameter: Value, position: usize, argument: Value) {
-        let start = self.nodes[self.node(parameter)].operands.start as usize;
-        self.operands[start + position] = argument;
+    pub(crate) fn set_incoming(&mut self, phi: Value, predecessor: usize, value: Value) {
+        let start = self.nodes[self.node(phi)].operands.start as usize;
+        self.operands[start + predecessor] = value;
     }
 
-    /// Appends a node and returns its first result.
+    /// Appends a node that has one result, and returns that.
     pub(crate) fn push(
         &mut self,
         kind: NodeKind<T>,
         operands: impl IntoIterator<Item = Value>,
-        results: impl IntoIterator<Item = Type>,
+        ty: ValueType,
     ) -> Value {
-        let (node, first_operand, first_result) =
-            (self.nodes.next_key(), self.operands.len(), self.values.len());
+        let value = self.values.next_key();
+        self.push_node(kind, operands, [ty]);
+        value
+    }
+
+    pub(crate) fn push_node(
+        &mut self,
+        kind: NodeKind<T>,
+        operands: impl IntoIterator<Item = Value>,
+        results: impl IntoIterator<Item = ValueType>,
+    ) -> Node {
+        let node = self.nodes.next_key();
+        let first_operand = self.operands.len() as u32;
+        let first_result = self.values.len();
         self.operands.extend(operands);
         for ty in results {
             self.values.push((node, ty));
         }
-        let operands = first_operand as u32..self.operands.len() as u32;
-        self.nodes.push(NodeData { kind, operands, results: Run::new(first_result, self.values.len()) });
-        Value::new(first_result)
+        let operands = first_operand..self.operands.len() as u32;
+        self.nodes.push(NodeData { kind, operands, results: Run::new(first_result, self.values.len()) })
     }
 
     #[inline]
     fn add_if_new(&mut self, value: Value, width: u32, kind: NodeKind<T>, operands: &[Value]) -> Value {
         if value == self.values.next_key() {
-            self.push(kind, operands.iter().copied(), [Type::Bits(width)]);
+            self.push(kind, operands.iter().copied(), ValueType::Bits(width));
         }
         value
     }

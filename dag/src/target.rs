@@ -6,7 +6,7 @@ use std::rc::Rc;
 
 use ptx_opt_known_bits::Facts;
 
-use crate::{Memo, Word};
+use crate::{FactCache, Word};
 
 /// A target's nodes, and what is known about their results in one function.
 pub trait Target {
@@ -18,7 +18,7 @@ pub trait Target {
     type Effect: Debug;
 
     /// Where the work on this function's facts is remembered.
-    fn memo(&self) -> &Rc<Memo<Self::Op>>;
+    fn cache(&self) -> &Rc<FactCache<Self::Op>>;
 
     /// What is known about an input.
     fn input_facts(&self, input: Self::Input, width: u32) -> Facts;
@@ -46,6 +46,16 @@ pub trait TargetOp: Copy + Ord + Hash + Debug + 'static {
 
     /// What is known about the result.
     fn transfer(self, width: u32, operands: &[Facts]) -> Facts;
+
+    /// See [`Op::demanded_operand_bits`](crate::Op::demanded_operand_bits). All bits is always a safe answer.
+    fn demanded_operand_bits(self, _bits: u128, _own: usize, _operands: &[Facts]) -> u128 {
+        u128::MAX
+    }
+
+    /// See [`Op::unchanged_bits`](crate::Op::unchanged_bits). None is always a safe answer.
+    fn unchanged_bits(self, _own: usize, _operands: &[Facts]) -> u128 {
+        0
+    }
 }
 
 /// For a target that has no operations of its own.

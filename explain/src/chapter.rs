@@ -1,7 +1,7 @@
 //! One function as rows: its instructions, and the labels, comments and source lines between them.
 
+use crate::analysis::{Change, Citation, Explained, Explanation, Hint, Line};
 use ptx_opt_nvptx::Task;
-use ptx_opt_nvptx::explain::{Change, Explained, Ground, Hint, Line, Source};
 use ptx_opt_syntax::text::one_line;
 use ptx_opt_syntax::{Module, StatementKind};
 
@@ -57,7 +57,7 @@ pub(crate) struct Entry<'a> {
     pub is_changed: bool,
     pub changes: &'a [Change],
     /// Why it stays.
-    pub remark: Option<&'a Ground>,
+    pub remark: Option<&'a Explanation>,
 }
 
 impl Chapter {
@@ -76,7 +76,7 @@ impl Chapter {
             short_name: one_line(demangled.map_or(task.function.name, |(_, short)| short).as_bytes()),
             is_kernel: task.function.is_kernel,
             line: lines.at(module.span_of(task.function.name).start),
-            assumptions: task.promises.all().iter().map(|promise| promise.fact.to_string()).collect(),
+            assumptions: task.assumptions.all().iter().map(|promise| promise.fact.to_string()).collect(),
             hints,
             explained,
             rows: rows(module, lines, task),
@@ -110,7 +110,7 @@ impl Chapter {
     }
 
     /// `bits 15..8 are zero: ld.param.v2.b8`, and the line.
-    pub(crate) fn cite(&self, source: &Source) -> (String, usize) {
+    pub(crate) fn cite(&self, source: &Citation) -> (String, usize) {
         (format!("{}: {}", source.claim, source.what), self.line_of(source.statement))
     }
 

@@ -1,6 +1,6 @@
 //! The SelectionDAG for Graphviz. Arrows lead from a result to its users; the chain's are dashed.
 
-use ptx_opt_nvptx::explain::{GraphNode, GraphOperand, GraphResult, number};
+use crate::analysis::{GraphNode, GraphOperand, GraphResult, number};
 
 use crate::{Chapter, Document, notation};
 

@@ -3,7 +3,7 @@
 //! Each function is a block of JSON that the page's script reads only when it is shown. The script puts the
 //! input's text into the page as text nodes alone.
 
-use ptx_opt_nvptx::explain::{Ground, Line, Listing};
+use crate::analysis::{Explanation, Line, Listing};
 use rustc_hash::FxHashMap;
 use serde::Serialize;
 use serde_json::{Value, json};
@@ -79,12 +79,19 @@ impl<'a> Encoder<'a> {
 
     fn instruction(&mut self, line: usize, comment: &str, statement: usize) -> Value {
         let (chapter, entry) = (self.chapter, self.chapter.entry(statement));
-        let note = |reason: &str, ground: &Ground| {
-            json!([reason, ground.text, Vec::from_iter(ground.sources.iter().map(|it| chapter.cite(it)))])
+        let note = |reason: &str, explanation: &Explanation| {
+            json!([
+                reason,
+                explanation.text,
+                Vec::from_iter(explanation.sources.iter().map(|it| chapter.cite(it)))
+            ])
         };
-        let notes =
-            entry.changes.iter().flat_map(|it| it.grounds.iter().map(|ground| note(it.reason, ground)));
-        let notes: Vec<Value> = notes.chain(entry.remark.map(|ground| note("kept", ground))).collect();
+        let notes = entry
+            .changes
+            .iter()
+            .flat_map(|it| it.explanations.iter().map(|explanation| note(it.reason, explanation)));
+        let notes: Vec<Value> =
+            notes.chain(entry.remark.map(|explanation| note("kept", explanation))).collect();
         let after: Vec<Value> = entry.after.iter().map(|line| self.line(line, entry.is_changed)).collect();
         let kind = if entry.is_changed { "changed" } else { "same" };
         json!([line, kind, comment, self.line(entry.before, true), after, notes])

@@ -1,6 +1,6 @@
 //! The form for programs. `docs/explain.md` describes it; a field, once released, stays.
 
-use ptx_opt_nvptx::explain::{Ground, Written};
+use crate::analysis::{Explanation, Written};
 use serde::Serialize;
 
 use crate::chapter::{Content, Location};
@@ -138,9 +138,12 @@ impl<'a> Report<'a> {
         location: Option<Location>,
     ) {
         let (function, line, entry) = (&*chapter.name, chapter.line_of(statement), chapter.entry(statement));
-        let fact = |ground: &'a Ground| {
-            let origins = ground.sources.iter().map(|source| chapter.cite(source));
-            Fact { text: &ground.text, origins: origins.map(|(text, line)| Origin { text, line }).collect() }
+        let fact = |explanation: &'a Explanation| {
+            let origins = explanation.sources.iter().map(|source| chapter.cite(source));
+            Fact {
+                text: &explanation.text,
+                origins: origins.map(|(text, line)| Origin { text, line }).collect(),
+            }
         };
         self.values.extend(entry.before.writes.iter().map(|written @ Written { register, facts, .. }| {
             Value {
@@ -158,16 +161,16 @@ impl<'a> Report<'a> {
         let before = &entry.before.text;
         if entry.is_changed {
             let reasons = entry.changes.iter();
-            let reasons =
-                reasons.map(|it| Reason { rule: it.reason, facts: it.grounds.iter().map(fact).collect() });
+            let reasons = reasons
+                .map(|it| Reason { rule: it.reason, facts: it.explanations.iter().map(fact).collect() });
             let after = entry.after.iter().map(|line| &*line.text).collect();
             self.changes.push(Change { function, line, before, after, reasons: reasons.collect() });
         }
-        self.kept.extend(entry.remark.map(|ground| Kept {
+        self.kept.extend(entry.remark.map(|explanation| Kept {
             function,
             line,
             instruction: before,
-            why: fact(ground),
+            why: fact(explanation),
         }));
     }
 }

@@ -2,6 +2,7 @@
 //!
 //! This crate is internal to `ptx-opt`, and its interface may change in any release.
 
+mod analysis;
 mod chapter;
 mod dot;
 mod html;
@@ -14,6 +15,7 @@ use std::collections::BTreeMap;
 
 use ptx_opt_syntax::text::printable;
 
+pub use self::analysis::{Explained, Hint, explain, hints};
 pub use self::chapter::Chapter;
 use self::chapter::{Location, Row};
 pub use self::dot::dot;

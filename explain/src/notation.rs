@@ -1,8 +1,8 @@
 //! How bits, ranges and savings are written.
 
+use crate::analysis::{Hint, Written, bit_ranges, number};
 use ptx_opt_known_bits::Facts;
 use ptx_opt_known_bits::word::mask;
-use ptx_opt_nvptx::explain::{Hint, Written, bit_ranges, number};
 
 /// A run of more equal bits is written as one, with their count.
 const LONGEST_RUN: usize = 4;

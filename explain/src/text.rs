@@ -1,7 +1,7 @@
 //! The listing for a terminal.
 
+use crate::analysis::{Explanation, Line, Written};
 use anstyle::{AnsiColor, Style};
-use ptx_opt_nvptx::explain::{Ground, Line, Written};
 
 use crate::chapter::Content;
 use crate::{Chapter, Document, Row, notation};
@@ -116,9 +116,12 @@ impl Page<'_> {
             self.put(start(1) - 2, ADDED, &format!("+ {}", line.text)).end();
         }
         for change in entry.changes {
-            change.grounds.iter().for_each(|ground| self.ground(chapter, change.reason, ground));
+            change
+                .explanations
+                .iter()
+                .for_each(|explanation| self.explanation(chapter, change.reason, explanation));
         }
-        entry.remark.into_iter().for_each(|ground| self.ground(chapter, "kept", ground));
+        entry.remark.into_iter().for_each(|explanation| self.explanation(chapter, "kept", explanation));
     }
 
     /// One result on each line.
@@ -147,9 +150,9 @@ impl Page<'_> {
         );
     }
 
-    fn ground(&mut self, chapter: &Chapter, reason: &str, ground: &Ground) {
-        self.put(start(1) + 2, REASON, reason).put(0, PLAIN, &format!(": {}", ground.text)).end();
-        for (text, line) in ground.sources.iter().map(|source| chapter.cite(source)) {
+    fn explanation(&mut self, chapter: &Chapter, reason: &str, explanation: &Explanation) {
+        self.put(start(1) + 2, REASON, reason).put(0, PLAIN, &format!(": {}", explanation.text)).end();
+        for (text, line) in explanation.sources.iter().map(|source| chapter.cite(source)) {
             self.put(start(1) + 4, FAINT, &format!("{text}, line {line}")).end();
         }
     }

@@ -46,7 +46,7 @@ pub const COUNTED: [(&str, &str); 18] = [
 ];
 
 /// What a reason or a rule says of an instruction, whatever is known.
-pub(crate) fn meaning(reason: &str) -> String {
+pub fn meaning(reason: &str) -> String {
     let plain = || COUNTED.iter().find(|row| row.0 == reason).map(|row| row.1.to_owned());
     let rule = || {
         let written = RULES.iter().find(|rule| rule.name == reason)?.written();

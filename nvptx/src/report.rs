@@ -1,10 +1,11 @@
 //! What happened to a function.
 
-use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
-use ptx_opt_syntax::Error;
+use ptx_opt_syntax::{Error, Statement, instruction_count};
+
+use crate::pipeline::Statistics;
 
 /// The outcome of optimizing one function.
 #[derive(Debug)]
@@ -13,14 +14,26 @@ pub struct Optimized {
     pub body: Option<Vec<u8>>,
     pub instructions_before: usize,
     pub instructions_after: usize,
-    /// How many instructions were replaced or deleted for each reason: a rule's name, or one of [`crate::reasons`].
-    pub changes: BTreeMap<&'static str, usize>,
-    /// What each work budget that ran out was for.
-    pub exhausted: BTreeSet<&'static str>,
-    /// Whether it was left as it was because its loops would gain too little to be sure of any gain.
-    pub gains_too_little: bool,
+    pub statistics: Statistics,
+    /// The function after each pass that changed it, if that was asked for.
+    pub dump: Vec<u8>,
     /// Why the function was left as it was, if it was not even analysed.
     pub unanalysed: Option<Unanalysed>,
+}
+
+impl Optimized {
+    /// The outcome for a function that stays as it is.
+    pub fn unchanged(body: &[Statement]) -> Self {
+        let count = instruction_count(body);
+        Self {
+            body: None,
+            instructions_before: count,
+            instructions_after: count,
+            statistics: Statistics::default(),
+            dump: Vec::new(),
+            unanalysed: None,
+        }
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -63,8 +76,8 @@ impl From<Unanalysed> for Failure {
 }
 
 /// Turns a panic into a failure, so that it costs one function its optimization and not the user a build.
-pub(crate) fn contain<T>(work: impl FnOnce() -> Result<T, Failure>) -> Result<T, Failure> {
-    // All that outlives the work is memos, which only ever get whole answers.
+pub fn contain<T>(work: impl FnOnce() -> Result<T, Failure>) -> Result<T, Failure> {
+    // All that outlives the work is caches, which only ever get whole answers.
     catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|panic| {
         let message = panic.downcast_ref().map(String::as_str).or(panic.downcast_ref().copied());
         Err(Unanalysed::Bug(message.unwrap_or("it panicked").to_owned()).into())

@@ -37,7 +37,7 @@ impl Strategy {
         !matches!(self, Self::SameWidth | Self::Cautious)
     }
 
-    pub(crate) fn reshapes(self) -> bool {
+    pub(crate) fn changes_accesses_and_unused_bits(self) -> bool {
         !matches!(self, Self::ValuesOnly | Self::Cautious)
     }
 }

@@ -7,8 +7,9 @@ pub mod signature;
 pub mod tools;
 
 use ptx_opt::Options;
-use ptx_opt_nvptx::{Lifted, Optimizer, Task};
-use ptx_opt_syntax::{Module, Statement};
+use ptx_opt_nvptx::function::Function;
+use ptx_opt_nvptx::{Analyses, Optimizer, Task};
+use ptx_opt_syntax::Module;
 
 pub fn assuming(facts: &[impl AsRef<str>]) -> Options {
     let mut options = Options::default();
@@ -31,17 +32,18 @@ pub fn optimize_with(ptx: &str, options: &Options) -> String {
     String::from_utf8(optimized.ptx).expect("text stays text")
 }
 
-/// Calls `inspect` with the DAG and the statements of the module's last function.
-pub fn with_lifted<T>(ptx: &str, inspect: impl FnOnce(Lifted, &[Statement]) -> T) -> T {
+/// Calls `inspect` with the module's last function, its DAG and its analyses.
+pub fn with_analyses<T>(ptx: &str, inspect: impl FnOnce(&Function, Analyses) -> T) -> T {
     let module = Module::parse(ptx.as_bytes()).unwrap();
-    let (optimizer, function) = (Optimizer::new(&module), module.functions.last().unwrap());
-    let statements = module.statements(function.body.unwrap()).unwrap();
-    inspect(
-        optimizer
-            .lift(Task { function, statements: &statements, promises: &Default::default() })
-            .unwrap_or_else(|error| panic!("{ptx}: {error:?}")),
-        &statements,
-    )
+    let (signature, body) = module.definitions().last().unwrap();
+    let task = Task {
+        function: signature,
+        statements: &module.statements(body).unwrap(),
+        assumptions: &Default::default(),
+    };
+    let optimizer = Optimizer::new(&module);
+    let function = optimizer.decode(task).unwrap_or_else(|error| panic!("{ptx}: {error:?}"));
+    inspect(&function, Analyses::new(&function, &task.target()))
 }
 
 /// A module whose one function has `body`, and registers of every width.

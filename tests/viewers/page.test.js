@@ -52,12 +52,12 @@ async function choose(page, name) {
 test("a change has its old and new text side by side, and its reason", async (t) => {
   const page = await open(t, html(SAMPLE));
   await choose(page, "several_rules_and_masks");
-  const [before, after] = await row(page, 58).locator(".side").all();
+  const [before, after] = await row(page, 59).locator(".side").all();
   assert.match(await before.textContent(), /^div\.s32 half, half, 8;/);
   assert.match(await after.textContent(), /^shr\.u32 half, /);
   const [left, right] = [await before.boundingBox(), await after.boundingBox()];
   assert.ok(left.y === right.y && left.x + left.width <= right.x + 1);
-  assert.match(await row(page, 58).locator(".note").last().textContent(), /^ashr-non-negative .*shr\.u32, line 57$/);
+  assert.match(await row(page, 59).locator(".note").last().textContent(), /^ashr-non-negative .*shr\.u32, line 58$/);
 });
 
 test("a strip shows the known bits, the highest first", async (t) => {
@@ -71,11 +71,11 @@ test("a strip shows the known bits, the highest first", async (t) => {
 test("hovering lights the definitions and uses of one value, not of its register", async (t) => {
   const page = await open(t, html(SAMPLE));
   await choose(page, "from_places");
-  await register(page, 42, "low").hover();
-  assert.deepEqual([await linesWith(page, ".lit-definition"), await linesWith(page, ".lit-use")], [[41], [42]]);
-  await register(page, 41, "i").hover();
-  assert.deepEqual([await linesWith(page, ".lit-definition"), await linesWith(page, ".lit-use")], [[39, 43], [41, 43]]);
-  assert.match(await page.textContent("#status"), /^i: written on lines: 39, 43;/);
+  await register(page, 43, "low").hover();
+  assert.deepEqual([await linesWith(page, ".lit-definition"), await linesWith(page, ".lit-use")], [[42], [43]]);
+  await register(page, 42, "i").hover();
+  assert.deepEqual([await linesWith(page, ".lit-definition"), await linesWith(page, ".lit-use")], [[40, 44], [42, 44]]);
+  assert.match(await page.textContent("#status"), /^i: written on lines: 40, 44;/);
   await page.hover("#file");
   assert.equal(await page.locator(".lit-definition, .lit-use").count(), 0);
 });

@@ -345,6 +345,10 @@ pub struct Tuning {
     #[arg(long)]
     pub check_assumptions: bool,
 
+    /// Print each function on standard error after every pass that changes it
+    #[arg(long)]
+    pub print_after_all: bool,
+
     /// Assemble several versions, keep the one of each kernel that executes the fewest machine instructions, and
     /// print a table on standard error; needs ptxas and nvdisasm, but no GPU
     #[arg(long)]

@@ -13,7 +13,7 @@ use super::input::{Facts, Text};
 use super::measure::{self, Architecture, Failure};
 use super::verify::compare;
 use super::{Outcome, Status, coverage, stats, tell};
-use crate::assumptions::Assumptions;
+use crate::assumptions::ModuleAssumptions;
 use crate::versions::Versions;
 use crate::{Level, Optimized, Options};
 
@@ -59,6 +59,7 @@ impl Job {
         Options {
             level: if self.tuning.level == 0 { Level::Off } else { Level::Standard },
             check_assumptions: self.tuning.check_assumptions,
+            print_after_all: self.tuning.print_after_all,
             skip_unmatched_assumptions: self.skips_unmatched_facts,
             ..super::options(self.threads, &self.facts)
         }
@@ -82,10 +83,15 @@ impl Job {
         let messages = Messages {
             warnings: remarks("warning", optimized.warnings),
             notes: remarks("note", optimized.notes),
-            reports: [coverage.map(|it| coverage::summary(&it)), stats, measurements]
-                .into_iter()
-                .flatten()
-                .collect(),
+            reports: [
+                stats::after_passes(&optimized.functions),
+                coverage.map(|it| coverage::summary(&it)),
+                stats,
+                measurements,
+            ]
+            .into_iter()
+            .flatten()
+            .collect(),
         };
         Ok(Product { ptx: result.bytes, messages })
     }
@@ -94,12 +100,12 @@ impl Job {
     fn measure(&self, input: &Text) -> Outcome<(Optimized, Option<String>)> {
         let (options, blame) = (self.options(), |error| self.facts.blame(input, &error));
         let versions = Versions::new(&input.bytes, &Strategy::ALL, &options).map_err(blame)?;
-        let assumptions = Assumptions::resolve(&versions.module, &options).map_err(blame)?;
+        let assumptions = ModuleAssumptions::resolve(&versions.module, &options).map_err(blame)?;
         let settings = measure::Settings {
             input_name: &input.name,
             ptxas: Search { program: Path::new(&self.program), given: self.ptxas.as_ref().map(Path::new) },
             nvdisasm: self.nvdisasm.as_ref().map(Path::new),
-            promises: &assumptions.promises,
+            assumptions: &assumptions.per_function,
             architecture: self.architecture,
             threads: self.threads,
             timeout: self.tuning.ptxas_timeout(),

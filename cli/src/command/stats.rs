@@ -1,5 +1,7 @@
 //! The text of `--stats`.
 
+use ptx_opt_syntax::text::printable;
+
 use std::collections::BTreeMap;
 
 use crate::FunctionReport;
@@ -46,4 +48,17 @@ fn rows(changes: &BTreeMap<String, usize>) -> impl Iterator<Item = String> {
     let mut changes: Vec<_> = changes.iter().collect();
     changes.sort_by_key(|&(_, count)| std::cmp::Reverse(count));
     changes.into_iter().map(|(rule, count)| format!("{count:>8}  {rule}"))
+}
+
+/// What `--print-after-all` shows, if there is anything.
+pub fn after_passes(functions: &[FunctionReport]) -> Option<String> {
+    let text: String =
+        functions.iter().flat_map(|function| function.after_passes.lines()).map(printable_line).collect();
+    (!text.is_empty()).then(|| text.trim_end().to_owned())
+}
+
+fn printable_line(line: &str) -> String {
+    let shown =
+        line.chars().map(|character| if character == '\t' { character } else { printable(character) });
+    shown.chain(['\n']).collect()
 }

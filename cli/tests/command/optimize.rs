@@ -171,3 +171,12 @@ fn bad_usage_exits_with_2() {
         assert_eq!(pipe(arguments, "").0, 2);
     }
 }
+
+#[test]
+fn each_pass_that_changes_a_function_can_print_it() {
+    let (status, output, dump) = pipe(&["--print-after-all"], INPUT);
+    assert_eq!((status, &output), (0, &optimized()));
+    let (heading, body) = dump.split_once('\n').unwrap();
+    assert_eq!(heading, "// *** f after combine ***");
+    assert!(body.contains("ret;") && output.replace('\r', "").contains(body.trim_end()), "{dump}");
+}

@@ -4,15 +4,15 @@
 //!
 //! This crate is internal to `ptx-opt`, and its interface may change in any release.
 
+mod cfg;
 mod edit;
 mod induction;
 mod lift;
 mod nodes;
-mod outline;
 mod roots;
 mod target;
 
-use ptx_opt_dag::{Sum, analyse};
+use ptx_opt_dag::{AffineForm, analyse};
 use ptx_opt_ir::{Function, Inst, Module, Op, Value};
 use ptx_opt_known_bits::Facts;
 use rustc_hash::FxHashMap;
@@ -36,7 +36,7 @@ pub struct Lane {
     pub is_enabled: Option<bool>,
     /// Its distance from the root whenever it is enabled, or without a root its address.
     pub offset: Facts,
-    sum: Option<Sum>,
+    sum: Option<AffineForm>,
 }
 
 impl Lane {
@@ -89,21 +89,21 @@ pub fn accesses(module: &Module, function: &Function) -> FxHashMap<Inst, Access>
     let Some(body) = function.body.as_ref().filter(is_worth_it) else { return FxHashMap::default() };
     let order = body.dominators().order;
     let roots = Roots::find(module, function, body, &order);
-    let (outline, steps) = outline::describe(module, function, body, &order);
+    let (cfg, steps) = cfg::describe(module, function, body, &order);
     let mut lifter = lift::Lifter::new(module, function, body, &roots);
-    let lifted = ptx_opt_dag::Function::build(outline, |site, cursor| lifter.lift(steps[site], cursor));
-    let (analysis, mut found) = (analyse(&lifted, &Lanes::default()), FxHashMap::default());
-    for &site in lifted.sites() {
-        let (outline::Step::Access(inst, _), Some(def)) = (steps[site], lifted.defs_of(site).last()) else {
+    let ssa = ptx_opt_dag::Ssa::build(cfg, |step, cursor| lifter.lift(steps[step], cursor));
+    let (analysis, mut found) = (analyse(&ssa, &Lanes::default()), FxHashMap::default());
+    for &step in ssa.insts() {
+        let (cfg::Step::Access(inst, _), Some(def)) = (steps[step], ssa.defs_of(step).last()) else {
             continue;
         };
-        let (instruction, offset) = (&body.instructions[inst], lifted.def(def).computed);
+        let (instruction, offset) = (&body.instructions[inst], ssa.def(def).computed);
         let Op::Masked(kind, _) = instruction.op else { continue };
         let root = roots.of(kind.parts(&instruction.operands)[0]);
         found.entry(inst).or_insert(Access { root, lanes: Vec::new() }).lanes.push(Lane {
-            is_enabled: analysis.places.guard(site),
-            offset: analysis.places.address(site).unwrap_or(analysis.facts.of(offset)),
-            sum: analysis.sums.of(offset),
+            is_enabled: analysis.flow_facts.guard(step),
+            offset: analysis.flow_facts.address(step).unwrap_or(analysis.facts.of(offset)),
+            sum: analysis.affine.of(offset),
         });
     }
     found

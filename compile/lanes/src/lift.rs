@@ -10,9 +10,9 @@ use ptx_opt_ir::{
 use ptx_opt_known_bits::Facts;
 use rustc_hash::FxHashMap;
 
+use crate::cfg::{Step, feeders};
 use crate::induction::follower;
 use crate::nodes::{self, Graph, add_multiple, compare};
-use crate::outline::{Step, feeders};
 use crate::roots::Roots;
 use crate::target::{Effect, Lanes};
 
@@ -35,7 +35,7 @@ impl<'a> Lifter<'a> {
 
     pub fn lift(&mut self, step: Step, mut cursor: Cursor<'_, Lanes>) {
         let written = match step {
-            Step::Fork => Vec::new(),
+            Step::ConditionalBranch => Vec::new(),
             Step::Copy(value) => {
                 Vec::from_iter(self.lanes(self.type_of(value)).map(|at| self.held(cursor.dag, value, at)))
             }

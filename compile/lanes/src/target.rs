@@ -2,12 +2,12 @@
 
 use std::rc::Rc;
 
-use ptx_opt_dag::{Memo, NoOps, Target};
+use ptx_opt_dag::{FactCache, NoOps, Target};
 use ptx_opt_ir::Value;
 use ptx_opt_known_bits::Facts;
 
 #[derive(Default)]
-pub struct Lanes(Rc<Memo<NoOps>>);
+pub struct Lanes(Rc<FactCache<NoOps>>);
 
 #[derive(Debug)]
 pub enum Effect {
@@ -23,7 +23,7 @@ impl Target for Lanes {
     type Input = (Value, u32, Facts);
     type Effect = Effect;
 
-    fn memo(&self) -> &Rc<Memo<NoOps>> {
+    fn cache(&self) -> &Rc<FactCache<NoOps>> {
         &self.0
     }
 

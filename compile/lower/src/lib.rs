@@ -1,4 +1,4 @@
-//! Legalizes a module of IR into naive PTX, which the optimizer then reads like any other.
+//! Legalizes a module of IR into naive PTX, with metadata for what only the IR knows.
 //!
 //! This crate is internal to `ptx-opt`, and its interface may change in any release.
 
@@ -14,7 +14,7 @@ mod unit;
 use std::ops::Range;
 
 use ptx_opt_ir::{Module, Result, Span};
-use ptx_opt_nvptx::Pledges;
+use ptx_opt_nvptx::function::ModuleMetadata;
 
 pub use self::table::{Intrinsic, intrinsics};
 pub use self::target::{Architecture, Version};
@@ -26,13 +26,13 @@ pub struct Settings {
     pub version: Option<Version>,
     /// Whether products and sums are fused even where their flags do not allow it.
     pub fuses_all: bool,
-    /// Whether the output carries what only the IR knows, in marks that [`Pledges::strip`] removes.
-    pub pledges: bool,
+    /// Whether to note what only the IR knows, for the optimizer.
+    pub keeps_metadata: bool,
 }
 
 pub struct Lowered {
     pub ptx: String,
-    pub pledges: Pledges,
+    pub metadata: ModuleMetadata,
     /// Each piece of inline assembly in `ptx`, in order, with its place in the input.
     pub assembly: Vec<(Range<usize>, Span)>,
 }

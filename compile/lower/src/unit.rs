@@ -6,7 +6,7 @@ use std::fmt::Write;
 use cranelift_entity::SecondaryMap;
 use indexmap::IndexSet;
 use ptx_opt_ir::{Global, Linkage, Metadata, Module, Result, Span, Symbol, quoted};
-use ptx_opt_nvptx::Pledges;
+use ptx_opt_nvptx::function::ModuleMetadata;
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
 use crate::code::{OWN, Space};
@@ -32,7 +32,7 @@ pub struct Unit<'a> {
     pub module: &'a Module,
     pub target: Target,
     pub fuses_all: bool,
-    pub pledges: Option<RefCell<Pledges>>,
+    pub keeps_metadata: bool,
     /// The rows of the table that have been looked up.
     pub intrinsics: RefCell<FxHashMap<&'a str, Option<std::rc::Rc<Intrinsic>>>>,
     /// The shared variables that start as zero, and those of them that some kernel clears.
@@ -103,7 +103,7 @@ impl<'a> Unit<'a> {
             module,
             target: Target::new(module, settings)?,
             fuses_all: settings.fuses_all,
-            pledges: settings.pledges.then(RefCell::default),
+            keeps_metadata: settings.keeps_metadata,
             intrinsics: RefCell::default(),
             to_clear: Vec::new(),
             cleared: RefCell::default(),
@@ -216,9 +216,10 @@ impl<'a> Unit<'a> {
         ptx.extend(variables.remove(&None));
         for (text, span) in &module.assembly {
             let start = ptx.len();
-            ptx += &(Pledges::defused(&String::from_utf8_lossy(text)) + "\n");
+            ptx += &(String::from_utf8_lossy(text) + "\n");
             assembly.push((start..ptx.len(), *span));
         }
+        let mut metadata = ModuleMetadata::default();
         for (symbol, body) in bodies {
             let (heading, rest) = body.text.split_at(body.text.find("{\n").expect("it has a body") + 2);
             ptx += heading;
@@ -227,14 +228,15 @@ impl<'a> Unit<'a> {
             assembly.extend(
                 body.assembly.into_iter().map(|(range, span)| (range.start + shift..range.end + shift, span)),
             );
+            metadata.0.extend(body.metadata.into_iter().map(|(offset, own)| (offset + shift, own)));
             ptx += rest;
         }
         for (number, path) in (1..).zip(self.files.take()) {
             // `ptxas` takes neither escapes nor anything beyond ASCII.
             let is_plain = |it: char| (it.is_ascii_graphic() || it == ' ') && it != '"';
             let path = String::from_utf8_lossy(path).replace('\\', "/").replace(|it| !is_plain(it), "?");
-            _ = writeln!(ptx, ".file {number} \"{}\"", Pledges::defused(&path));
+            _ = writeln!(ptx, ".file {number} \"{path}\"");
         }
-        Ok(Lowered { ptx, pledges: self.pledges.map(RefCell::into_inner).unwrap_or_default(), assembly })
+        Ok(Lowered { ptx, metadata, assembly })
     }
 }

@@ -4,30 +4,35 @@ use ptx_opt_known_bits::Facts;
 use ptx_opt_known_bits::word::{MAX_WIDTH, mask};
 use smallvec::{SmallVec, smallvec};
 
-use super::scoped::Scoped;
-use crate::memo::{Known, Operands};
+use super::FactStack;
+use crate::cache::{FactsId, OperandFacts};
 use crate::op::MAX_OPERANDS;
-use crate::{Op, Site, Target, TargetOp, Value};
+use crate::{Inst, Op, Target, TargetOp, Value};
 
 /// How many operations a condition is followed back through.
 const MAX_DEPTH: u32 = 8;
 
-impl<T: Target> Scoped<'_, T> {
-    /// Goes on as if these facts held for the value, as `teacher` shows. `None` if they cannot.
-    pub fn assume(&mut self, value: Value, known: Known, teacher: Site) -> Option<()> {
-        self.here(value);
-        self.assume_within(value, known, teacher, MAX_DEPTH)
+impl<T: Target> FactStack<'_, T> {
+    /// Goes on as if a predicate had this value, as `source` shows. `None` if it cannot.
+    pub fn assume_bit(&mut self, predicate: Value, is_set: bool, source: Inst) -> Option<()> {
+        self.assume(predicate, FactsId::bit(is_set), source)
     }
 
-    fn assume_within(&mut self, value: Value, known: Known, teacher: Site, depth: u32) -> Option<()> {
-        let is_new = self.learn(value, known, Some(teacher))?;
+    /// The same for any facts about any value.
+    pub(super) fn assume(&mut self, value: Value, known: FactsId, source: Inst) -> Option<()> {
+        self.refreshed(value);
+        self.assume_within(value, known, source, MAX_DEPTH)
+    }
+
+    fn assume_within(&mut self, value: Value, known: FactsId, source: Inst, depth: u32) -> Option<()> {
+        let is_new = self.learn(value, known, Some(source))?;
         let Some((op, operands)) = self.dag.as_pure(value).filter(|_| is_new && depth > 0) else {
             return Some(());
         };
-        let before = Operands::of(operands, |operand| self.known(operand));
-        let given = self.target.memo().operands_given(op, self.known(value), before)?;
+        let before = OperandFacts::of(operands, |operand| self.known(operand));
+        let given = self.target.cache().operands_given(op, self.known(value), before)?;
         for (&operand, known) in operands.iter().zip(given.iter()) {
-            self.assume_within(operand, known, teacher, depth - 1)?;
+            self.assume_within(operand, known, source, depth - 1)?;
         }
         Some(())
     }

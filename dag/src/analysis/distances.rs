@@ -1,41 +1,41 @@
-//! How far one address lies from another, going by what holds at a site whether or not its guard passes.
+//! How far one address lies from another, going by what holds at an instruction whether or not its guard passes.
 
 use ptx_opt_known_bits::Facts;
 use rustc_hash::FxHashMap;
 
-use super::{Analysis, Note};
-use crate::{Function, Site, Target, Value};
+use super::{Analysis, ScopedFact};
+use crate::{Inst, Ssa, Target, Value};
 
 /// How many of the latest notes on a value are looked at.
 const MAX_NOTES: usize = 16;
 
 pub struct Distances<'a, T: Target> {
-    function: &'a Function<T>,
+    ssa: &'a Ssa<T>,
     analysis: &'a Analysis,
-    notes: FxHashMap<Value, Vec<&'a Note>>,
+    scoped_facts: FxHashMap<Value, Vec<&'a ScopedFact>>,
 }
 
 impl<'a, T: Target> Distances<'a, T> {
-    pub fn new(function: &'a Function<T>, analysis: &'a Analysis) -> Self {
-        let mut notes = FxHashMap::<Value, Vec<&Note>>::default();
+    pub fn new(ssa: &'a Ssa<T>, analysis: &'a Analysis) -> Self {
+        let mut scoped_facts = FxHashMap::<Value, Vec<&ScopedFact>>::default();
         // What holds under a guard is noted for that one position.
-        for note in analysis.places.notes.iter().filter(|note| note.positions.len() > 1) {
-            notes.entry(note.value).or_default().push(note);
+        for fact in analysis.flow_facts.scoped_facts.iter().filter(|fact| fact.positions.len() > 1) {
+            scoped_facts.entry(fact.value).or_default().push(fact);
         }
-        Self { function, analysis, notes }
+        Self { ssa, analysis, scoped_facts }
     }
 
-    pub fn facts(&self, site: Site, value: Value) -> Facts {
-        let (position, notes) =
-            (self.function.position(site), self.notes.get(&value).map_or(&[][..], |it| it));
-        let started = &notes[..notes.partition_point(|note| note.positions.start <= position)];
-        let holding = started.iter().rev().take(MAX_NOTES).filter(|note| note.positions.contains(&position));
-        let noted = holding.map(|note| self.analysis.places.table.get(note.known));
+    pub fn facts(&self, inst: Inst, value: Value) -> Facts {
+        let (position, scoped_facts) =
+            (self.ssa.position(inst), self.scoped_facts.get(&value).map_or(&[][..], |it| it));
+        let started = &scoped_facts[..scoped_facts.partition_point(|fact| fact.positions.start <= position)];
+        let holding = started.iter().rev().take(MAX_NOTES).filter(|fact| fact.positions.contains(&position));
+        let noted = holding.map(|fact| self.analysis.flow_facts.table.get(fact.known));
         noted.fold(self.analysis.facts.of(value), |all, more| all.meet(more).unwrap_or(all))
     }
 
     /// `to - from`, modulo their width.
-    pub fn between(&self, site: Site, from: Value, to: Value) -> Option<Facts> {
-        self.analysis.sums.difference(from, to, |value| self.facts(site, value))
+    pub fn between(&self, inst: Inst, from: Value, to: Value) -> Option<Facts> {
+        self.analysis.affine.difference(from, to, |value| self.facts(inst, value))
     }
 }

@@ -10,33 +10,33 @@ use cranelift_entity::packed_option::ReservedValue;
 use ptx_opt_known_bits::Facts;
 use ptx_opt_known_bits::word::mask;
 
-use crate::memo::{FactTable, Known, Operands};
-use crate::{Dag, NodeKind, Target, Type, Value};
+use crate::cache::{FactTable, FactsId, OperandFacts};
+use crate::{Dag, NodeKind, Target, Value, ValueType};
 use ptx_opt_cfg::index::Groups;
 
-/// For how many trips round the loops their parameters keep every bit that they can.
+/// For how many trips round the loops their phis keep every bit that they can.
 const PATIENT_TRIPS: u32 = 3;
 
-/// The loops' parameters are given up after this many recomputations for each value, on top of a base allowance. A
-/// change that moves on by one parameter on each trip would otherwise take quadratic time.
+/// The loops' phis are given up after this many recomputations for each value, on top of a base allowance. A
+/// change that moves on by one phi on each trip would otherwise take quadratic time.
 const UPDATES_PER_VALUE: usize = 16;
 const BASE_UPDATES: usize = 10_000;
 
 /// What is true of each value wherever it is computed.
 pub struct ValueFacts {
     table: Rc<FactTable>,
-    /// A chain has [`Known::reserved_value`].
-    pub(super) known: Vec<Known>,
-    /// Whether the parameters of loops were given up.
+    /// A chain has [`FactsId::reserved_value`].
+    pub(super) known: Vec<FactsId>,
+    /// Whether the phis of loops were given up.
     pub is_over_budget: bool,
 }
 
 /// Starts each loop from its entry values alone, then forgets whatever a trip round it does not preserve.
 ///
-/// A loop's parameters keep no ranges, which could grow by one each trip. So they lose knowledge one bit at a
+/// A loop's phis keep no ranges, which could grow by one each trip. So they lose knowledge one bit at a
 /// time at the slowest, and this ends.
 pub(super) fn fixpoint<T: Target>(dag: &Dag<T>, target: &T) -> ValueFacts {
-    let table = &target.memo().table;
+    let table = &target.cache().table;
     let mut facts = ValueFacts {
         table: Rc::clone(table),
         known: Vec::with_capacity(2 * dag.value_count()),
@@ -46,13 +46,12 @@ pub(super) fn fixpoint<T: Target>(dag: &Dag<T>, target: &T) -> ValueFacts {
     for value in dag.values() {
         let node = dag.node(value);
         let known = match dag.kind(node) {
-            _ if dag.type_of(value) == Type::Chain => Known::reserved_value(),
-            NodeKind::Parameter(_) => {
-                let arguments = dag.operands(node).iter().copied();
+            _ if dag.type_of(value) == ValueType::Chain => FactsId::reserved_value(),
+            NodeKind::Phi(_) => {
+                let incoming = dag.operands(node).iter().copied();
                 back_edges
-                    .extend(arguments.clone().filter(|&later| later > value).map(|later| (later, value)));
-                let known =
-                    arguments.filter(|&earlier| earlier < value).map(|argument| facts.known(argument));
+                    .extend(incoming.clone().filter(|&later| later > value).map(|later| (later, value)));
+                let known = incoming.filter(|&earlier| earlier < value).map(|argument| facts.known(argument));
                 known.reduce(|a, b| table.join(a, b)).expect("a block comes after one of its predecessors")
             }
             _ => facts.compute(dag, target, value),
@@ -74,26 +73,26 @@ impl ValueFacts {
     }
 
     #[inline]
-    pub(crate) fn known(&self, value: Value) -> Known {
+    pub(crate) fn known(&self, value: Value) -> FactsId {
         self.known[value.index()]
     }
 
     /// Returns whether that is a change.
-    fn set(&mut self, value: Value, known: Known) -> bool {
+    fn set(&mut self, value: Value, known: FactsId) -> bool {
         std::mem::replace(&mut self.known[value.index()], known) != known
     }
 
-    /// Covers the nodes that were added since the analysis, none of which is a parameter.
+    /// Covers the nodes that were added since the analysis, none of which is a phi.
     pub fn extend<T: Target>(&mut self, dag: &Dag<T>, target: &T) {
         for value in dag.values().skip(self.known.len()) {
             self.known.push(self.compute(dag, target, value));
         }
     }
 
-    /// Takes better facts for parameters, and passes them on to the pure nodes that follow from them.
-    pub(super) fn sharpen<T: Target>(&mut self, dag: &Dag<T>, target: &T, parameters: &[(Value, Known)]) {
+    /// Takes better facts for phis, and passes them on to the pure nodes that follow from them.
+    pub(super) fn sharpen<T: Target>(&mut self, dag: &Dag<T>, target: &T, phis: &[(Value, FactsId)]) {
         let mut changed = vec![false; dag.value_count()];
-        for &(value, known) in parameters {
+        for &(value, known) in phis {
             changed[value.index()] = self.set(value, known);
         }
         for value in dag.values().skip(changed.iter().position(|&it| it).unwrap_or(changed.len())) {
@@ -105,9 +104,9 @@ impl ValueFacts {
         }
     }
 
-    fn compute<T: Target>(&self, dag: &Dag<T>, target: &T, value: Value) -> Known {
+    fn compute<T: Target>(&self, dag: &Dag<T>, target: &T, value: Value) -> FactsId {
         let (node, width) = (dag.node(value), dag.width(value));
-        self.table.number(match dag.kind(node) {
+        self.table.intern(match dag.kind(node) {
             NodeKind::Constant(bits) => Facts::constant(width, *bits),
             NodeKind::Input(input) => target.input_facts(*input, width),
             NodeKind::Unknown => Facts::unknown(width),
@@ -116,13 +115,13 @@ impl ValueFacts {
                 target.effect_facts(effect, dag.result_number(value), width, operand)
             }
             NodeKind::Pure(op) => {
-                return target.memo().result(
+                return target.cache().result(
                     *op,
                     width,
-                    Operands::of(dag.operands(node), |it| self.known(it)),
+                    OperandFacts::of(dag.operands(node), |it| self.known(it)),
                 );
             }
-            NodeKind::Parameter(_) => unreachable!("a parameter is the join of its arguments"),
+            NodeKind::Phi(_) => unreachable!("a phi is the join of its incoming values"),
         })
     }
 }
@@ -149,7 +148,7 @@ impl<'a, T: Target> Fixpoint<'a, T> {
                 NodeKind::Effect(_) => continue,
                 _ => dag.operands(node),
             };
-            for user in dag.results(node).filter(|&user| dag.type_of(user) != Type::Chain) {
+            for user in dag.results(node).filter(|&user| dag.type_of(user) != ValueType::Chain) {
                 edges.extend(followed.iter().map(|&operand| (operand, user)));
             }
         }
@@ -168,8 +167,8 @@ impl<'a, T: Target> Fixpoint<'a, T> {
     }
 
     fn run(mut self, back_edges: &[(Value, Value)]) {
-        for &(argument, parameter) in back_edges {
-            self.notify(argument, parameter);
+        for &(argument, phi) in back_edges {
+            self.notify(argument, phi);
         }
         let mut budget = BASE_UPDATES + UPDATES_PER_VALUE * self.dag.value_count();
         while !self.next_sweep.is_empty() {
@@ -181,7 +180,7 @@ impl<'a, T: Target> Fixpoint<'a, T> {
             while let Some(Reverse(value)) = self.this_sweep.pop() {
                 self.queued.set(value.index(), false);
                 budget = budget.saturating_sub(1);
-                if !self.is_parameter(value) {
+                if !self.is_phi(value) {
                     let recomputed = self.facts.compute(self.dag, self.target, value);
                     if !self.facts.set(value, recomputed) {
                         continue;
@@ -194,34 +193,34 @@ impl<'a, T: Target> Fixpoint<'a, T> {
         }
     }
 
-    /// Nothing that comes round a loop can change a parameter after this, so the next sweep is the last.
+    /// Nothing that comes round a loop can change a phi after this, so the next sweep is the last.
     fn give_up(&mut self, back_edges: &[(Value, Value)]) {
         self.facts.is_over_budget = true;
-        for &(_, parameter) in back_edges {
-            let unknown = self.facts.table.number(Facts::unknown(self.dag.width(parameter)));
-            self.facts.set(parameter, unknown);
-            if !self.queued.replace(parameter.index(), true) {
-                self.next_sweep.push(Reverse(parameter));
+        for &(_, phi) in back_edges {
+            let unknown = self.facts.table.intern(Facts::unknown(self.dag.width(phi)));
+            self.facts.set(phi, unknown);
+            if !self.queued.replace(phi.index(), true) {
+                self.next_sweep.push(Reverse(phi));
             }
         }
     }
 
     fn notify(&mut self, changed: Value, user: Value) {
-        // Joining in the one changed argument keeps a block with very many predecessors linear.
-        if self.is_parameter(user) {
-            let (table, known) = (&self.target.memo().table, self.facts.known(user));
+        // Joining in the one changed incoming value keeps a block with very many predecessors linear.
+        if self.is_phi(user) {
+            let (table, known) = (&self.target.cache().table, self.facts.known(user));
             let joined = table.join(known, self.facts.known(changed));
             if joined == known {
                 return;
             }
             let is_round_trip = changed > user;
             let kept =
-                is_round_trip.then(|| table.number(self.kept_bits(table.get(known), table.get(joined))));
+                is_round_trip.then(|| table.intern(self.kept_bits(table.get(known), table.get(joined))));
             self.facts.set(user, kept.unwrap_or(joined));
         }
         if !self.queued.replace(user.index(), true) {
-            // A value that a loop hands from one parameter to the next need not wait for a trip each time.
-            if user > changed || self.are_parameters_of_one_block(changed, user) {
+            // A value that a loop hands from one phi to the next need not wait for a trip each time.
+            if user > changed || self.are_phis_of_one_block(changed, user) {
                 self.this_sweep.push(Reverse(user))
             } else {
                 self.next_sweep.push(Reverse(user))
@@ -240,12 +239,12 @@ impl<'a, T: Target> Fixpoint<'a, T> {
         Facts::from_masks(new.width(), new.zeros() & kept, new.ones() & kept)
     }
 
-    fn are_parameters_of_one_block(&self, a: Value, b: Value) -> bool {
+    fn are_phis_of_one_block(&self, a: Value, b: Value) -> bool {
         let [a, b] = [a, b].map(|value| self.dag.kind(self.dag.node(value)));
-        matches!((a, b), (NodeKind::Parameter(block), NodeKind::Parameter(same)) if block == same)
+        matches!((a, b), (NodeKind::Phi(block), NodeKind::Phi(same)) if block == same)
     }
 
-    fn is_parameter(&self, value: Value) -> bool {
-        matches!(self.dag.kind(self.dag.node(value)), NodeKind::Parameter(_))
+    fn is_phi(&self, value: Value) -> bool {
+        matches!(self.dag.kind(self.dag.node(value)), NodeKind::Phi(_))
     }
 }

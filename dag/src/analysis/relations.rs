@@ -3,8 +3,8 @@
 
 use ptx_opt_known_bits::Facts;
 
-use super::scoped::Scoped;
-use crate::memo::Known;
+use super::FactStack;
+use crate::cache::FactsId;
 use crate::{NodeKind, Op, Target, Value};
 
 /// How one value compares with another.
@@ -16,13 +16,13 @@ enum Order {
     Greater,
 }
 
-impl<T: Target> Scoped<'_, T> {
+impl<T: Target> FactStack<'_, T> {
     /// What the order of its operands says about a result.
     #[inline]
-    pub fn by_order(&self, op: Op<T::Op>, operands: &[Value]) -> Option<Known> {
+    pub(super) fn by_order(&self, op: Op<T::Op>, operands: &[Value]) -> Option<FactsId> {
         match (op, operands) {
             (Op::Ult | Op::Slt | Op::Eq | Op::Sub | Op::UDiv | Op::SDiv, &[a, b]) => {
-                Some(self.table.number(self.ordered_result(op, a, b)?))
+                Some(self.table.intern(self.ordered_result(op, a, b)?))
             }
             _ => None,
         }
@@ -65,7 +65,7 @@ impl<T: Target> Scoped<'_, T> {
     }
 
     /// The operand that a value equals, because of how its operands compare.
-    pub fn chosen_operand(&self, value: Value) -> Option<Value> {
+    pub(super) fn chosen_operand(&self, value: Value) -> Option<Value> {
         let (op, &[a, b]) = self.dag.as_pure(value)? else { return None };
         let first_is_least = |signed| Some(matches!(self.order(a, b, signed)?, Order::Less | Order::AtMost));
         match op {

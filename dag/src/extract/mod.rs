@@ -1,31 +1,34 @@
-//! Chooses among equal expressions.
+//! Instruction selection: extraction from the e-graph, against the original program.
 //!
-//! It starts from the original program and keeps a local edit only if the whole function gets cheaper. So
-//! shared work is priced once, and a tie leaves the original alone. Work in a loop counts several times.
+//! It starts from the original instructions and keeps a local edit only if the whole function gets cheaper, with each
+//! instruction weighted by the frequency of its block. So shared work is priced once, and a tie leaves the original
+//! alone. Reading an available value instead of computing it again is common subexpression elimination, and what is
+//! left without users is dead code.
 
-mod forms;
-mod holders;
-mod ledger;
-mod live_ranges;
-mod plan;
+mod available;
+mod candidates;
+mod running_cost;
+mod selection;
 mod tiling;
 
-use smallvec::SmallVec;
+use std::cell::OnceCell;
+use std::rc::Rc;
 
-use self::forms::Forms;
-use self::holders::Holders;
-use self::ledger::{Edit, Ledger};
-use self::live_ranges::LiveRanges;
-use self::plan::{Cost, Item};
-pub use self::plan::{Form, Plan, Replacement, Source};
+use smallvec::{SmallVec, smallvec};
+
+use self::available::AvailableValues;
+use self::candidates::{Candidates, InsertionPoint};
+use self::running_cost::{Choice, Choices, RunningCost};
+use self::selection::{Cost, Item};
+pub use self::selection::{Form, Replacement, Selection, Source};
 use crate::op::MAX_OPERANDS;
 use crate::{
-    Class, Def, ENode, Equalities, Function, Nesting, Op, Origin, Places, Read, Register, Site, Target,
-    TargetOp, Treatment,
+    Class, Def, ENode, Equalities, FlowFacts, Inst, Liveness, Loops, Op, Purity, Register, Ssa, Target,
+    TargetOp, Use,
 };
 
-/// The most readers that are rewritten together to free the instruction they share: four lanes of a word.
-const MAX_SHARING_READERS: usize = 4;
+/// The most users that are rewritten together to free the instruction they share: four lanes of a word.
+const MAX_SHARING_USERS: usize = 4;
 
 /// One instruction that computes a node, and perhaps some of its operands too.
 pub struct Tile<I> {
@@ -54,162 +57,177 @@ pub trait Selector<O: TargetOp> {
     fn has_shortcut(&self, op: Op<O>, node: &ENode<O>) -> bool;
 
     /// Whether an instruction that computes nothing new still saves work, by what it shows the assembler.
-    fn is_hint(&self, site: Site) -> bool;
+    fn is_hint(&self, inst: Inst) -> bool;
 
     /// What an original instruction costs.
-    fn cost(&self, site: Site) -> u32;
+    fn cost(&self, inst: Inst) -> u32;
 
-    /// What a tile costs when it writes a def, whose readers may be able to do its work along the way.
+    /// What a tile costs when it writes a def, whose users may be able to do its work along the way.
     fn cost_into(&self, def: Def, tile: &Tile<Self::Instruction>) -> u32;
 
     /// Whether an instruction can copy a register, or take a constant, of this width.
     fn can_copy(&self, width: u32) -> bool;
 
-    /// Whether an instruction at `site` can refer to the register.
-    fn can_name(&self, register: Register, site: Site) -> bool;
+    /// Whether an instruction at `inst` can refer to the register.
+    fn can_name(&self, register: Register, inst: Inst) -> bool;
 
-    /// Whether a copy of a register that `site` writes can follow that site.
-    fn can_save(&self, register: Register, site: Site) -> bool;
+    /// Whether a copy of a register that `inst` writes can follow that instruction.
+    fn can_save(&self, register: Register, inst: Inst) -> bool;
 
     /// Whether an existing operand can become this register, which has the operand's width.
-    fn accepts_register(&self, read: Read, register: Register) -> bool;
+    fn accepts_register(&self, used: Use, register: Register) -> bool;
 
     /// Whether an existing operand can become this constant.
-    fn accepts_constant(&self, read: Read, bits: u128) -> bool;
+    fn accepts_constant(&self, used: Use, bits: u64) -> bool;
 
     /// Whether an existing operand is an address that can have this much more added to it.
-    fn accepts_displacement(&self, read: Read, offset: i32) -> bool;
+    fn accepts_displacement(&self, used: Use, offset: i32) -> bool;
 }
 
-/// Plans the edits that make `function` cheaper.
+/// Selects the edits that make a function cheaper.
 pub fn extract<'f, T: Target, S: Selector<T::Op>>(
-    function: &'f Function<T>,
+    ssa: &'f Ssa<T>,
     equalities: &Equalities<T::Op>,
-    places: &Places,
+    flow_facts: &FlowFacts,
+    loops: &Loops,
     selector: &S,
-) -> Plan<'f, T, S::Instruction> {
-    let nesting = Nesting::of(function);
-    let forms = Forms {
-        function,
+) -> Selection<'f, T, S::Instruction> {
+    let candidates = Candidates {
+        ssa,
         equalities,
-        places,
+        flow_facts,
         selector,
-        holders: Holders::new(function, equalities),
-        nesting: nesting.as_ref(),
-        live_ranges: nesting.as_ref().map(|nesting| LiveRanges::new(function, nesting)),
+        available: AvailableValues::new(ssa, equalities),
+        frequencies: &loops.frequencies,
+        liveness: (!loops.forest.is_empty()).then(|| Liveness::new(ssa, &loops.forest)),
+        tile_cache: std::iter::repeat_with(OnceCell::new).take(equalities.id_count()).collect(),
     };
-    let ledger = Ledger::new(Plan::empty(function), |site| selector.cost(site) * forms.frequency(site));
-    let mut search = Search { function, forms, ledger };
+    let cost = |inst| selector.cost(inst) * candidates.weight(inst);
+    let running_cost = RunningCost::new(Selection::empty(ssa), cost);
+    let mut search = Search { ssa, candidates, running_cost, options: Vec::new() };
 
     let mut unimproved = Vec::new();
-    for &site in function.sites() {
-        if search.is_candidate(site) && !search.improve(site) {
-            unimproved.push(site);
+    for &inst in ssa.insts() {
+        if search.is_candidate(inst) && !search.improve(inst) {
+            unimproved.push(inst);
         }
     }
-    for site in unimproved {
-        for read in function.reads_of(site) {
-            search.free_shared_operand(site, read);
+    let mut is_tried = vec![false; ssa.defs().len()];
+    for inst in unimproved {
+        for used in ssa.uses_of(inst) {
+            if let Source::Home(shared) = search.running_cost.selection.source(used)
+                && search.running_cost.is_needed(Item::Inst(inst))
+                && !std::mem::replace(&mut is_tried[shared.as_u32() as usize], true)
+            {
+                search.free_shared_operand(shared);
+            }
         }
     }
     // Counting references cannot free a dead loop, which refers to itself.
-    search.ledger.plan.update_liveness();
-    search.ledger.plan
+    search.running_cost.selection.update_liveness();
+    search.running_cost.selection
 }
 
 struct Search<'f, 'a, T: Target, S: Selector<T::Op>> {
-    function: &'f Function<T>,
-    forms: Forms<'a, T, S>,
-    ledger: Ledger<'f, T, S::Instruction>,
+    ssa: &'f Ssa<T>,
+    candidates: Candidates<'a, T, S>,
+    running_cost: RunningCost<'f, T, S::Instruction>,
+    /// The ways to get the def at hand.
+    options: Vec<Choices<S::Instruction>>,
 }
 
 impl<T: Target, S: Selector<T::Op>> Search<'_, '_, T, S> {
-    fn is_candidate(&self, site: Site) -> bool {
-        let (data, defs) = (self.function.site(site), self.function.defs_of(site));
+    fn is_candidate(&self, inst: Inst) -> bool {
+        let defs = self.ssa.defs_of(inst);
         // Of several replacements under one guard, the first could overwrite that guard.
-        let replaceable = data.treatment == Treatment::Free && (data.guard.is_none() || defs.len() == 1);
-        let mut needed = defs.filter(|&def| self.ledger.is_needed(Item::Def(def)));
-        replaceable
-            && self.ledger.is_needed(Item::Site(site))
-            && !self.forms.selector.is_hint(site)
-            && needed.all(|def| self.forms.has_alternative(def, site))
+        let is_replaceable = self.ssa.is_pure(inst) && (self.ssa.guard(inst).is_none() || defs.len() == 1);
+        let mut needed = defs.filter(|&def| self.running_cost.is_needed(Item::Def(def)));
+        is_replaceable
+            && self.running_cost.is_needed(Item::Inst(inst))
+            && needed.all(|def| self.candidates.has_alternative(def, inst))
+            && !self.candidates.selector.is_hint(inst)
     }
 
-    fn improve(&mut self, site: Site) -> bool {
-        // While one result keeps the site alive, its operand looks free to the others. So try without it first.
-        let operand = self.function.reads_of(site).next().filter(|_| self.function.defs_of(site).len() > 1);
-        let without_operand = operand.and_then(|read| match self.ledger.plan.source(read) {
-            Source::Home(def) => Some(Some(def)),
-            _ => None,
-        });
-        without_operand.into_iter().chain([None]).any(|avoided| {
-            let before = self.ledger.checkpoint();
-            self.do_without(site, avoided);
-            self.ledger.keep_if_cheaper(before)
+    fn improve(&mut self, inst: Inst) -> bool {
+        // While one result keeps the instruction alive, its operand looks free to the others. So try without it first.
+        if self.ssa.defs_of(inst).len() > 1
+            && let Some(operand) = self.ssa.uses_of(inst).next()
+            && let Source::Home(avoided) = self.running_cost.selection.source(operand)
+            && self.try_without(&[inst], Some(avoided))
+        {
+            return true;
+        }
+        self.try_without(&[inst], None)
+    }
+
+    /// An instruction with several users is freed only once all of them stop reading it, although no
+    /// single one gains from that.
+    fn free_shared_operand(&mut self, shared: Def) {
+        let users = self.ssa.users(shared);
+        if !(2..=MAX_SHARING_USERS).contains(&users.len())
+            || !self.ssa.defining_inst(shared).is_some_and(|inst| self.ssa.is_pure(inst))
+        {
+            return;
+        }
+        let mut needed =
+            SmallVec::<[Inst; MAX_SHARING_USERS]>::from_iter(users.iter().map(|&(user, _)| user));
+        needed.retain(|&mut user| self.running_cost.is_needed(Item::Inst(user)));
+        needed.dedup();
+        if needed.iter().all(|&user| self.is_candidate(user)) {
+            self.try_without(&needed, Some(shared));
+        }
+    }
+
+    /// Gets each needed result of these instructions in the best other way, and keeps that if all of it pays.
+    fn try_without(&mut self, insts: &[Inst], avoided: Option<Def>) -> bool {
+        let ssa = self.ssa;
+        let before = self.running_cost.checkpoint();
+        let defs = || insts.iter().flat_map(|&inst| ssa.defs_of(inst).map(move |def| (def, inst)));
+        let mut budget = None;
+        for (def, inst) in defs() {
+            if !self.running_cost.is_needed(Item::Def(def)) {
+                continue;
+            }
+            let redirections = self.redirections(def, inst);
+            self.options.clear();
+            if !redirections.as_ref().is_some_and(|choices| self.are_free(choices)) {
+                let budget =
+                    *budget.get_or_insert_with(|| self.running_cost.cone_cost(defs().map(|(def, _)| def)));
+                let point = InsertionPoint { inst, avoided, budget };
+                self.candidates.for_each_replacement(&self.running_cost, def, point, |replacement| {
+                    self.options.push(smallvec![Choice::Replace(def, Some(Rc::new(replacement)))]);
+                });
+            }
+            // After a first choice, the cone would no longer show all that can be gained.
+            budget.get_or_insert(Cost::UNLIMITED);
+            self.options.extend(redirections);
+            self.running_cost.make_cheapest(&self.options);
+        }
+        self.running_cost.keep_if_cheaper(before)
+    }
+
+    fn are_free(&self, choices: &[Choice<S::Instruction>]) -> bool {
+        choices.iter().all(|choice| match *choice {
+            Choice::Redirect(_, _, Some(source)) => self.running_cost.price(source) == Some(Cost::default()),
+            _ => false,
         })
     }
 
-    /// An instruction with several readers is freed only once all of them stop reading it, although no
-    /// single one gains from that.
-    fn free_shared_operand(&mut self, site: Site, read: Read) {
-        let Source::Home(shared) = self.ledger.plan.source(read) else { return };
-        let Origin::Site(origin) = self.function.def(shared).origin else { return };
-        let readers = self.function.readers(shared);
-        let worth_trying = self.function.site(origin).treatment == Treatment::Free
-            && (2..=MAX_SHARING_READERS).contains(&readers.len())
-            && self.ledger.is_needed(Item::Site(site))
-            && readers
-                .iter()
-                .all(|&(reader, _)| !self.ledger.is_needed(Item::Site(reader)) || self.is_candidate(reader));
-        if worth_trying {
-            let before = self.ledger.checkpoint();
-            for &(reader, _) in readers {
-                if self.is_candidate(reader) {
-                    self.do_without(reader, Some(shared));
-                }
-            }
-            self.ledger.keep_if_cheaper(before);
-        }
-    }
-
-    /// Gets each needed result of a site in the best other way, even if that is worse.
-    fn do_without(&mut self, site: Site, avoided: Option<Def>) {
-        for def in self.function.defs_of(site) {
-            if !self.ledger.is_needed(Item::Def(def)) {
-                continue;
-            }
-            let redirections = self.redirections(def, site);
-            let is_free = |edit: &Edit<_>| match edit {
-                Edit::Redirect(_, _, Some(source)) => self.ledger.price(*source) == Some(Cost::default()),
-                _ => false,
-            };
-            let mut options = Vec::new();
-            if !redirections.as_ref().is_some_and(|edits| edits.iter().all(is_free)) {
-                let replacements = self.forms.replacements(&self.ledger, (def, site), avoided);
-                options.extend(
-                    replacements.into_iter().map(|replacement| vec![Edit::Replace(def, Some(replacement))]),
-                );
-            }
-            options.extend(redirections);
-            self.ledger.apply_cheapest(options);
-        }
-    }
-
-    /// Edits that point every reader of a def elsewhere. The def costs the same while one is left.
-    fn redirections(&self, def: Def, site: Site) -> Option<Vec<Edit<S::Instruction>>> {
-        let mut edits = Vec::new();
-        for &(reader, read) in self.function.readers(def) {
-            if !self.ledger.is_needed(Item::Site(reader))
-                || self.ledger.plan.source(read) != Source::Home(def)
+    /// Choices that point every user of a def elsewhere. The def costs the same while one is left.
+    fn redirections(&self, def: Def, inst: Inst) -> Option<Choices<S::Instruction>> {
+        let mut choices = Choices::new();
+        for &(user, used) in self.ssa.users(def) {
+            if !self.running_cost.is_needed(Item::Inst(user))
+                || self.running_cost.selection.source(used) != Source::Home(def)
             {
                 continue;
             }
-            if self.function.site(reader).treatment == Treatment::Frozen {
+            if self.ssa.purity(user) == Purity::Pinned {
                 return None;
             }
-            let source = self.forms.stand_in(&self.ledger, (def, site), (reader, read))?;
-            edits.push(Edit::Redirect(reader, read, Some(source)));
+            let source = self.candidates.stand_in(&self.running_cost, (def, inst), (user, used))?;
+            choices.push(Choice::Redirect(user, used, Some(source)));
         }
-        (edits.len() == self.ledger.references(Item::Def(def)) as usize).then_some(edits)
+        (choices.len() == self.running_cost.references(Item::Def(def)) as usize).then_some(choices)
     }
 }

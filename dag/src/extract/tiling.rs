@@ -1,10 +1,10 @@
-//! Covers a class with new instructions, down to values that registers already hold.
+//! Covers a class with new instructions, down to values that registers already hold, as a tree-pattern selector does.
 
 use smallvec::SmallVec;
 
-use super::forms::{Forms, Place};
-use super::ledger::Ledger;
-use super::plan::{Cost, Form};
+use super::candidates::{Candidates, InsertionPoint};
+use super::running_cost::RunningCost;
+use super::selection::{Cost, Form};
 use super::{Selector, Tile, TileOperand};
 use crate::op::MAX_OPERANDS;
 use crate::{Class, Def, Target};
@@ -24,58 +24,73 @@ pub(super) struct Priced<I> {
 }
 
 pub(super) struct Tiling<'a, T: Target, S: Selector<T::Op>> {
-    forms: &'a Forms<'a, T, S>,
-    ledger: &'a Ledger<'a, T, S::Instruction>,
-    place: Place,
+    candidates: &'a Candidates<'a, T, S>,
+    running_cost: &'a RunningCost<'a, T, S::Instruction>,
+    point: InsertionPoint,
+    weight: u32,
     /// While a class is being tiled, its entry is what registers hold, so that a cycle ends there.
-    cheapest: Vec<(Class, Option<Priced<S::Instruction>>)>,
+    cheapest: SmallVec<[(Class, Option<Priced<S::Instruction>>); 4]>,
 }
 
 impl<'a, T: Target, S: Selector<T::Op>> Tiling<'a, T, S> {
-    pub fn new(forms: &'a Forms<'a, T, S>, ledger: &'a Ledger<'a, T, S::Instruction>, place: Place) -> Self {
-        Self { forms, ledger, place, cheapest: Vec::new() }
-    }
-
-    /// Each instruction that could write a class to a def's register, with its cheapest operands.
-    pub fn roots(&mut self, class: Class, def: Def) -> Vec<Priced<S::Instruction>> {
-        if self.cheapest.iter().all(|known| known.0 != class) {
-            self.cheapest.push((class, self.held(class)));
+    pub fn new(
+        candidates: &'a Candidates<'a, T, S>,
+        running_cost: &'a RunningCost<'a, T, S::Instruction>,
+        point: InsertionPoint,
+    ) -> Self {
+        Self {
+            candidates,
+            running_cost,
+            point,
+            weight: candidates.weight(point.inst),
+            cheapest: SmallVec::new(),
         }
-        let selector = self.forms.selector;
-        let tiles = self.tiles(class).into_iter();
-        tiles.filter_map(|tile| self.priced(Tile { cost: selector.cost_into(def, &tile), ..tile })).collect()
     }
 
-    fn tiles(&self, class: Class) -> Vec<Tile<S::Instruction>> {
-        let mut tiles = Vec::new();
-        for (op, node) in self.forms.equalities.definitions(class) {
-            self.forms.selector.tiles(op, node, &mut tiles);
+    /// Visits each instruction that could write a class to a def's register, with its cheapest operands.
+    pub fn for_each_root(&mut self, class: Class, def: Def, mut visit: impl FnMut(Priced<S::Instruction>)) {
+        for tile in self.candidates.tiles(class) {
+            let cost = self.candidates.selector.cost_into(def, tile);
+            if Cost::line(cost * self.weight) >= self.point.budget {
+                continue;
+            }
+            if self.cheapest.iter().all(|known| known.0 != class) {
+                self.cheapest.push((class, self.available(class)));
+            }
+            self.priced(tile, cost).into_iter().for_each(&mut visit);
         }
-        tiles
     }
 
-    fn priced(&mut self, tile: Tile<S::Instruction>) -> Option<Priced<S::Instruction>> {
-        let Tile { instruction, width, operands: wanted, cost } = tile;
-        let mut own = Cost::line(cost * self.forms.frequency(self.place.site));
+    fn priced(&mut self, tile: &Tile<S::Instruction>, cost: u32) -> Option<Priced<S::Instruction>> {
+        let mut own = Cost::line(cost * self.weight);
         let mut price = own;
         let mut operands = SmallVec::<[_; MAX_OPERANDS]>::new();
-        for operand in wanted {
+        for operand in &tile.operands {
+            if price >= self.point.budget {
+                return None;
+            }
             let operand = match operand {
-                TileOperand::Class(class) => self.operand(class)?,
-                TileOperand::Tile(tile) => self.priced(*tile)?,
+                TileOperand::Class(class) => self.operand(*class)?,
+                TileOperand::Tile(inner) => self.priced(inner, inner.cost)?,
             };
-            (own, price) = (own.plus(1, operand.own), price.plus(1, operand.price));
+            own = own + operand.own;
+            price = price + operand.price;
             operands.push(operand.form);
         }
-        (own.lines <= MAX_LINES).then(|| Priced {
-            form: Form::Instruction { instruction, width, operands: operands.into_iter().collect() },
-            own,
-            price,
-        })
+        if own.lines > MAX_LINES || own >= self.point.budget {
+            return None;
+        }
+        let form = Form::Instruction {
+            instruction: tile.instruction.clone(),
+            width: tile.width,
+            operands: operands[..].into(),
+        };
+        Some(Priced { form, own, price })
     }
 
-    fn held(&self, class: Class) -> Option<Priced<S::Instruction>> {
-        let (source, price) = self.ledger.cheapest_source(self.forms.sources(class, self.place))?;
+    fn available(&self, class: Class) -> Option<Priced<S::Instruction>> {
+        let (source, price) =
+            self.running_cost.cheapest_source(&self.candidates.sources(class, self.point))?;
         Some(Priced { form: Form::Source(source), own: Cost::default(), price })
     }
 
@@ -83,14 +98,19 @@ impl<'a, T: Target, S: Selector<T::Op>> Tiling<'a, T, S> {
         if let Some((_, known)) = self.cheapest.iter().find(|known| known.0 == class) {
             return known.clone();
         }
-        let held = self.held(class);
-        if self.cheapest.len() >= MAX_CLASSES || held.as_ref().is_some_and(|held| held.price.machine == 0) {
-            return held;
+        let mut cheapest = self.available(class);
+        if self.cheapest.len() >= MAX_CLASSES || cheapest.as_ref().is_some_and(|it| it.price.machine == 0) {
+            return cheapest;
         }
         let entry = self.cheapest.len();
-        self.cheapest.push((class, held.clone()));
-        let tiled = self.tiles(class).into_iter().filter_map(|tile| self.priced(tile));
-        let cheapest = held.into_iter().chain(tiled).min_by_key(|priced| priced.price);
+        self.cheapest.push((class, cheapest.clone()));
+        for tile in self.candidates.tiles(class) {
+            if let Some(tiled) = self.priced(tile, tile.cost)
+                && cheapest.as_ref().is_none_or(|best| tiled.price < best.price)
+            {
+                cheapest = Some(tiled);
+            }
+        }
         self.cheapest[entry].1 = cheapest.clone();
         cheapest
     }

@@ -2,10 +2,12 @@
 
 use ptx_opt_known_bits::Facts;
 
-use super::egraph::{Class, EGraph, ENode, Term, add_constant, definitions, facts, kinds, op_facts, summary};
-use crate::memo::{Known, Operands};
+use super::egraph::{Class, EGraph, ENode, Term, add_constant, definitions, facts, op_facts, summary};
+use crate::cache::{FactsId, OperandFacts};
 use crate::op::MAX_OPERANDS;
-use crate::rules::{Builder, Expression, MAX_VARIABLES, Pattern, RESULT, Rooted, Rule, Variable, WIDTHS};
+use crate::rules::{
+    Builder, Expression, MAX_VARIABLES, Pattern, RESULT, Rooted, Rule, Variable, WIDTHS, kinds,
+};
 use crate::{Op, TargetOp};
 
 #[derive(Clone, Copy, Default)]
@@ -23,29 +25,29 @@ impl Bindings {
 
 /// Better facts for some classes, which hold at one place.
 #[derive(Default)]
-pub(super) struct LocalFacts(Vec<Option<Known>>);
+pub(super) struct LocalFacts(Vec<Option<FactsId>>);
 
 impl LocalFacts {
-    pub fn get(&self, class: Class) -> Option<Known> {
+    pub fn get(&self, class: Class) -> Option<FactsId> {
         self.0.get(usize::from(class)).copied().flatten()
     }
 
     /// Returns what was there.
-    pub fn set(&mut self, class: Class, known: Option<Known>) -> Option<Known> {
+    pub fn set(&mut self, class: Class, known: Option<FactsId>) -> Option<FactsId> {
         self.0.resize(self.0.len().max(usize::from(class) + 1), None);
         std::mem::replace(&mut self.0[usize::from(class)], known)
     }
 }
 
 #[inline]
-pub(super) fn known_at<O: TargetOp>(egraph: &EGraph<O>, local: &LocalFacts, class: Class) -> Known {
+pub(super) fn known_at<O: TargetOp>(egraph: &EGraph<O>, local: &LocalFacts, class: Class) -> FactsId {
     let (class, everywhere) = (egraph.find(class), summary(egraph, class).known);
-    local.get(class).and_then(|here| egraph.analysis.memo.table.meet(here, everywhere)).unwrap_or(everywhere)
+    local.get(class).and_then(|here| egraph.analysis.cache.table.meet(here, everywhere)).unwrap_or(everywhere)
 }
 
 #[inline]
 pub(super) fn facts_at<O: TargetOp>(egraph: &EGraph<O>, local: &LocalFacts, class: Class) -> Facts {
-    egraph.analysis.memo.table.get(known_at(egraph, local, class))
+    egraph.analysis.cache.table.get(known_at(egraph, local, class))
 }
 
 /// One bit for each of the rules that is worth matching against `node`, a member of `class`.
@@ -67,9 +69,9 @@ pub(super) fn screen<O: TargetOp>(
             .iter()
             .fold(repeats, |bits, &earlier| bits << 1 | u32::from(earlier == operand));
     }
-    let operands = Operands::of(&classes[..node.operands().len()], |it| known_at(egraph, local, it));
+    let operands = OperandFacts::of(&classes[..node.operands().len()], |it| known_at(egraph, local, it));
     let question = (rules.address(), known_at(egraph, local, class), repeats, operands);
-    let (flat, deep) = egraph.analysis.memo.screening(question, || {
+    let (flat, deep) = egraph.analysis.cache.screening(question, || {
         let matches =
             |rule: &Rule<O>| rule.may_match(kinds) && find_match(egraph, local, rule, node, class).is_some();
         (rules.mask(|rule| rule.is_flat() && matches(rule)), rules.mask(|rule| !rule.is_flat()))
@@ -174,12 +176,12 @@ impl<O: TargetOp> Builder<O> for Adder<'_, O> {
 
     fn computed(&mut self, expression: &Expression, width: u32) -> Class {
         let bits = expression.evaluate(&|variable| facts_at(self.egraph, self.local, self.bound(variable)));
-        add_constant(self.egraph, self.egraph.analysis.memo.table.number(Facts::constant(width, bits)))
+        add_constant(self.egraph, self.egraph.analysis.cache.table.intern(Facts::constant(width, bits)))
     }
 
     fn op(&mut self, op: Op<O>, width: u32, operands: &[Class]) -> Class {
         let known = op_facts(self.egraph, op, width, operands);
-        if self.egraph.analysis.memo.table.is_constant(known) {
+        if self.egraph.analysis.cache.table.is_constant(known) {
             return add_constant(self.egraph, known);
         }
         self.egraph.add(ENode::new(Term::Op(op), width, operands))

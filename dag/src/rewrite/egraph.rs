@@ -1,15 +1,15 @@
 //! The e-graph's language, and known bits as its analysis.
 
-use std::hash::{BuildHasher, Hash, Hasher};
+use std::hash::{Hash, Hasher};
 use std::rc::Rc;
 
 use egg::{Analysis, DidMerge, Language};
 use ptx_opt_known_bits::Facts;
-use rustc_hash::FxBuildHasher;
 
-use crate::memo::{Known, Operands};
+use crate::cache::{FactsId, OperandFacts};
 use crate::op::MAX_OPERANDS;
-use crate::{Memo, Op, TargetOp, Value};
+use crate::rules::kinds;
+use crate::{FactCache, Op, TargetOp, Value};
 
 /// A set of expressions that have the same value wherever they are computed.
 pub type Class = egg::Id;
@@ -23,7 +23,7 @@ const NODES_PER_CLASS: usize = 8;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(super) enum Term<O> {
     /// The facts of a constant say all about it.
-    Constant(Known),
+    Constant(FactsId),
     /// A DAG value that is not a pure function of others.
     Leaf(Value),
     Op(Op<O>),
@@ -84,28 +84,18 @@ impl<O: TargetOp> Language for ENode<O> {
     }
 }
 
-/// Bits for what a class has in it. Operations may share a bit, so they only rule matches out.
-pub(crate) mod kinds {
-    pub const ANY: u64 = 1;
-    pub const CONSTANT: u64 = 2;
-}
-
-pub(crate) fn kind_of<O: TargetOp>(op: Op<O>) -> u64 {
-    4 << (FxBuildHasher.hash_one(op) % 61)
-}
-
 /// A class's data.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Summary {
     /// What is true of its value everywhere.
-    pub known: Known,
+    pub known: FactsId,
     pub kinds: u64,
     /// If not, its only node is the one that has its id.
     is_merged: bool,
 }
 
 pub(super) struct KnownBits<O> {
-    pub memo: Rc<Memo<O>>,
+    pub cache: Rc<FactCache<O>>,
     /// A copy of each class's data by its id, since `egg` finds a class by hashing.
     summaries: Vec<Summary>,
     /// Whether the last change was a merge or better facts, rather than a new class.
@@ -113,7 +103,7 @@ pub(super) struct KnownBits<O> {
     /// Whether anything but new classes awaits a rebuild.
     pub is_dirty: bool,
     /// The facts of the leaf that is about to be added.
-    pub seed: Option<Known>,
+    pub seed: Option<FactsId>,
     /// Nodes whose operands have become better known since rules were tried on them.
     pub stale: Vec<(ENode<O>, Class)>,
     /// Set when two classes that share no value were merged, which only a wrong rule or fact can cause.
@@ -124,10 +114,10 @@ pub(super) struct KnownBits<O> {
 }
 
 impl<O: TargetOp> KnownBits<O> {
-    pub fn new(memo: Rc<Memo<O>>, classes: usize, fuel: usize) -> Self {
+    pub fn new(cache: Rc<FactCache<O>>, classes: usize, fuel: usize) -> Self {
         let (summaries, stale) = (Vec::with_capacity(classes), Vec::new());
         Self {
-            memo,
+            cache,
             summaries,
             is_copy_outdated: false,
             is_dirty: false,
@@ -138,8 +128,8 @@ impl<O: TargetOp> KnownBits<O> {
         }
     }
 
-    fn summary(&self, known: Known, kinds: u64) -> Summary {
-        let constant = if self.memo.table.is_constant(known) { kinds::CONSTANT } else { 0 };
+    fn summary(&self, known: FactsId, kinds: u64) -> Summary {
+        let constant = if self.cache.table.is_constant(known) { kinds::CONSTANT } else { 0 };
         Summary { known, kinds: kinds | constant | kinds::ANY, is_merged: false }
     }
 }
@@ -151,7 +141,7 @@ impl<O: TargetOp> Analysis<ENode<O>> for KnownBits<O> {
         let (known, kinds) = match node.term {
             Term::Constant(known) => (known, 0),
             Term::Leaf(_) => (egraph.analysis.seed.take().expect("a leaf comes with its facts"), 0),
-            Term::Op(op) => (op_facts(egraph, op, node.width(), node.operands()), kind_of(op)),
+            Term::Op(op) => (op_facts(egraph, op, node.width(), node.operands()), kinds::of(op)),
         };
         let summary = egraph.analysis.summary(known, kinds);
         egraph.analysis.summaries.push(summary);
@@ -169,7 +159,7 @@ impl<O: TargetOp> Analysis<ENode<O>> for KnownBits<O> {
     }
 
     fn merge(&mut self, into: &mut Summary, from: Summary) -> DidMerge {
-        let both = self.memo.table.meet(into.known, from.known);
+        let both = self.cache.table.meet(into.known, from.known);
         self.contradicted |= both.is_none();
         let known = both.unwrap_or(into.known);
         let changes = DidMerge(into.known != known, both.is_some() && from.known != known);
@@ -193,7 +183,7 @@ pub(super) fn summary<O: TargetOp>(egraph: &EGraph<O>, class: Class) -> Summary 
 
 #[inline]
 pub(super) fn facts<O: TargetOp>(egraph: &EGraph<O>, class: Class) -> Facts {
-    egraph.analysis.memo.table.get(summary(egraph, class).known)
+    egraph.analysis.cache.table.get(summary(egraph, class).known)
 }
 
 impl Summary {
@@ -202,18 +192,23 @@ impl Summary {
     }
 }
 
-pub(super) fn set_facts<O: TargetOp>(egraph: &mut EGraph<O>, class: Class, known: Known) {
+pub(super) fn set_facts<O: TargetOp>(egraph: &mut EGraph<O>, class: Class, known: FactsId) {
     let old = summary(egraph, class);
     egraph.analysis.is_copy_outdated = true;
     egraph.set_analysis_data(class, Summary { is_merged: true, ..egraph.analysis.summary(known, old.kinds) });
 }
 
-pub(super) fn op_facts<O: TargetOp>(egraph: &EGraph<O>, op: Op<O>, width: u32, operands: &[Class]) -> Known {
-    egraph.analysis.memo.result(op, width, Operands::of(operands, |class| summary(egraph, class).known))
+pub(super) fn op_facts<O: TargetOp>(
+    egraph: &EGraph<O>,
+    op: Op<O>,
+    width: u32,
+    operands: &[Class],
+) -> FactsId {
+    egraph.analysis.cache.result(op, width, OperandFacts::of(operands, |class| summary(egraph, class).known))
 }
 
-pub(super) fn add_constant<O: TargetOp>(egraph: &mut EGraph<O>, known: Known) -> Class {
-    egraph.add(ENode::new(Term::Constant(known), egraph.analysis.memo.table.get(known).width(), &[]))
+pub(super) fn add_constant<O: TargetOp>(egraph: &mut EGraph<O>, known: FactsId) -> Class {
+    egraph.add(ENode::new(Term::Constant(known), egraph.analysis.cache.table.get(known).width(), &[]))
 }
 
 #[inline]

@@ -11,7 +11,7 @@ use smallvec::SmallVec;
 use super::Rewriter;
 use super::apply::Bindings;
 use super::egraph::{Class, ENode, definitions, nodes, summary};
-use crate::memo::{FactTable, Known};
+use crate::cache::{FactTable, FactsId};
 use crate::rules::Rule;
 use crate::{Def, Op, TargetOp, Value};
 
@@ -33,9 +33,10 @@ pub struct Equalities<O: TargetOp> {
 #[derive(Clone)]
 struct ClassData {
     canonical: Class,
-    known: Known,
+    known: FactsId,
     definitions: std::ops::Range<u32>,
     has_several_nodes: bool,
+    is_constant: bool,
 }
 
 /// Why a value has another form.
@@ -69,10 +70,10 @@ pub(super) struct Local<O: 'static> {
 }
 
 impl<O: TargetOp> Equalities<O> {
-    /// Each of the `loners`, values that the e-graph has not seen, gets a class of its own.
-    pub(super) fn new(rewriter: Rewriter<O>, loners: Vec<(Value, Known)>) -> Self {
+    /// Each value that was `left_out` of the e-graph gets a class of its own.
+    pub(super) fn new(rewriter: Rewriter<O>, left_out: Vec<(Value, FactsId)>) -> Self {
         let Rewriter { egraph, mut ids, causes, locals, .. } = rewriter;
-        let mut classes = Vec::with_capacity(egraph.nodes().len() + loners.len());
+        let mut classes = Vec::with_capacity(egraph.nodes().len() + left_out.len());
         let mut found = Vec::with_capacity(egraph.nodes().len());
         for id in (0..egraph.nodes().len()).map(Class::from) {
             let (canonical, first) = (egraph.find(id), found.len() as u32);
@@ -80,22 +81,28 @@ impl<O: TargetOp> Equalities<O> {
                 let canonical = |(op, node): (_, &ENode<O>)| (op, node.map_children(|it| egraph.find(it)));
                 found.extend(definitions(&egraph, id).map(canonical));
             }
-            let (known, has_several_nodes) =
-                (summary(&egraph, id).known, id == canonical && nodes(&egraph, id).len() > 1);
+            let summary = summary(&egraph, id);
+            classes.push(ClassData {
+                canonical,
+                known: summary.known,
+                definitions: first..found.len() as u32,
+                has_several_nodes: id == canonical && nodes(&egraph, id).len() > 1,
+                is_constant: summary.is_constant(),
+            });
+        }
+        for (value, known) in left_out {
+            let canonical = *ids[value].insert(classes.len().into());
             classes.push(ClassData {
                 canonical,
                 known,
-                definitions: first..found.len() as u32,
-                has_several_nodes,
+                definitions: 0..0,
+                has_several_nodes: false,
+                is_constant: false,
             });
-        }
-        for (value, known) in loners {
-            let canonical = *ids[value].insert(classes.len().into());
-            classes.push(ClassData { canonical, known, definitions: 0..0, has_several_nodes: false });
         }
         Self {
             is_over_budget: egraph.analysis.fuel == 0,
-            table: Rc::clone(&egraph.analysis.memo.table),
+            table: Rc::clone(&egraph.analysis.cache.table),
             classes,
             definitions: found,
             ids,
@@ -120,6 +127,12 @@ impl<O: TargetOp> Equalities<O> {
     #[inline]
     pub fn facts(&self, class: Class) -> Facts {
         self.table.get(self.classes[usize::from(class)].known)
+    }
+
+    #[inline]
+    pub fn constant(&self, class: Class) -> Option<u128> {
+        let data = &self.classes[usize::from(class)];
+        if data.is_constant { self.table.get(data.known).as_constant() } else { None }
     }
 
     /// Operations that compute the class from other classes.

@@ -9,36 +9,37 @@ use super::apply::{self, Adder, LocalFacts};
 use super::egraph::{Class, ENode, add_constant, definitions, summary};
 use super::equalities::{Cause, Local};
 use super::{Rewriter, reasons};
-use crate::analysis::Note;
-use crate::memo::Known;
+use crate::analysis::ScopedFact;
+use crate::cache::FactsId;
 use crate::rules::{Rule, WIDTHS};
-use crate::{Def, Function, Places, Target, TargetOp, Treatment};
+use crate::{Def, FlowFacts, Ssa, Target, TargetOp};
 
 /// The most classes that one def gets. Each is tried with the rules in turn.
 const MAX_LOCALS: usize = 6;
 
 impl<O: TargetOp> Rewriter<O> {
-    pub(super) fn rewrite_locally<T: Target<Op = O>>(&mut self, function: &Function<T>, places: &Places) {
-        let (mut notes, mut local) = (places.notes.iter().peekable(), LocalFacts::default());
+    pub(super) fn rewrite_locally<T: Target<Op = O>>(&mut self, ssa: &Ssa<T>, flow_facts: &FlowFacts) {
+        let (mut scoped_facts, mut local) =
+            (flow_facts.scoped_facts.iter().peekable(), LocalFacts::default());
         // Where each note in force ends, and the facts that it hides.
-        let mut open: Vec<(u32, Class, Option<Known>)> = Vec::new();
-        let mut copies = places.copies.iter().peekable();
-        for &site in function.sites() {
-            let position = function.position(site);
+        let mut open: Vec<(u32, Class, Option<FactsId>)> = Vec::new();
+        let mut copies = flow_facts.copies.iter().peekable();
+        for &inst in ssa.insts() {
+            let position = ssa.position(inst);
             while let Some((_, class, hidden)) = open.pop_if(|(end, ..)| *end <= position) {
                 local.set(class, hidden);
             }
-            while let Some(Note { positions, value, known, .. }) =
-                notes.next_if(|it| it.positions.start <= position)
+            while let Some(ScopedFact { positions, value, known, .. }) =
+                scoped_facts.next_if(|it| it.positions.start <= position)
             {
                 let Some(class) = self.ids[*value].map(|id| self.egraph.find(id)) else { continue };
-                let both = local.get(class).and_then(|earlier| places.table.meet(earlier, *known));
+                let both = local.get(class).and_then(|earlier| flow_facts.table.meet(earlier, *known));
                 open.push((positions.end, class, local.set(class, both.or(Some(*known)))));
             }
-            for def in function.defs_of(site) {
+            for def in ssa.defs_of(inst) {
                 let copied = copies.next_if(|(copy, _)| *copy == def).map(|&(_, it)| self.class_of(it));
-                if function.site(site).treatment == Treatment::Free
-                    && let Some(id) = self.ids[function.def(def).computed]
+                if ssa.is_pure(inst)
+                    && let Some(id) = self.ids[ssa.def(def).computed]
                 {
                     self.find_locals(def, self.egraph.find(id), copied, &local);
                 }
@@ -51,7 +52,7 @@ impl<O: TargetOp> Rewriter<O> {
             return;
         }
         let known = apply::known_at(&self.egraph, local, class);
-        let is_constant = self.egraph.analysis.memo.table.is_constant(known);
+        let is_constant = self.egraph.analysis.cache.table.is_constant(known);
         let decided = is_constant.then(|| (add_constant(&mut self.egraph, known), reasons::CONSTANT));
         let mut locals = Vec::new();
         match decided.or(copied.map(|operand| (operand, reasons::KNOWN_ORDER))) {

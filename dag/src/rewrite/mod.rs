@@ -18,13 +18,12 @@ use smallvec::SmallVec;
 use self::apply::{Adder, Bindings, LocalFacts};
 pub use self::egraph::{Class, ENode};
 use self::egraph::{EGraph, KnownBits, Term, add_constant, set_facts, summary};
-pub(crate) use self::egraph::{kind_of, kinds};
 use self::equalities::Local;
 pub use self::equalities::{Cause, Equalities};
-use crate::memo::Known;
+use crate::cache::FactsId;
 use crate::op::MAX_OPERANDS;
 use crate::rules::{Rule, WIDTHS};
-use crate::{Analysis, Dag, Def, Function, NodeKind, Op, RuleSet, Target, TargetOp, Type, Value};
+use crate::{Analysis, Dag, Def, NodeKind, Op, RuleSet, Ssa, Target, TargetOp, Value, ValueType};
 use ptx_opt_cfg::index::filled;
 
 /// How many new nodes the rules are tried on after one node has matched. It keeps the graph's size
@@ -52,7 +51,7 @@ pub mod reasons {
 }
 
 /// Two values that an analysis has found equal wherever they are computed.
-pub struct Finding {
+pub struct Equivalence {
     pub value: Value,
     pub equal: Value,
     pub reason: &'static str,
@@ -60,36 +59,48 @@ pub struct Finding {
 
 /// Builds the e-graph of a function, seeded with what is known, and applies the rules.
 pub fn rewrite<T: Target>(
-    function: &Function<T>,
+    ssa: &Ssa<T>,
     target: &T,
-    Analysis { facts, places, .. }: &Analysis,
-    findings: &[Finding],
+    Analysis { facts, flow_facts, .. }: &Analysis,
+    equivalences: &[Equivalence],
     rules: &'static RuleSet<T::Op>,
 ) -> Result<Equalities<T::Op>, Contradiction> {
-    let (dag, count) = (&function.dag, function.dag.value_count());
-    let egraph = EGraph::new(KnownBits::new(Rc::clone(target.memo()), count, FUEL_PER_VALUE * count));
-    let (causes, locals) = Default::default();
-    let mut rewriter = Rewriter { rules, egraph, ids: filled(count), causes, locals };
+    let dag = &ssa.dag;
+    let count = dag.value_count();
+    let egraph = EGraph::new(KnownBits::new(Rc::clone(target.cache()), count, FUEL_PER_VALUE * count));
+    let mut rewriter = Rewriter {
+        rules,
+        egraph,
+        ids: filled(count),
+        causes: FxHashMap::default(),
+        locals: FxHashMap::default(),
+    };
 
-    let (is_involved, mut parameters, mut loners) = (involved_values(dag, findings), Vec::new(), Vec::new());
-    for value in dag.values().filter(|&value| dag.type_of(value) != Type::Chain) {
-        if !is_involved[value.index()] && facts.of(value).as_constant().is_none() {
-            loners.push((value, facts.known(value)));
+    let is_involved = involved_values(ssa, equivalences);
+    let mut phis = Vec::new();
+    let mut left_out = Vec::with_capacity(count);
+    for value in dag.values().filter(|&value| dag.type_of(value) != ValueType::Chain) {
+        let known = facts.known(value);
+        // A load whose result is assumed, for one, joins the class of that constant.
+        let is_found_constant =
+            || dag.as_constant(value).is_none() && target.cache().table.is_constant(known);
+        if !is_involved[value.index()] && !is_found_constant() {
+            left_out.push((value, known));
             continue;
         }
-        rewriter.add(dag, value, facts.known(value));
-        if matches!(dag.kind(dag.node(value)), NodeKind::Parameter(_)) {
-            parameters.push(value);
+        rewriter.add(dag, value, known);
+        if matches!(dag.kind(dag.node(value)), NodeKind::Phi(_)) {
+            phis.push(value);
         }
     }
-    for &Finding { value, equal, reason } in findings {
+    for &Equivalence { value, equal, reason } in equivalences {
         let root = dag.as_pure(equal).filter(|_| equal > value).map(|(op, _)| op);
         rewriter.merge(rewriter.id_of(value), Cause::plain(reason, root, rewriter.id_of(equal)));
     }
     rewriter.rebuild_if_needed();
     for _ in 0..MAX_ROUNDS {
-        for &parameter in &parameters {
-            rewriter.refine(parameter, dag.operands(dag.node(parameter)));
+        for &phi in &phis {
+            rewriter.refine(phi, dag.operands(dag.node(phi)));
         }
         rewriter.rebuild_if_needed();
         let stale = std::mem::take(&mut rewriter.egraph.analysis.stale);
@@ -101,26 +112,39 @@ pub fn rewrite<T: Target>(
         }
         rewriter.rebuild_if_needed();
     }
-    rewriter.rewrite_locally(function, places);
+    rewriter.rewrite_locally(ssa, flow_facts);
     rewriter.rebuild_if_needed();
     if rewriter.egraph.analysis.contradicted {
         Err(Contradiction)
     } else {
-        Ok(Equalities::new(rewriter, loners))
+        Ok(Equalities::new(rewriter, left_out))
     }
 }
 
-/// Whether each value could come to equal another, or be in an expression that does. Most floats cannot.
-fn involved_values<T: Target>(dag: &Dag<T>, findings: &[Finding]) -> Vec<bool> {
+/// Whether each value is part of an expression that a register holds, or could come to equal one. Most floats are
+/// not, nor is the sum in an address such as `[base+4]`.
+fn involved_values<T: Target>(ssa: &Ssa<T>, equivalences: &[Equivalence]) -> Vec<bool> {
+    let dag = &ssa.dag;
     let mut is_involved = vec![false; dag.value_count()];
-    for node in
-        dag.nodes().filter(|&node| matches!(dag.kind(node), NodeKind::Pure(_) | NodeKind::Parameter(_)))
-    {
-        dag.results(node)
-            .chain(dag.operands(node).iter().copied())
-            .for_each(|it| is_involved[it.index()] = true);
+    for def in ssa.defs() {
+        let value = ssa.def(def).value;
+        match dag.kind(dag.node(value)) {
+            NodeKind::Effect(_) | NodeKind::Unknown | NodeKind::Input(_) => {}
+            NodeKind::Constant(_) | NodeKind::Pure(_) => is_involved[value.index()] = true,
+            NodeKind::Phi(_) => {
+                is_involved[value.index()] = true;
+                dag.operands(dag.node(value))
+                    .iter()
+                    .for_each(|incoming| is_involved[incoming.index()] = true);
+            }
+        }
     }
-    findings.iter().flat_map(|it| [it.value, it.equal]).for_each(|it| is_involved[it.index()] = true);
+    equivalences.iter().flat_map(|it| [it.value, it.equal]).for_each(|it| is_involved[it.index()] = true);
+    for value in (0..dag.value_count()).rev().map(Value::new) {
+        if let (true, Some((_, operands))) = (is_involved[value.index()], dag.as_pure(value)) {
+            operands.iter().for_each(|operand| is_involved[operand.index()] = true);
+        }
+    }
     is_involved
 }
 
@@ -141,9 +165,9 @@ impl<O: TargetOp> Rewriter<O> {
         self.egraph.find(self.id_of(value))
     }
 
-    fn add<T: Target<Op = O>>(&mut self, dag: &Dag<T>, value: Value, known: Known) {
+    fn add<T: Target<Op = O>>(&mut self, dag: &Dag<T>, value: Value, known: FactsId) {
         let (node, next_id) = (dag.node(value), self.egraph.nodes().len());
-        let is_constant = self.egraph.analysis.memo.table.is_constant(known);
+        let is_constant = self.egraph.analysis.cache.table.is_constant(known);
         let id = match dag.kind(node) {
             _ if is_constant => add_constant(&mut self.egraph, known),
             NodeKind::Pure(op) => {
@@ -232,13 +256,13 @@ impl<O: TargetOp> Rewriter<O> {
         }
     }
 
-    /// Passes on to a block parameter what the rules have learnt about its arguments.
-    fn refine(&mut self, parameter: Value, arguments: &[Value]) {
-        let (class, table) = (self.class_of(parameter), &self.egraph.analysis.memo.table);
-        let incoming = || arguments.iter().map(|&it| self.class_of(it)).filter(|&other| other != class);
+    /// Passes on to a phi what the rules have learnt about its incoming values.
+    fn refine(&mut self, phi: Value, incoming: &[Value]) {
+        let (class, table) = (self.class_of(phi), &self.egraph.analysis.cache.table);
+        let incoming = || incoming.iter().map(|&it| self.class_of(it)).filter(|&other| other != class);
         let Some(first) = incoming().next() else { return };
         let known = |class| summary(&self.egraph, class).known;
-        // What the ways in say about the argument does not hold for it elsewhere.
+        // What the ways in say about the incoming value does not hold for it elsewhere.
         if incoming().all(|other| other == first)
             && table.meet(known(class), known(first)) == Some(known(first))
         {

@@ -2,6 +2,7 @@
 
 mod definitions;
 mod expression;
+pub(crate) mod kinds;
 mod parse;
 mod template;
 
@@ -12,7 +13,6 @@ use self::definitions::Definitions;
 pub use self::expression::{Expression, Operator, Question};
 pub use self::template::{Builder, Template};
 use crate::op::MAX_OPERANDS;
-use crate::rewrite::{kind_of, kinds};
 use crate::{Op, TargetOp};
 
 /// Each family with its text. The definitions in one serve all that follow.
@@ -74,7 +74,7 @@ impl<O: TargetOp> Pattern<O> {
             Self::Any(_) => kinds::ANY,
             Self::Constant(_) | Self::Literal(_) => kinds::CONSTANT,
             Self::Named(_, inner) => inner.kind(),
-            Self::Op(op, _) => kind_of(*op),
+            Self::Op(op, _) => kinds::of(*op),
         }
     }
 }

@@ -6,7 +6,7 @@ use symbolic_expressions::parser::parse_str;
 use super::definitions::Definitions;
 use super::expression::{Operator, Question};
 use super::{Expression, MAX_VARIABLES, Pattern, Rule, Template, Variable};
-use crate::rewrite::kinds;
+use crate::rules::kinds;
 use crate::{Op, TargetOp};
 
 type Parsed<T> = Result<T, String>;
@@ -34,7 +34,7 @@ pub(super) fn rules<O: TargetOp>(
 }
 
 fn rule<O: TargetOp>(family: &'static str, written: &Sexp, definitions: &Definitions) -> Parsed<Rule<O>> {
-    let text = definitions.expand(written);
+    let text = definitions.expand(written.clone());
     let (kind @ ("rule" | "refinement"), [Sexp::String(name), left, right, rest @ ..]) = call(&text)? else {
         return Err("expected (rule NAME LEFT RIGHT [CONDITION] [:pays CONDITION])".into());
     };

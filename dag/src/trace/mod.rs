@@ -14,8 +14,8 @@ use smallvec::SmallVec;
 pub use self::claim::Claim;
 pub use self::premises::Premise;
 pub use self::roots::{Root, RootKind};
-use crate::analysis::Note;
-use crate::{Analysis, Def, Equalities, Function, Site, Target, Value};
+use crate::analysis::ScopedFact;
+use crate::{Analysis, Def, Equalities, Inst, Ssa, Target, Value};
 use ptx_opt_cfg::index::Groups;
 
 /// How many of a value's latest notes are searched for those that hold at a place.
@@ -25,18 +25,19 @@ const MAX_DECIDERS: usize = 3;
 
 /// For a function that has not been pruned.
 pub struct Tracer<'a, T: Target> {
-    function: &'a Function<T>,
+    ssa: &'a Ssa<T>,
     analysis: &'a Analysis,
     equalities: &'a Equalities<T::Op>,
-    notes: Groups<Value, &'a Note>,
-    deciders: SecondaryMap<Site, SmallVec<[Site; MAX_DECIDERS]>>,
+    scoped_facts: Groups<Value, &'a ScopedFact>,
+    deciders: SecondaryMap<Inst, SmallVec<[Inst; MAX_DECIDERS]>>,
 }
 
 impl<'a, T: Target> Tracer<'a, T> {
-    pub fn new(function: &'a Function<T>, analysis: &'a Analysis, equalities: &'a Equalities<T::Op>) -> Self {
-        let notes: Vec<_> = analysis.places.notes.iter().map(|note| (note.value, note)).collect();
-        let notes = Groups::new(function.dag.value_count(), &notes);
-        let mut tracer = Self { function, analysis, equalities, notes, deciders: SecondaryMap::new() };
+    pub fn new(ssa: &'a Ssa<T>, analysis: &'a Analysis, equalities: &'a Equalities<T::Op>) -> Self {
+        let scoped_facts: Vec<_> =
+            analysis.flow_facts.scoped_facts.iter().map(|fact| (fact.value, fact)).collect();
+        let scoped_facts = Groups::new(ssa.dag.value_count(), &scoped_facts);
+        let mut tracer = Self { ssa, analysis, equalities, scoped_facts, deciders: SecondaryMap::new() };
         tracer.find_deciders();
         tracer
     }
@@ -48,56 +49,59 @@ impl<'a, T: Target> Tracer<'a, T> {
 
     /// What is known about a register just after a def.
     pub fn content(&self, def: Def) -> Facts {
-        let everywhere = self.everywhere(self.function.def(def).value);
-        self.analysis.places.content(def).and_then(|here| here.meet(everywhere)).unwrap_or(everywhere)
+        let everywhere = self.everywhere(self.ssa.def(def).value);
+        self.analysis.flow_facts.content(def).and_then(|here| here.meet(everywhere)).unwrap_or(everywhere)
     }
 
-    /// What is known about a value at a site.
-    pub fn facts_at(&self, value: Value, site: Site) -> Facts {
+    /// What is known about a value at an instruction.
+    pub fn facts_at(&self, value: Value, inst: Inst) -> Facts {
         let everywhere = self.everywhere(value);
-        self.notes_at(value, site)
+        self.notes_at(value, inst)
             .next()
-            .and_then(|note| self.noted(note).meet(everywhere))
+            .and_then(|fact| self.noted(fact).meet(everywhere))
             .unwrap_or(everywhere)
     }
 
-    /// The decided branches that lead around a site.
-    pub fn deciders(&self, site: Site) -> &[Site] {
-        &self.deciders[site]
+    /// The decided branches that lead around an instruction.
+    pub fn deciders(&self, inst: Inst) -> &[Inst] {
+        &self.deciders[inst]
     }
 
-    /// The def from which a site gets a value: one that it reads, or that its guard may leave in place.
-    pub fn holder(&self, value: Value, site: Site) -> Option<Def> {
-        let function = self.function;
-        let kept = function.defs_of(site).flat_map(|def| function.carried(def)).copied();
-        let mut defs = function.reads_of(site).map(|read| function.def_read(read)).chain(kept);
-        defs.find(|&def| function.def(def).value == value)
+    /// The def from which an instruction gets a value: one that it reads, or that its guard may leave in place.
+    pub fn holder(&self, value: Value, inst: Inst) -> Option<Def> {
+        let ssa = self.ssa;
+        let kept = ssa.defs_of(inst).flat_map(|def| ssa.incoming(def)).copied();
+        let mut defs = ssa.used_defs(inst).chain(kept);
+        defs.find(|&def| ssa.def(def).value == value)
     }
 
-    fn noted(&self, note: &Note) -> Facts {
-        self.analysis.places.table.get(note.known)
+    fn noted(&self, fact: &ScopedFact) -> Facts {
+        self.analysis.flow_facts.table.get(fact.known)
     }
 
     /// The latest, and so the sharpest, first.
-    fn notes_at(&self, value: Value, site: Site) -> impl Iterator<Item = &'a Note> {
-        let (notes, position) = (self.notes.of(value), self.function.position(site));
-        let earlier = &notes[..notes.partition_point(|note| note.positions.start <= position)];
-        earlier.iter().rev().take(MAX_NOTES).copied().filter(move |note| note.positions.contains(&position))
+    fn notes_at(&self, value: Value, inst: Inst) -> impl Iterator<Item = &'a ScopedFact> {
+        let (scoped_facts, position) = (self.scoped_facts.of(value), self.ssa.position(inst));
+        let earlier = &scoped_facts[..scoped_facts.partition_point(|fact| fact.positions.start <= position)];
+        earlier.iter().rev().take(MAX_NOTES).copied().filter(move |fact| fact.positions.contains(&position))
     }
 
     fn find_deciders(&mut self) {
-        let (function, places) = (self.function, &self.analysis.places);
-        let mut of_blocks = SecondaryMap::<_, SmallVec<[Site; MAX_DECIDERS]>>::new();
-        for &block in function.flow.dominators.order.iter().filter(|&&block| !places.is_reached(block)) {
+        let (ssa, flow_facts) = (self.ssa, &self.analysis.flow_facts);
+        let mut of_blocks = SecondaryMap::<_, SmallVec<[Inst; MAX_DECIDERS]>>::new();
+        for &block in ssa.blocks().iter().filter(|&&block| !flow_facts.is_reached(block)) {
             let mut found = SmallVec::new();
-            for &from in function.flow.dominators.predecessors.of(block) {
-                let own = function.fork(from, block).filter(|_| places.is_reached(from)).map(|fork| fork.0);
+            for &from in ssa.predecessors(block) {
+                let own = ssa
+                    .edge_condition(from, block)
+                    .filter(|_| flow_facts.is_reached(from))
+                    .map(|fork| fork.0);
                 found.extend(own.into_iter().chain(of_blocks[from].iter().copied()));
                 found.sort_unstable();
                 found.dedup();
                 found.truncate(MAX_DECIDERS);
             }
-            function.sites_of(block).for_each(|site| self.deciders[site] = found.clone());
+            ssa.insts_of(block).iter().for_each(|&inst| self.deciders[inst] = found.clone());
             of_blocks[block] = found;
         }
     }

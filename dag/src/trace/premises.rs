@@ -6,7 +6,7 @@ use ptx_opt_known_bits::Facts;
 
 use super::{Claim, Tracer};
 use crate::rules::{MAX_VARIABLES, RESULT};
-use crate::{Cause, Class, Def, Equalities, NodeKind, Origin, Site, Target, Value};
+use crate::{Cause, Class, Def, DefKind, Equalities, Inst, NodeKind, Target, Value};
 
 /// How many values below a result are searched for a part of a rule's left side.
 const MAX_SEARCHED: usize = 64;
@@ -15,37 +15,38 @@ pub struct Premise {
     pub value: Value,
     pub claim: Claim,
     /// An instruction that reads or computes the value.
-    pub site: Site,
+    pub inst: Inst,
 }
 
 impl<T: Target> Tracer<'_, T> {
-    /// The facts without which a rule would not have applied to the def that `site` writes.
+    /// The facts without which a rule would not have applied to the def that `inst` writes.
     pub fn premises(
         &self,
         equalities: &Equalities<T::Op>,
         cause: &Cause<T::Op>,
         def: Def,
-        site: Site,
+        inst: Inst,
     ) -> Vec<Premise> {
         let Some((rule, bindings)) = cause.matched else { return Vec::new() };
-        let (dag, result) = (&self.function.dag, self.function.def(def).computed);
-        let mut places = [None; MAX_VARIABLES];
+        let (dag, result) = (&self.ssa.dag, self.ssa.def(def).computed);
+        let mut flow_facts = [None; MAX_VARIABLES];
         let mut known = [Facts::unknown(1); MAX_VARIABLES];
         for (variable, class) in
             bindings.0.into_iter().enumerate().filter_map(|(at, class)| Some((at, class?)))
         {
             let everywhere = equalities.facts(class);
-            places[variable] = match variable {
-                RESULT => Some((result, site)).filter(|_| dag.width(result) == everywhere.width()),
-                _ => self.below(result, site, equalities, class),
+            flow_facts[variable] = match variable {
+                RESULT => Some((result, inst)).filter(|_| dag.width(result) == everywhere.width()),
+                _ => self.below(result, inst, equalities, class),
             };
-            let here = places[variable].and_then(|(value, _)| self.facts_at(value, site).meet(everywhere));
+            let here =
+                flow_facts[variable].and_then(|(value, _)| self.facts_at(value, inst).meet(everywhere));
             known[variable] = here.unwrap_or(everywhere);
         }
 
         let mut premises = Vec::new();
-        for (variable, place) in places.into_iter().enumerate() {
-            let Some((value, site)) = place else { continue };
+        for (variable, place) in flow_facts.into_iter().enumerate() {
+            let Some((value, inst)) = place else { continue };
             let holds = |facts| {
                 let facts_of = |asked| if asked == variable { facts } else { known[asked] };
                 rule.condition.as_ref().is_none_or(|condition| condition.evaluate(&facts_of) != 0)
@@ -58,7 +59,7 @@ impl<T: Target> Tracer<'_, T> {
                 facts => Claim::weakest(facts, holds),
             };
             known[variable] = claim.facts();
-            premises.extend((!claim.is_empty()).then_some(Premise { value, claim, site }));
+            premises.extend((!claim.is_empty()).then_some(Premise { value, claim, inst }));
         }
         premises
     }
@@ -67,22 +68,22 @@ impl<T: Target> Tracer<'_, T> {
     fn below(
         &self,
         result: Value,
-        site: Site,
+        inst: Inst,
         equalities: &Equalities<T::Op>,
         class: Class,
-    ) -> Option<(Value, Site)> {
-        let mut pending = VecDeque::from([(result, site)]);
+    ) -> Option<(Value, Inst)> {
+        let mut pending = VecDeque::from([(result, inst)]);
         for _ in 0..MAX_SEARCHED {
-            let (value, site) = pending.pop_front()?;
+            let (value, inst) = pending.pop_front()?;
             if value != result && equalities.is_in(value, class) {
-                return Some((value, site));
+                return Some((value, inst));
             }
-            match self.holder(value, site).map(|def| self.function.def(def).origin) {
-                Some(Origin::Site(writer)) => pending.push_front((value, writer)),
+            match self.holder(value, inst).map(|def| self.ssa.def(def).kind) {
+                Some(DefKind::Inst(writer)) => pending.push_front((value, writer)),
                 Some(_) => {}
                 None => {
-                    let operands = self.function.dag.as_pure(value).map_or(&[][..], |pure| pure.1);
-                    pending.extend(operands.iter().map(|&operand| (operand, site)));
+                    let operands = self.ssa.dag.as_pure(value).map_or(&[][..], |pure| pure.1);
+                    pending.extend(operands.iter().map(|&operand| (operand, inst)));
                 }
             }
         }

@@ -6,7 +6,7 @@ use ptx_opt_known_bits::Facts;
 use rustc_hash::FxHashSet;
 
 use super::{Claim, Tracer};
-use crate::{Def, NodeKind, Op, Origin, Site, Target, Value};
+use crate::{Def, DefKind, Inst, NodeKind, Op, Target, Value};
 
 /// How many values one claim is followed through. The next one then counts as its root.
 const MAX_STEPS: usize = 100;
@@ -16,29 +16,29 @@ const MAX_ROOTS: usize = 4;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Root {
     pub kind: RootKind,
-    pub site: Site,
+    pub inst: Inst,
     pub value: Value,
     pub claim: Claim,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum RootKind {
-    /// The site makes the value so.
+    /// The instruction makes the value so.
     Computed,
-    /// The site's guard has passed or failed, or its access has run.
+    /// The instruction's guard has passed or failed, or its access has run.
     Learnt,
-    /// The branches into the block that starts with the site see to it.
+    /// The branches into the block that starts with the instruction see to it.
     Joined(Def),
-    /// It follows from how the site's operands are related, as the rules or the analysis found.
+    /// It follows from how the instruction's operands are related, as the rules or the analysis found.
     Related,
 }
 
 #[derive(Clone, Copy)]
 struct Step {
     /// The instruction that reads or computes the value.
-    site: Site,
+    inst: Inst,
     /// The one whose local facts are in force.
-    place: Site,
+    place: Inst,
     value: Value,
     claim: Claim,
 }
@@ -46,16 +46,16 @@ struct Step {
 struct Search<'t, 'a, T: Target> {
     tracer: &'t Tracer<'a, T>,
     pending: VecDeque<Step>,
-    seen: FxHashSet<(Site, Value, Claim)>,
+    seen: FxHashSet<(Inst, Value, Claim)>,
     roots: Vec<Root>,
 }
 
 impl<T: Target> Tracer<'_, T> {
-    /// The nearest roots of a claim about a value that `site` reads or computes, which holds at `place`.
-    pub fn roots(&self, value: Value, claim: Claim, site: Site, place: Site) -> Vec<Root> {
+    /// The nearest roots of a claim about a value that `inst` reads or computes, which holds at `place`.
+    pub fn roots(&self, value: Value, claim: Claim, inst: Inst, place: Inst) -> Vec<Root> {
         let mut search =
             Search { tracer: self, pending: VecDeque::new(), seen: Default::default(), roots: Vec::new() };
-        search.push(Step { site, place, value, claim });
+        search.push(Step { inst, place, value, claim });
         while let Some(step) = search.pending.pop_front().filter(|_| search.roots.len() < MAX_ROOTS) {
             search.follow(step);
         }
@@ -63,10 +63,10 @@ impl<T: Target> Tracer<'_, T> {
     }
 
     /// The branch or guard that has compared two values by the time that `place` runs.
-    pub fn comparison(&self, a: Value, b: Value, place: Site) -> Option<(Site, Value)> {
+    pub fn comparison(&self, a: Value, b: Value, place: Inst) -> Option<(Inst, Value)> {
         let tests = [Op::Ult, Op::Slt].into_iter().flat_map(|op| [(op, [a, b]), (op, [b, a])]);
-        let mut tests = tests.filter_map(|(op, operands)| self.function.dag.find(op, 1, &operands));
-        tests.find_map(|test| Some((self.notes_at(test, place).find_map(|note| note.teacher)?, test)))
+        let mut tests = tests.filter_map(|(op, operands)| self.ssa.dag.find(op, 1, &operands));
+        tests.find_map(|test| Some((self.notes_at(test, place).find_map(|fact| fact.source)?, test)))
     }
 }
 
@@ -74,28 +74,28 @@ impl<T: Target> Search<'_, '_, T> {
     fn push(&mut self, step: Step) {
         if self.seen.len() >= MAX_STEPS {
             self.found(RootKind::Computed, step);
-        } else if !step.claim.is_empty() && self.seen.insert((step.site, step.value, step.claim)) {
+        } else if !step.claim.is_empty() && self.seen.insert((step.inst, step.value, step.claim)) {
             self.pending.push_back(step);
         }
     }
 
-    fn found(&mut self, kind: RootKind, Step { site, value, claim, .. }: Step) {
-        let is_new = !self.roots.iter().any(|root| (root.site, root.claim) == (site, claim));
+    fn found(&mut self, kind: RootKind, Step { inst, value, claim, .. }: Step) {
+        let is_new = !self.roots.iter().any(|root| (root.inst, root.claim) == (inst, claim));
         if is_new && self.roots.len() < MAX_ROOTS {
-            self.roots.push(Root { kind, site, value, claim });
+            self.roots.push(Root { kind, inst, value, claim });
         }
     }
 
     fn follow(&mut self, step: Step) {
-        let (tracer, Step { site, place, value, claim }) = (self.tracer, step);
+        let (tracer, Step { inst, place, value, claim }) = (self.tracer, step);
         if !claim.follows_from(tracer.everywhere(value)) {
             let first =
-                tracer.notes_at(value, place).filter(|note| claim.follows_from(tracer.noted(note))).last();
-            if let Some(teacher) = first.and_then(|note| note.teacher) {
-                return self.found(RootKind::Learnt, Step { site: teacher, ..step });
+                tracer.notes_at(value, place).filter(|fact| claim.follows_from(tracer.noted(fact))).last();
+            if let Some(source) = first.and_then(|fact| fact.source) {
+                return self.found(RootKind::Learnt, Step { inst: source, ..step });
             }
         }
-        match (tracer.holder(value, site), tracer.function.dag.as_pure(value)) {
+        match (tracer.holder(value, inst), tracer.ssa.dag.as_pure(value)) {
             (Some(def), _) => self.enter(def, step),
             (None, Some((op, operands))) => self.split(op, operands, step),
             (None, None) => self.found(RootKind::Computed, step),
@@ -104,37 +104,37 @@ impl<T: Target> Search<'_, '_, T> {
 
     /// Goes to where a def is written.
     fn enter(&mut self, def: Def, step: Step) {
-        let function = self.tracer.function;
+        let ssa = self.tracer.ssa;
         let mut seen = FxHashSet::from_iter([def]);
         let mut defs = vec![def];
         while let Some(def) = defs.pop().filter(|_| seen.len() < MAX_STEPS) {
-            let step = Step { value: function.def(def).value, ..step };
-            match function.def(def).origin {
+            let step = Step { value: ssa.def(def).value, ..step };
+            match ssa.def(def).kind {
                 // What a guard shows holds only at its own instruction.
-                Origin::Site(site) if function.guard(site).is_some() || seen.len() > 1 => {
-                    self.push(Step { site, place: site, ..step });
+                DefKind::Inst(inst) if ssa.guard(inst).is_some() || seen.len() > 1 => {
+                    self.push(Step { inst, place: inst, ..step });
                 }
-                Origin::Site(site) => self.push(Step { site, ..step }),
-                Origin::Join
-                    if function
-                        .carried(def)
+                DefKind::Inst(inst) => self.push(Step { inst, ..step }),
+                DefKind::Phi
+                    if ssa
+                        .incoming(def)
                         .iter()
                         .all(|&it| step.claim.follows_from(self.tracer.content(it))) =>
                 {
-                    defs.extend(function.carried(def).iter().filter(|&&earlier| seen.insert(earlier)));
+                    defs.extend(ssa.incoming(def).iter().filter(|&&earlier| seen.insert(earlier)));
                 }
-                Origin::Join => {
-                    let site = function.first_site_with(def).unwrap_or(step.site);
-                    self.found(RootKind::Joined(def), Step { site, ..step });
+                DefKind::Phi => {
+                    let inst = ssa.first_inst_with(def).unwrap_or(step.inst);
+                    self.found(RootKind::Joined(def), Step { inst, ..step });
                 }
-                Origin::Outside => {}
+                DefKind::Undefined => {}
             }
         }
     }
 
     /// Passes a claim about a result on to the operands that it needs.
     fn split(&mut self, op: Op<T::Op>, operands: &[Value], step: Step) {
-        let (tracer, dag) = (self.tracer, &self.tracer.function.dag);
+        let (tracer, dag) = (self.tracer, &self.tracer.ssa.dag);
         let mut known: Vec<Facts> = operands.iter().map(|&it| tracer.facts_at(it, step.place)).collect();
         let suffices = |known: &[Facts]| step.claim.follows_from(op.facts(step.claim.width, known));
         if !suffices(&known) {
@@ -170,9 +170,9 @@ impl<T: Target> Search<'_, '_, T> {
             _ => None,
         };
         match tested {
-            Some((site, value)) => {
+            Some((inst, value)) => {
                 let claim = Claim::of(self.tracer.facts_at(value, step.place));
-                self.found(RootKind::Learnt, Step { site, value, claim, ..step });
+                self.found(RootKind::Learnt, Step { inst, value, claim, ..step });
             }
             None => {
                 self.found(RootKind::Related, step);
@@ -181,16 +181,16 @@ impl<T: Target> Search<'_, '_, T> {
         }
     }
 
-    /// The constants that a site's operands are made from, such as the divisor behind a remainder.
+    /// The constants that an instruction's operands are made from, such as the divisor behind a remainder.
     fn push_constants(&mut self, step: Step, depth: u32) {
-        let function = self.tracer.function;
-        for def in function.reads_of(step.site).map(|read| function.def(function.def_read(read))) {
+        let ssa = self.tracer.ssa;
+        for def in ssa.uses_of(step.inst).map(|used| ssa.def(ssa.def_of(used))) {
             let facts = self.tracer.everywhere(def.value);
-            match def.origin {
+            match def.kind {
                 _ if facts.as_constant().is_some() => {
                     self.push(Step { value: def.value, claim: Claim::of(facts), ..step });
                 }
-                Origin::Site(site) if depth > 1 => self.push_constants(Step { site, ..step }, depth - 1),
+                DefKind::Inst(inst) if depth > 1 => self.push_constants(Step { inst, ..step }, depth - 1),
                 _ => {}
             }
         }

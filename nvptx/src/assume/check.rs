@@ -4,7 +4,7 @@
 
 use ptx_opt_known_bits::word::mask;
 
-use super::{Promises, Subject};
+use super::{Assumptions, Subject};
 use crate::nodes::{Bounds, Field, Given};
 use ptx_opt_syntax::Function;
 
@@ -17,9 +17,9 @@ pub struct Check {
 
 impl Check {
     /// `None` if there is nothing that could be false.
-    pub(crate) fn new(kernel: &Function, promises: &Promises, prefix: &str) -> Option<Self> {
+    pub(crate) fn new(kernel: &Function, assumptions: &Assumptions, prefix: &str) -> Option<Self> {
         let mut check = Self { prefix: prefix.to_owned(), instructions: Vec::new(), has_test: false };
-        for (given, bounds) in promises.merged() {
+        for (given, bounds) in assumptions.merged() {
             if bounds != Bounds::between(0, mask(given.width()) as u64) {
                 check.read(kernel, given);
                 check.test(given.width(), bounds);

@@ -13,13 +13,13 @@ const AXES: [&str; 3] = ["x", "y", "z"];
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Fact {
-    pub(crate) subject: Subject,
-    pub(crate) relation: Relation,
-    pub(crate) number: i128,
+    pub subject: Subject,
+    pub relation: Relation,
+    pub number: i128,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub(crate) enum Subject {
+pub enum Subject {
     /// `param3`, or a name in the PTX.
     Parameter {
         name: String,
@@ -31,7 +31,7 @@ pub(crate) enum Subject {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Relation {
+pub enum Relation {
     Equal,
     AtMost,
     AtLeast,
@@ -67,7 +67,7 @@ impl Fact {
     }
 
     /// The numbers of this width for which it holds, if there are any.
-    pub(crate) fn bounds(&self, width: u32) -> Option<Bounds> {
+    pub fn bounds(&self, width: u32) -> Option<Bounds> {
         let (all, number) = (mask(width) as i128, self.number);
         let (least, greatest, multiple) = match self.relation {
             Relation::Equal if (-(all + 1) / 2..0).contains(&number) => (number & all, number & all, 1),

@@ -1,10 +1,9 @@
-//! What a user promises about the launches of a kernel.
+//! What a user assumes about the launches of a kernel.
 
 mod check;
 mod fact;
 mod resolve;
 
 pub use self::check::Check;
-pub use self::fact::Fact;
-pub(crate) use self::fact::{Relation, Subject};
-pub use self::resolve::{Misfit, Promise, Promises};
+pub use self::fact::{Fact, Relation, Subject};
+pub use self::resolve::{Assumption, Assumptions, Misfit};

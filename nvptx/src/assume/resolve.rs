@@ -7,14 +7,14 @@ use ptx_opt_syntax::{Declaration, Function};
 
 /// A fact about one kernel.
 #[derive(Clone, Debug)]
-pub struct Promise {
+pub struct Assumption {
     /// With its width, if it is about a field.
     pub fact: Fact,
     pub given: Given,
     pub bounds: Bounds,
 }
 
-impl Promise {
+impl Assumption {
     /// What was probably meant, if this is `>= 0`.
     pub fn meant_as_signed(&self) -> Option<Fact> {
         let number = 1 << (self.given.width() - 1);
@@ -34,17 +34,17 @@ pub enum Misfit {
 
 /// The facts about one kernel, which can all hold at once.
 #[derive(Clone, Debug, Default)]
-pub struct Promises(Vec<Promise>);
+pub struct Assumptions(Vec<Assumption>);
 
-impl Promises {
-    pub fn all(&self) -> &[Promise] {
+impl Assumptions {
+    pub fn all(&self) -> &[Assumption] {
         &self.0
     }
 
     /// One entry for each number, in order.
     pub fn merged(&self) -> Vec<(Given, Bounds)> {
         let mut merged = std::collections::BTreeMap::<Given, Bounds>::new();
-        for &Promise { given, bounds, .. } in &self.0 {
+        for &Assumption { given, bounds, .. } in &self.0 {
             let known = merged.entry(given).or_insert(bounds);
             *known = known.meet(bounds).expect("they can all hold");
         }
@@ -71,7 +71,7 @@ impl Promises {
         fact: &Fact,
         kernel: &Function,
         loaded: impl FnOnce() -> Vec<Field>,
-    ) -> Result<&Promise, Misfit> {
+    ) -> Result<&Assumption, Misfit> {
         let mut fact = fact.clone();
         let given = match &mut fact.subject {
             Subject::BlockSize(axis) => Given::BlockSize(*axis),
@@ -86,20 +86,20 @@ impl Promises {
             return Err(Misfit::Absent(format!("a number of {} bits is no pointer", given.width())));
         }
         let impossible = || Misfit::Invalid(format!("no number of {} bits meets it", given.width()));
-        let promise = Promise { bounds: fact.bounds(given.width()).ok_or_else(impossible)?, fact, given };
+        let promise = Assumption { bounds: fact.bounds(given.width()).ok_or_else(impossible)?, fact, given };
         self.check(&promise, kernel).map_err(Misfit::Invalid)?;
         self.0.push(promise);
         Ok(&self.0[self.0.len() - 1])
     }
 
     /// Promises that together make a kernel's target meet a test, none of them needless.
-    pub(crate) fn needed_for(&self, kernel: &Function, test: impl Fn(&Nvptx) -> bool) -> Vec<&Promise> {
+    pub fn needed_for(&self, kernel: &Function, test: impl Fn(&Nvptx) -> bool) -> Vec<&Assumption> {
         self.fewest(|some| target(kernel, some.iter().copied()).is_some_and(|it| test(&it)))
             .unwrap_or_default()
     }
 
     /// `None` if not even all of them suffice.
-    fn fewest(&self, suffice: impl Fn(&[&Promise]) -> bool) -> Option<Vec<&Promise>> {
+    fn fewest(&self, suffice: impl Fn(&[&Assumption]) -> bool) -> Option<Vec<&Assumption>> {
         let mut needed = Some(Vec::from_iter(&self.0)).filter(|all| suffice(all))?;
         for position in (0..needed.len()).rev() {
             let spared = needed.remove(position);
@@ -110,8 +110,8 @@ impl Promises {
         Some(needed)
     }
 
-    fn check(&self, new: &Promise, kernel: &Function) -> Result<(), String> {
-        let overlaps = |old: &&Promise| matches!((old.given, new.given), (Given::Field(a), Given::Field(b)) if a != b && a.overlaps(b));
+    fn check(&self, new: &Assumption, kernel: &Function) -> Result<(), String> {
+        let overlaps = |old: &&Assumption| matches!((old.given, new.given), (Given::Field(a), Given::Field(b)) if a != b && a.overlaps(b));
         if let Some(old) = self.0.iter().find(overlaps) {
             return Err(format!("its bytes overlap those of `{}`", old.fact));
         }
@@ -130,8 +130,8 @@ impl Promises {
     }
 }
 
-fn target<'p>(function: &Function, promises: impl IntoIterator<Item = &'p Promise>) -> Option<Nvptx> {
-    promises.into_iter().try_fold(Nvptx::of(function), |target, it| target.with(it.given, it.bounds))
+fn target<'p>(function: &Function, assumptions: impl IntoIterator<Item = &'p Assumption>) -> Option<Nvptx> {
+    assumptions.into_iter().try_fold(Nvptx::of(function), |target, it| target.with(it.given, it.bounds))
 }
 
 fn field(

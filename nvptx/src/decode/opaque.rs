@@ -1,11 +1,11 @@
 //! The reads and writes of an instruction that is not modelled.
 
-use ptx_opt_dag::Treatment;
+use ptx_opt_dag::Purity;
+use ptx_opt_syntax::{Instruction, Name, Operand, OperandKind, Result};
 
-use super::roles::{Flow, Roles, Writes};
 use super::{Decoder, Named};
-use ptx_opt_syntax::Result;
-use ptx_opt_syntax::{Instruction, Name, Operand, OperandKind};
+use crate::function::Replaceable;
+use crate::opcode::{Control, Roles, Writes};
 
 impl<'a> Decoder<'a> {
     pub(super) fn opaque(&mut self, instruction: &'a Instruction<'a>, roles: Roles) -> Result<()> {
@@ -27,25 +27,29 @@ impl<'a> Decoder<'a> {
             .filter(|(written, _)| written.iter().all(is_plain))
         {
             Some((written, read)) => {
-                self.restrict(if roles.flow == Flow::Call { Treatment::Frozen } else { Treatment::Kept });
-                self.write_all(written, roles.flow == Flow::Call)?;
+                self.restrict(if roles.control == Control::Call {
+                    Purity::Pinned
+                } else {
+                    Purity::HasSideEffects
+                });
+                self.write_all(written, roles.control == Control::Call)?;
                 read.iter()
                     .for_each(|operand| self.read_names(operand, is_plain(operand) || is_address(operand)));
             }
             None => {
-                self.restrict(Treatment::Frozen);
+                self.restrict(Purity::Pinned);
                 operands.iter().for_each(|operand| self.read_and_write(operand, roles.is_asynchronous));
             }
         }
-        if roles.flow == Flow::Unknown {
+        if roles.control == Control::Unknown {
             for flag in self.carry_and_borrow {
-                self.read(flag, None, None);
+                self.read_implicitly(flag);
             }
         }
-        if matches!(roles.flow, Flow::Return | Flow::Unknown) {
-            self.read_results();
+        if matches!(roles.control, Control::Return | Control::Unknown) {
+            self.read_returned();
         }
-        if matches!(roles.flow, Flow::Call | Flow::Unknown) {
+        if matches!(roles.control, Control::Call | Control::Unknown) {
             self.write_flags();
         }
         Ok(())
@@ -55,7 +59,9 @@ impl<'a> Decoder<'a> {
     pub(super) fn read_names(&mut self, operand: &Operand<'a>, replaceable: bool) {
         operand.for_each_name(&mut |name| {
             if let Named::Register(register, _) = self.lookup(name.text) {
-                self.read(register, Some(name.text).filter(|_| replaceable && name.selector.is_none()), None);
+                let can_replace = replaceable && name.selector.is_none();
+                let replaceable = if can_replace { Replaceable::ByRegister } else { Replaceable::No };
+                self.other_reads.push(self.register_operand(register, name.text, replaceable));
             }
         });
     }
@@ -68,7 +74,7 @@ impl<'a> Decoder<'a> {
                 continue;
             }
             if let Some((register, ty)) = self.lookup_written(name.text)? {
-                self.write(register, ty, ty);
+                self.write(register, ty);
             }
         }
         Ok(())
@@ -81,10 +87,10 @@ impl<'a> Decoder<'a> {
         };
         operand.for_each_name(&mut |name| {
             if let Named::Register(register, ty) = self.lookup(name.text) {
-                self.read(register, None, None);
-                self.write(register, ty, ty);
+                self.read_implicitly(register);
+                self.write(register, ty);
                 if is_asynchronous && has_vector {
-                    self.outline.pin(register);
+                    self.function.registers[register].is_pinned = true;
                 }
             }
         });

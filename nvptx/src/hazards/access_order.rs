@@ -8,12 +8,12 @@
 use std::cell::LazyCell;
 use std::collections::BTreeMap;
 
-use ptx_opt_dag::{Def, Origin, Regions, Site, Value};
+use ptx_opt_dag::{Def, DefKind, Inst, Regions, Value};
 
 use super::addresses::Addresses;
-use super::{Hazards, Precautions};
-use crate::decode::{Meaning, Operation};
+use super::{Hazards, Restraints};
 use crate::nodes::Path;
+use crate::opcode::{Meaning, Operation};
 use ptx_opt_syntax::Space;
 
 /// Larger groups are not searched for lanes that meet, but taken to have some.
@@ -31,31 +31,30 @@ const VISITS_PER_DEF: usize = 16;
 /// A load or store of memory that other lanes can write.
 #[derive(Clone, Copy)]
 struct SharedAccess {
-    site: Site,
+    inst: Inst,
     address: Value,
     bytes: u64,
     is_store: bool,
 }
 
 impl Hazards<'_> {
-    pub(super) fn access_order(&self) -> Precautions {
+    pub(super) fn access_order(&self) -> Restraints {
         let mut accesses = self.shared_accesses();
         let Some(last) = accesses.iter().map(|access| access.address).max() else {
-            return Precautions::default();
+            return Restraints::default();
         };
-        let addresses = Addresses::up_to(last, &self.function.dag, self.analysis);
+        let addresses = Addresses::up_to(last, &self.ssa.dag, self.analysis);
         let object = |access: &SharedAccess| addresses.of(access.address).object;
         accesses.sort_by_key(object);
         let objects = accesses.chunk_by(|a, b| object(a) == object(b));
-        let regions =
-            LazyCell::new(|| Regions::new(self.function, |site| self.decoded.sites[site].is_barrier));
+        let regions = LazyCell::new(|| Regions::new(self.ssa, |inst| self.function.inst(inst).is_barrier()));
 
-        let (mut frozen, mut differing) = (Vec::new(), Vec::new());
-        let mut visits = VISITS_PER_DEF * self.function.defs().len();
+        let (mut pinned, mut differing) = (Vec::new(), Vec::new());
+        let mut visits = VISITS_PER_DEF * self.ssa.defs().len();
         for (number, all) in objects.filter(|all| self.is_order_at_risk(all, &addresses)).enumerate() {
-            let sites = Vec::from_iter(all.iter().map(|access| access.site));
+            let insts = Vec::from_iter(all.iter().map(|access| access.inst));
             let numbers =
-                if number < MAX_PARTITIONS { regions.partition(&sites) } else { vec![0; all.len()] };
+                if number < MAX_PARTITIONS { regions.partition(&insts) } else { vec![0; all.len()] };
             let mut groups = BTreeMap::<usize, Vec<SharedAccess>>::new();
             numbers
                 .into_iter()
@@ -68,25 +67,25 @@ impl Hazards<'_> {
                 if !self.is_order_at_risk(&group, &addresses) {
                     continue;
                 }
-                frozen.extend(group.iter().map(|access| access.site));
+                pinned.extend(group.iter().map(|access| access.inst));
                 differing.extend(self.differing_parts(&group, &addresses, &mut visits));
             }
         }
-        if frozen.is_empty() {
-            return Precautions::default();
+        if pinned.is_empty() {
+            return Restraints::default();
         }
         let parts = match visits {
             0 => {
-                let all = frozen.iter().filter_map(|&site| self.address_def(site)).collect();
-                self.backward(all, |_| true, |site| self.is_free(site))
+                let all = pinned.iter().filter_map(|&inst| self.address_def(inst)).collect();
+                self.backward(all, |_| true, |inst| self.ssa.is_pure(inst))
             }
             _ => self.set_of(differing),
         };
-        frozen.extend(self.preserving(&parts));
+        pinned.extend(self.preserving(&parts));
         // Pruning would turn such a phi into a copy.
-        let keeps_shape =
-            self.decides_any_guard() && parts.iter().any(|def| !self.function.carried(def).is_empty());
-        Precautions { frozen, watched: Vec::new(), keeps_shape }
+        let keeps_structure =
+            self.decides_any_guard() && parts.iter().any(|def| !self.ssa.incoming(def).is_empty());
+        Restraints { pinned, watched: Vec::new(), keeps_structure }
     }
 
     /// A load cannot change places with a store of a value that is made from it, if it never comes after that store.
@@ -96,17 +95,16 @@ impl Hazards<'_> {
         regions: &Regions,
         visits: &mut usize,
     ) {
-        let stores = Vec::from_iter(group.iter().filter(|access| access.is_store).map(|access| access.site));
+        let stores = Vec::from_iter(group.iter().filter(|access| access.is_store).map(|access| access.inst));
         let &[store] = &stores[..] else { return };
         let mut feeding = self.operands(&[store]);
         for next in 0..MAX_FEEDING {
             let Some(&def) = feeding.get(next) else { break };
-            if let Origin::Site(site) = self.function.def(def).origin {
-                feeding.extend(self.operands(&[site]));
+            if let DefKind::Inst(inst) = self.ssa.def(def).kind {
+                feeding.extend(self.ssa.used_defs(inst));
             }
         }
-        let feeds_store =
-            |load: &SharedAccess| self.function.defs_of(load.site).any(|def| feeding.contains(&def));
+        let feeds_store = |load: &SharedAccess| self.ssa.defs_of(load.inst).any(|def| feeding.contains(&def));
         if *visits > 0 && group.iter().any(feeds_store) && !regions.can_repeat(store, visits) {
             group.retain(|access| !feeds_store(access));
         }
@@ -123,7 +121,7 @@ impl Hazards<'_> {
     fn lanes_may_meet(&self, group: &[SharedAccess], addresses: &Addresses) -> bool {
         let (key, sum) = (
             |it: &SharedAccess| addresses.of(it.address).key,
-            |it: &SharedAccess| self.analysis.sums.of(it.address),
+            |it: &SharedAccess| self.analysis.affine.of(it.address),
         );
         if group.iter().all(|access| key(access) == key(&group[0])) {
             return false;
@@ -154,7 +152,7 @@ impl Hazards<'_> {
         let mut pending = BTreeMap::<Def, u64>::new();
         for access in group {
             let position = keys.partition_point(|&key| key < addresses.of(access.address).key);
-            if let Some(def) = self.address_def(access.site) {
+            if let Some(def) = self.address_def(access.inst) {
                 *pending.entry(def).or_default() |= 1 << (position % 64);
             }
         }
@@ -163,17 +161,17 @@ impl Hazards<'_> {
             && let Some((def, users)) = pending.pop_last()
         {
             *visits -= 1;
-            if Some(users) == all && !(has_load && addresses.of(self.function.def(def).value).has_counter) {
+            if Some(users) == all && !(has_load && addresses.of(self.ssa.def(def).value).has_counter) {
                 continue;
             }
             parts.push(def);
-            let operands = match self.function.def(def).origin {
-                Origin::Site(site) if self.is_free(site) && self.function.effect(site).is_none() => {
-                    self.operands(&[site])
+            let operands = match self.ssa.def(def).kind {
+                DefKind::Inst(inst) if self.ssa.is_pure(inst) && self.ssa.effect(inst).is_none() => {
+                    self.operands(&[inst])
                 }
                 _ => Vec::new(),
             };
-            for &earlier in operands.iter().chain(self.function.carried(def)).filter(|&&it| it < def) {
+            for &earlier in operands.iter().chain(self.ssa.incoming(def)).filter(|&&it| it < def) {
                 *pending.entry(earlier).or_default() |= users;
             }
         }
@@ -181,9 +179,9 @@ impl Hazards<'_> {
     }
 
     fn shared_accesses(&self) -> Vec<SharedAccess> {
-        let function = self.function;
-        let shared_access = |&site: &Site| {
-            let (access, is_store) = match self.meaning(site) {
+        let ssa = self.ssa;
+        let shared_access = |&inst: &Inst| {
+            let (access, is_store) = match self.meaning(inst) {
                 Meaning::Modelled(Operation::Load(load, _)) if load.path != Path::NonCoherent => {
                     (load.access, false)
                 }
@@ -193,11 +191,11 @@ impl Hazards<'_> {
             if matches!(access.space, Some(Space::Local | Space::Param | Space::Const)) {
                 return None;
             }
-            let address = function.dag.own_operands(function.effect(site)?)[0];
+            let address = ssa.dag.own_operands(ssa.effect(inst)?)[0];
             let bytes = (access.memory_width / 8).into();
-            Some(SharedAccess { site, address, bytes, is_store })
+            Some(SharedAccess { inst, address, bytes, is_store })
         };
-        let mut accesses = Vec::from_iter(function.sites().iter().filter_map(shared_access));
+        let mut accesses = Vec::from_iter(ssa.insts().iter().filter_map(shared_access));
         if accesses.len() < 2 || !accesses.iter().any(|access| access.is_store) {
             accesses.clear();
         }

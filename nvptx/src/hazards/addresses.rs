@@ -3,7 +3,7 @@
 use std::hash::BuildHasher;
 
 use cranelift_entity::{EntityRef, SecondaryMap};
-use ptx_opt_dag::{Analysis, Dag, NodeKind, Type, Value};
+use ptx_opt_dag::{Analysis, Dag, NodeKind, Value, ValueType};
 use ptx_opt_known_bits::word::signed;
 use rustc_hash::FxBuildHasher;
 
@@ -57,7 +57,9 @@ impl<'a> Addresses<'a> {
     /// Covers the values that come no later than `last`.
     pub fn up_to(last: Value, dag: &'a Dag<Nvptx>, analysis: &'a Analysis) -> Self {
         let mut all = Self { dag, analysis, known: SecondaryMap::with_capacity(last.index() + 1) };
-        for value in dag.values().take(last.index() + 1).filter(|&value| dag.type_of(value) != Type::Chain) {
+        for value in
+            dag.values().take(last.index() + 1).filter(|&value| dag.type_of(value) != ValueType::Chain)
+        {
             all.known[value] = Address {
                 key: all.key(value).unwrap_or_else(|| hash(value)),
                 object: all.object(value),
@@ -74,7 +76,8 @@ impl<'a> Addresses<'a> {
 
     pub fn spread(&self, value: Value) -> Spread {
         let mut spread = Spread { greatest: 0, stride_log2: u64::BITS };
-        for (term, factor) in self.analysis.sums.terms(value).filter(|&(term, _)| !self.of(term).is_uniform) {
+        for (term, factor) in self.analysis.affine.terms(value).filter(|&(term, _)| !self.of(term).is_uniform)
+        {
             let facts = self.analysis.facts.of(term);
             let range = u64::try_from(facts.unsigned_max() - facts.unsigned_min()).unwrap_or(u64::MAX);
             let known_low_bits = (facts.zeros() | facts.ones()).trailing_ones();
@@ -125,7 +128,7 @@ impl<'a> Addresses<'a> {
             NodeKind::Pure(Op::ZExt | Op::SExt | Op::Extract) => {
                 of_operands().filter(|object| matches!(object, Object::Certain(_)))
             }
-            NodeKind::Pure(_) | NodeKind::Parameter(_) if self.dag.width(value) >= 32 => of_operands(),
+            NodeKind::Pure(_) | NodeKind::Phi(_) if self.dag.width(value) >= 32 => of_operands(),
             NodeKind::Effect(_) | NodeKind::Unknown if self.dag.width(value) == 64 => {
                 Some(Object::Possible(value))
             }
@@ -134,10 +137,11 @@ impl<'a> Addresses<'a> {
     }
 
     fn has_counter(&self, value: Value) -> bool {
-        let (node, sums) = (self.dag.node(value), &self.analysis.sums);
-        let is_step =
-            |next: Value| next > value && sums.of(next).map(|it| it.base) == sums.of(value).map(|it| it.base);
-        matches!(self.dag.kind(node), NodeKind::Pure(_) | NodeKind::Parameter(_))
+        let (node, affine) = (self.dag.node(value), &self.analysis.affine);
+        let is_step = |next: Value| {
+            next > value && affine.of(next).map(|it| it.base) == affine.of(value).map(|it| it.base)
+        };
+        matches!(self.dag.kind(node), NodeKind::Pure(_) | NodeKind::Phi(_))
             && self.dag.operands(node).iter().any(|&operand| is_step(operand) || self.of(operand).has_counter)
     }
 
@@ -152,7 +156,7 @@ impl<'a> Addresses<'a> {
             NodeKind::Input(_) | NodeKind::Constant(_) => true,
             NodeKind::Pure(_) => self.dag.operands(node).iter().all(|&operand| self.of(operand).is_uniform),
             NodeKind::Effect(effect) => effect.as_load().is_some_and(|(load, _)| load.field.is_some()),
-            NodeKind::Parameter(_) | NodeKind::Unknown => false,
+            NodeKind::Phi(_) | NodeKind::Unknown => false,
         }
     }
 }

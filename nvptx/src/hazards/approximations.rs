@@ -1,21 +1,22 @@
 //! `ptxas` works out an approximate float instruction itself if it sees a constant operand, and need not get
 //! the bits that the GPU would.
 
-use ptx_opt_dag::Site;
+use ptx_opt_dag::Inst;
 
 use super::Hazards;
-use crate::decode::{Meaning, Operation};
+use crate::opcode::{Meaning, Operation};
 
 impl Hazards<'_> {
-    /// The sites that compute constants for approximations, directly or through other float instructions.
-    pub(super) fn approximated_constants(&self) -> Vec<Site> {
-        let sites = self.function.sites().iter().copied();
-        let approximations = Vec::from_iter(sites.filter(|&site| self.decoded.sites[site].is_approximate));
+    /// The instructions that compute constants for approximations, directly or through other float instructions.
+    pub(super) fn approximated_constants(&self) -> Vec<Inst> {
+        let insts = self.ssa.insts().iter().copied();
+        let approximations =
+            Vec::from_iter(insts.filter(|&inst| self.function.inst(inst).opcode.roles.is_approximate));
         if approximations.is_empty() {
             return Vec::new();
         }
-        let passes = |site| {
-            self.meaning(site).is_float() || matches!(self.meaning(site), Meaning::Modelled(Operation::Move))
+        let passes = |inst| {
+            self.meaning(inst).is_float() || matches!(self.meaning(inst), Meaning::Modelled(Operation::Move))
         };
         self.hiding_constants(
             self.backward(self.operands(&approximations), |_| true, passes).iter().collect(),

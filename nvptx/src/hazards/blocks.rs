@@ -1,32 +1,33 @@
 //! The basic blocks that `ptxas` sees, and the loops that it may unroll.
 
 use cranelift_entity::SecondaryMap;
-use ptx_opt_dag::{Def, Origin, Site};
+use ptx_opt_dag::{Def, DefKind, Inst, Loop};
 
 use super::Hazards;
-use super::paths::Defs;
-use crate::decode::{Base, FloatRole, Meaning, Operation};
-use crate::nodes::{Input, Op};
+use super::paths::DefSet;
+use crate::function::OperandValue;
+use crate::nodes::Op;
+use crate::opcode::{FloatRole, Meaning, Operation};
 
-/// A number for each block, in the order of the function's sites.
-pub(super) struct Blocks {
-    numbers: SecondaryMap<Site, usize>,
+/// A number for each block, in the order of the function's instructions.
+pub(super) struct MachineBlocks {
+    numbers: SecondaryMap<Inst, usize>,
     count: usize,
 }
 
-impl Blocks {
-    pub fn containing(&self, site: Site) -> usize {
-        self.numbers[site]
+impl MachineBlocks {
+    pub fn containing(&self, inst: Inst) -> usize {
+        self.numbers[inst]
     }
 }
 
 impl Hazards<'_> {
-    pub(super) fn blocks(&self) -> Blocks {
-        let mut blocks = Blocks { numbers: SecondaryMap::new(), count: 0 };
-        for stretch in self.function.stretches() {
-            for site in stretch {
-                let own_block = usize::from(self.expands_to_branch(site));
-                blocks.numbers[site] = blocks.count + own_block;
+    pub(super) fn blocks(&self) -> MachineBlocks {
+        let mut blocks = MachineBlocks { numbers: SecondaryMap::new(), count: 0 };
+        for region in self.ssa.straight_line_regions() {
+            for inst in region {
+                let own_block = usize::from(self.expands_to_branch(inst));
+                blocks.numbers[inst] = blocks.count + own_block;
                 blocks.count += 2 * own_block;
             }
             blocks.count += 1;
@@ -34,56 +35,57 @@ impl Hazards<'_> {
         blocks
     }
 
-    pub(super) fn expands_to_branch(&self, site: Site) -> bool {
-        let is_guarded = self.function.site(site).guard.is_some();
-        match self.meaning(site) {
+    pub(super) fn expands_to_branch(&self, inst: Inst) -> bool {
+        let is_guarded = self.ssa.guard(inst).is_some();
+        match self.meaning(inst) {
             Meaning::Modelled(Operation::Node(Op::UDiv | Op::SDiv | Op::URem | Op::SRem)) => {
-                is_guarded || self.decoded.arguments(site)[0].width != 32
+                is_guarded || self.function.sources(inst)[0].ty.width != 32
             }
             Meaning::Modelled(Operation::Load(..) | Operation::Store(..)) => is_guarded,
             _ => false,
         }
     }
 
-    /// The sites in the blocks that lie between a value and a reader on these paths. Without them, `ptxas` could
+    /// The instructions in the blocks that lie between a value and a user on these paths. Without them, `ptxas` could
     /// merge the blocks at both ends. `None` if unrolling could do that, which any change to a loop may bring about.
-    pub(super) fn separating_blocks(&self, paths: &Defs) -> Option<Vec<Site>> {
-        let (function, blocks) = (self.function, self.blocks());
+    pub(super) fn separating_blocks(&self, paths: &DefSet) -> Option<Vec<Inst>> {
+        let (ssa, blocks) = (self.ssa, self.blocks());
         let mut sources = SecondaryMap::<Def, Option<usize>>::new();
         // For each block, the furthest one that a value from it is read in.
         let mut reach = vec![0; blocks.count];
         for def in paths.iter() {
-            let carried = || function.carried(def).iter().copied().filter(|&it| paths.contains(it));
+            let carried = || ssa.incoming(def).iter().copied().filter(|&it| paths.contains(it));
             if carried().any(|earlier| earlier > def) {
                 return None;
             }
-            let own = match function.def(def).origin {
-                Origin::Site(site) => Some(blocks.containing(site)),
-                Origin::Join | Origin::Outside => None,
+            let own = match ssa.def(def).kind {
+                DefKind::Inst(inst) => Some(blocks.containing(inst)),
+                DefKind::Phi | DefKind::Undefined => None,
             };
             sources[def] = carried().filter_map(|earlier| sources[earlier]).chain(own).min();
             let Some(source) = sources[def] else { continue };
-            for &(reader, _) in function.readers(def) {
-                reach[source] = reach[source].max(blocks.containing(reader));
+            for &(user, _) in ssa.users(def) {
+                reach[source] = reach[source].max(blocks.containing(user));
             }
         }
-        let crosses_blocks = reach.iter().enumerate().any(|(source, &reader)| source < reader);
+        let crosses_blocks = reach.iter().enumerate().any(|(source, &user)| source < user);
         if crosses_blocks && self.has_counted_loop() {
             return None;
         }
         let mut furthest = 0;
-        let is_between = Vec::from_iter(reach.iter().enumerate().map(|(block, &reader)| {
+        let is_between = Vec::from_iter(reach.iter().enumerate().map(|(block, &user)| {
             let is_passed_over = block < furthest;
-            furthest = furthest.max(reader);
+            furthest = furthest.max(user);
             is_passed_over
         }));
-        Some(function.sites().iter().copied().filter(|&site| is_between[blocks.containing(site)]).collect())
+        Some(ssa.insts().iter().copied().filter(|&inst| is_between[blocks.containing(inst)]).collect())
     }
 
     /// Whether a product or an approximation has an operand that is a constant in each trip of an unrolled loop.
-    pub(super) fn unrolling_shows_constants(&self, floats: &[Site]) -> bool {
-        let can_fold = |&&site: &&Site| {
-            self.role(site) == Some(FloatRole::Product) || self.decoded.sites[site].is_approximate
+    pub(super) fn unrolling_shows_constants(&self, floats: &[Inst]) -> bool {
+        let can_fold = |&&inst: &&Inst| {
+            self.role(inst) == Some(FloatRole::Product)
+                || self.function.inst(inst).opcode.roles.is_approximate
         };
         let foldable = Vec::from_iter(floats.iter().filter(can_fold).copied());
         !foldable.is_empty()
@@ -97,32 +99,39 @@ impl Hazards<'_> {
     /// Whether `ptxas` could come to know how often some loop runs.
     pub(super) fn has_counted_loop(&self) -> bool {
         *self.has_counted_loop.get_or_init(|| {
-            let mut tests =
-                self.function.loops().filter_map(|found| self.function.reads_of(found.branch).next());
-            tests.any(|test| !self.varying().contains(self.function.def_read(test)))
+            let mut tests = self.latch_branches().filter_map(|(_, branch)| self.ssa.guard_def(branch));
+            tests.any(|test| !self.varying().contains(test))
+        })
+    }
+
+    /// Each branch that decides whether a loop goes round again.
+    pub(super) fn latch_branches(&self) -> impl Iterator<Item = (Loop, Inst)> {
+        self.loops.forest.iter().flat_map(move |(own, data)| {
+            data.latches
+                .iter()
+                .filter_map(move |&latch| Some((own, self.ssa.latch_branch(latch, data.header)?)))
         })
     }
 
     /// The defs that depend on a loop's phis.
-    fn counters(&self) -> &Defs {
+    fn counters(&self) -> &DefSet {
         self.counters.get_or_init(|| {
-            let comes_round = |&def: &Def| self.function.carried(def).iter().any(|&later| later > def);
-            self.forward(self.function.defs().filter(comes_round).collect(), |_| true)
+            let comes_round = |&def: &Def| self.ssa.incoming(def).iter().any(|&later| later > def);
+            self.forward(self.ssa.defs().filter(comes_round).collect(), |_| true)
         })
     }
 
     /// The defs that depend on the launch or on memory.
-    fn varying(&self) -> &Defs {
+    fn varying(&self) -> &DefSet {
         self.varying.get_or_init(|| {
-            let is_input = |site: Site| match self.meaning(site) {
-                Meaning::Modelled(Operation::Load(..)) | Meaning::Opaque(None) | Meaning::Exchange(_) => true,
-                _ => (self.decoded.arguments(site).iter())
-                    .any(|source| matches!(source.base, Base::Input(Input::Special(_)) | Base::Unknown)),
+            let is_input = |inst: Inst| match self.meaning(inst) {
+                Meaning::Modelled(Operation::Load(..)) | Meaning::Opaque(None) => true,
+                _ => (self.function.sources(inst).iter())
+                    .any(|source| matches!(source.value, OperandValue::Special(_) | OperandValue::Unknown)),
             };
-            let is_unknown = |site| !self.function.defs_of(site).all(|def| self.is_constant(def));
-            let inputs = Vec::from_iter(
-                self.function.sites().iter().copied().filter(|&it| is_input(it) && is_unknown(it)),
-            );
+            let is_unknown = |inst| !self.ssa.defs_of(inst).all(|def| self.is_constant(def));
+            let inputs =
+                Vec::from_iter(self.ssa.insts().iter().copied().filter(|&it| is_input(it) && is_unknown(it)));
             self.forward(self.results(&inputs), is_unknown)
         })
     }

@@ -1,12 +1,12 @@
 //! `ptxas` 13.5 compiles an unsigned conversion to float as a signed one if it sees that the value is a lane of
 //! `ld.v4.s8`, or a byte or half from `bfe.s32`. Any narrow signed number could be rewritten into the latter.
 
-use ptx_opt_dag::Site;
+use ptx_opt_dag::Inst;
 use ptx_opt_known_bits::Facts;
 
-use super::{Hazards, Precautions};
-use crate::decode::{Meaning, Operation};
+use super::{Hazards, Restraints};
 use crate::nodes::{NvOp, Op};
+use crate::opcode::{Meaning, Operation};
 
 fn is_signed_field(facts: Facts) -> bool {
     let length = facts.width() - facts.sign_bits() + 1;
@@ -15,34 +15,33 @@ fn is_signed_field(facts: Facts) -> bool {
 
 impl Hazards<'_> {
     /// Keeps whatever lies between such a number and such a conversion.
-    pub(super) fn signed_field_conversions(&self) -> Precautions {
+    pub(super) fn signed_field_conversions(&self) -> Restraints {
         let (mut unsigned, mut wide) = (Vec::new(), Vec::new());
-        for &site in self.function.sites() {
+        for &inst in self.ssa.insts() {
             let Meaning::Modelled(Operation::Node(Op::Target(NvOp::IntegerToFloat { signed, .. }))) =
-                self.meaning(site)
+                self.meaning(inst)
             else {
                 continue;
             };
-            unsigned.extend((!signed).then_some(site));
+            unsigned.extend((!signed).then_some(inst));
             // A conversion from 64 bits, signed or not, could become an unsigned one from 32.
-            wide.extend((self.decoded.arguments(site)[0].width == 64).then_some(site));
+            wide.extend((self.function.sources(inst)[0].ty.width == 64).then_some(inst));
         }
         if unsigned.is_empty() && wide.is_empty() {
-            return Precautions::default();
+            return Restraints::default();
         }
-        let gives_field =
-            |&site: &Site| self.function.defs_of(site).any(|def| is_signed_field((self.facts)(def)));
-        let fields: Vec<Site> = self.function.sites().iter().copied().filter(gives_field).collect();
+        let gives_field = |&inst: &Inst| self.ssa.defs_of(inst).any(|def| is_signed_field((self.facts)(def)));
+        let fields: Vec<Inst> = self.ssa.insts().iter().copied().filter(gives_field).collect();
         if fields.is_empty() {
-            return Precautions::default();
+            return Restraints::default();
         }
 
         let between = self.between(&fields, &unsigned, |_| true);
-        let mut frozen = self.preserving(&between.defs);
-        frozen.extend(self.hiding_addresses(&between.accesses));
+        let mut pinned = self.preserving(&between.defs);
+        pinned.extend(self.hiding_addresses(&between.accesses));
         let reaching = self.between(&fields, &wide, |_| true).defs;
-        wide.retain(|&site| self.operands(&[site]).iter().any(|&def| reaching.contains(def)));
-        frozen.extend(wide);
-        Precautions { frozen, watched: Vec::new(), keeps_shape: !between.defs.is_empty() }
+        wide.retain(|&inst| self.operands(&[inst]).iter().any(|&def| reaching.contains(def)));
+        pinned.extend(wide);
+        Restraints { pinned, watched: Vec::new(), keeps_structure: !between.defs.is_empty() }
     }
 }

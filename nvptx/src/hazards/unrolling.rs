@@ -4,13 +4,13 @@
 //! through conversions is lost on it. In the other direction, it unrolls once it sees that the bound is fixed before
 //! the loop starts; the compiler that left the bound inside has already made its choice.
 
-use ptx_opt_dag::{Def, Origin, Site};
+use ptx_opt_dag::{Def, InductionVariable, Inst};
 
 use super::Hazards;
-use crate::decode::{Base, Meaning, Operation};
 use crate::nodes::Op;
+use crate::opcode::{Meaning, Operation};
 
-/// How many additions and copies may lie between a counter and its next value.
+/// How many copies and negations are looked through for a loop's bound.
 const MAX_STEPS: usize = 8;
 /// The width of a machine register, to which the rules convert other integers.
 const WORD: u32 = 32;
@@ -18,80 +18,54 @@ const WORD: u32 = 32;
 impl Hazards<'_> {
     /// The instructions that step the loops' counters or test them for a branch, the subtractions that give their ends,
     /// and what is linear in a counter that is not a word.
-    pub(super) fn counter_steps_and_tests(&self) -> Vec<Site> {
-        let function = self.function;
-        let (mut sites, mut odd_counters) = (Vec::new(), Vec::new());
-        for phi in function.defs().filter(|&def| function.def(def).origin == Origin::Join) {
-            let nexts = function.carried(phi).iter().filter(|&&next| next > phi);
-            let mut steps = Vec::from_iter(nexts.filter_map(|&next| self.steps_from(phi, next)).flatten());
-            if steps.is_empty() {
-                continue;
-            }
-            steps.sort_unstable();
-            steps.dedup();
-            let values = [self.results(&steps), vec![phi]].concat();
-            let readers = values.iter().flat_map(|&def| function.readers(def)).map(|&(reader, _)| reader);
-            let tests = Vec::from_iter(readers.filter(|&reader| self.is_test_for_branch(reader)));
+    pub(super) fn counter_steps_and_tests(&self) -> Vec<Inst> {
+        let ssa = self.ssa;
+        let mut insts = Vec::new();
+        let mut odd_counters = Vec::new();
+        for InductionVariable { phi, step, increments, .. } in &self.loops.induction_variables {
+            let values = [self.results(increments), vec![*phi]].concat();
+            let users = values.iter().flat_map(|&def| ssa.users(def)).map(|&(user, _)| user);
+            let tests = Vec::from_iter(users.filter(|&user| self.is_test_for_branch(user)));
             if !tests.is_empty() {
-                let ends = [&self.operands(&tests)[..], function.carried(phi)].concat();
-                sites.extend(ends.into_iter().filter_map(|end| self.last_subtraction(end)));
+                let ends = [&self.operands(&tests)[..], ssa.incoming(*phi)].concat();
+                insts.extend(ends.into_iter().filter_map(|end| self.last_subtraction(end)));
             }
-            let has_constant_step =
-                self.operands(&steps).into_iter().all(|operand| operand >= phi || self.is_constant(operand));
-            if has_constant_step && function.register_width(function.def(phi).register) != WORD {
+            if step.is_some() && ssa.register_width(ssa.def(*phi).register) != WORD {
                 odd_counters.extend(values);
             }
-            sites.extend(tests);
-            sites.extend(steps);
+            insts.extend(tests);
+            insts.extend(increments);
         }
         if !odd_counters.is_empty() {
-            sites.extend(self.free_origins(&self.forward(odd_counters, |site| self.is_linear(site))));
+            insts.extend(self.pure_definers(&self.forward(odd_counters, |inst| self.is_linear(inst))));
         }
-        sites
+        insts
     }
 
     /// Whether it only adds, extends or scales by a constant. `ptxas` folds the trips of an unrolled loop through these
     /// into the offsets of addresses, but not through a truncation.
-    fn is_linear(&self, site: Site) -> bool {
-        match self.meaning(site) {
+    fn is_linear(&self, inst: Inst) -> bool {
+        match self.meaning(inst) {
             Meaning::Modelled(Operation::Sum { .. } | Operation::Move) => true,
             Meaning::Modelled(Operation::Convert { to, from, .. }) => to.width >= from.width,
             Meaning::Modelled(Operation::Product(_) | Operation::Node(Op::Shl)) => {
-                matches!(self.decoded.arguments(site)[1].base, Base::Constant(_))
+                self.function.sources(inst)[1].is_immediate()
             }
             _ => false,
         }
     }
 
-    /// The sites that make `next` of a phi, if they only add values from before the loop to it.
-    fn steps_from(&self, phi: Def, mut next: Def) -> Option<Vec<Site>> {
-        let mut steps = Vec::new();
-        while next != phi {
-            let Origin::Site(site) = self.function.def(next).origin else { return None };
-            let is_step =
-                matches!(self.meaning(site), Meaning::Modelled(Operation::Sum { .. } | Operation::Move));
-            let mut changing = self.operands(&[site]);
-            changing.retain(|&operand| operand == phi || operand > phi && !self.is_constant(operand));
-            match changing[..] {
-                [previous] if is_step && steps.len() < MAX_STEPS => next = previous,
-                _ => return None,
-            }
-            steps.push(site);
-        }
-        Some(steps)
-    }
-
     /// The subtraction that a def is a copy or a negation of. A compiler that has unrolled a loop counts `n - n % 4`
     /// trips, and `ptxas` unrolls it once more if that is spelt as a mask.
-    fn last_subtraction(&self, mut def: Def) -> Option<Site> {
+    fn last_subtraction(&self, mut def: Def) -> Option<Inst> {
         for _ in 0..MAX_STEPS {
-            let Origin::Site(site) = self.function.def(def).origin else { return None };
-            match self.meaning(site) {
+            let inst = self.ssa.defining_inst(def)?;
+            match self.meaning(inst) {
                 Meaning::Modelled(Operation::Sum { subtract: true, .. }) if !self.is_constant(def) => {
-                    return Some(site);
+                    return Some(inst);
                 }
                 Meaning::Modelled(Operation::Move | Operation::Node(Op::Neg)) => {
-                    def = *self.operands(&[site]).first()?
+                    def = *self.operands(&[inst]).first()?
                 }
                 _ => return None,
             }
@@ -99,30 +73,34 @@ impl Hazards<'_> {
         None
     }
 
-    fn is_test_for_branch(&self, site: Site) -> bool {
+    fn is_test_for_branch(&self, inst: Inst) -> bool {
         let decides = |def| {
-            let mut readers = self.function.readers(def).iter();
-            !self.is_constant(def) && readers.any(|&(reader, _)| self.decoded.sites[reader].may_jump)
+            let mut users = self.ssa.users(def).iter();
+            !self.is_constant(def) && users.any(|&(user, _)| self.function.inst(user).may_jump)
         };
-        matches!(self.meaning(site), Meaning::Modelled(Operation::Compare { .. }))
-            && self.function.defs_of(site).any(decides)
+        matches!(self.meaning(inst), Meaning::Modelled(Operation::Compare { .. }))
+            && self.ssa.defs_of(inst).any(decides)
     }
 
     /// The instructions inside a loop that compute its bound, if the same was computed before the loop.
-    pub(super) fn repeated_loop_bounds(&self) -> Vec<Site> {
-        let function = self.function;
-        let origin = |read| match function.def(function.def_read(read)).origin {
-            Origin::Site(site) => Some(site),
-            Origin::Join | Origin::Outside => None,
-        };
+    pub(super) fn repeated_loop_bounds(&self) -> Vec<Inst> {
+        let ssa = self.ssa;
         let mut bounds = Vec::new();
-        for found in function.loops() {
-            let tests = function.reads_of(found.branch).next().and_then(origin);
-            let sites = tests.into_iter().flat_map(|test| function.reads_of(test)).filter_map(origin);
-            bounds.extend(sites.filter(|&site| {
-                let is_repeated = |def| function.def(def).value < found.first_value && !self.is_constant(def);
-                found.has(function, site) && self.is_free(site) && function.defs_of(site).all(is_repeated)
-            }));
+        for (own, branch) in self.latch_branches() {
+            let Some(test) = ssa.guard_def(branch).and_then(|guard| ssa.defining_inst(guard)) else {
+                continue;
+            };
+            let Some(first_phi) = ssa.phis_of(self.loops.forest[own].header).next() else { continue };
+            // Values are numbered in dominator order.
+            let is_repeated = |def| ssa.def(def).value < ssa.def(first_phi).value && !self.is_constant(def);
+            for inst in ssa.used_defs(test).filter_map(|operand| ssa.defining_inst(operand)) {
+                if self.loops.forest.contains(own, ssa.block_of(inst))
+                    && ssa.is_pure(inst)
+                    && ssa.defs_of(inst).all(is_repeated)
+                {
+                    bounds.push(inst);
+                }
+            }
         }
         bounds
     }

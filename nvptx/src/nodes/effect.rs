@@ -115,7 +115,7 @@ impl Load {
         self.extend(element, width)
     }
 
-    pub(crate) fn extend(self, element: Facts, width: u32) -> Facts {
+    pub fn extend(self, element: Facts, width: u32) -> Facts {
         match self.extension {
             Extension::Any | Extension::Zero => element.zext(width),
             Extension::Sign => element.sext(width),
@@ -124,11 +124,11 @@ impl Load {
 }
 
 impl Effect {
-    pub(crate) fn load(load: Load, elements: u32) -> Self {
+    pub fn load(load: Load, elements: u32) -> Self {
         [Self::Load, Self::LoadV2, Self::LoadV4, Self::LoadV8][elements.ilog2() as usize](load)
     }
 
-    pub(crate) fn store(access: Access, elements: u32) -> Self {
+    pub fn store(access: Access, elements: u32) -> Self {
         [Self::Store, Self::StoreV2, Self::StoreV4, Self::StoreV8][elements.ilog2() as usize](access)
     }
 
@@ -143,7 +143,7 @@ impl Effect {
     }
 
     /// How many elements it moves.
-    pub(crate) fn lanes(self) -> u32 {
+    pub fn lanes(self) -> u32 {
         match self {
             Self::LoadV2(_) | Self::StoreV2(_) => 2,
             Self::LoadV4(_) | Self::StoreV4(_) => 4,

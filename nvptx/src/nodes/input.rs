@@ -5,6 +5,7 @@ use std::fmt;
 use ptx_opt_known_bits::Facts;
 
 use super::Launch;
+use crate::function::Symbol;
 use ptx_opt_syntax::Name;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -14,11 +15,7 @@ pub enum Input {
     /// The address of the kernel's parameter with this number.
     Parameter(u32),
     /// Any other variable's address in its own state space.
-    Address {
-        /// The address of its name where that is declared, and its number if that name has a `<count>`.
-        variable: (usize, u32),
-        trailing_zeros: u32,
-    },
+    Address { symbol: Symbol, trailing_zeros: u32 },
 }
 
 /// The special registers that never change and have a documented range. The dimension is 0, 1 or 2.
@@ -52,7 +49,7 @@ const LANE_REGISTERS: [(&str, SpecialRegister); 6] = [
 impl SpecialRegister {
     pub const WIDTH: u32 = 32;
 
-    pub(crate) fn named(name: Name) -> Option<Self> {
+    pub fn named(name: Name) -> Option<Self> {
         let with_dimension = match name.text {
             "%tid" => Self::ThreadIndex,
             "%ntid" => Self::BlockSize,
@@ -77,7 +74,7 @@ impl SpecialRegister {
             | (Self::BlockIndex(axis), Self::GridSize(same)) if axis == same)
     }
 
-    pub(crate) fn facts(self, launch: &Launch) -> Facts {
+    pub fn facts(self, launch: &Launch) -> Facts {
         let between = |low: u64, high: u64| Facts::between(Self::WIDTH, low.into(), high.into());
         let (first_lane, last_lane) = (1, 1 << 31);
         match self {

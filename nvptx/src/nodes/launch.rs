@@ -8,7 +8,7 @@ const MAX_BLOCK_SIZE: [u64; 3] = [1024, 1024, 64];
 const MAX_GRID_SIZE: [u64; 3] = [(1 << 31) - 1, 65535, 65535];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct Launch {
+pub struct Launch {
     pub block: [Bounds; 3],
     pub grid: [Bounds; 3],
     threads: u64,

@@ -12,16 +12,16 @@ mod transfer;
 use std::cell::RefCell;
 use std::rc::Rc;
 
-use ptx_opt_dag::{Memo, Target};
+use ptx_opt_dag::{FactCache, Target};
 use ptx_opt_known_bits::Facts;
 
 pub use self::bounds::Bounds;
 pub use self::effect::{Access, Effect, Exchange, Extension, Load, Path};
 pub use self::input::{Input, SpecialRegister};
-pub(crate) use self::launch::Launch;
+pub use self::launch::Launch;
 pub use self::op::{NvOp, Overflow, PermuteMode, Rounding};
 pub use self::parameters::Field;
-use self::parameters::Parameters;
+pub use self::parameters::Parameters;
 use ptx_opt_syntax::{Function, Space};
 
 /// A pure operation of a PTX function's DAG.
@@ -47,37 +47,37 @@ impl Given {
 /// The PTX target, for one function.
 #[derive(Clone)]
 pub struct Nvptx {
-    pub(crate) launch: Launch,
-    pub(crate) parameters: Parameters,
+    pub launch: Launch,
+    pub parameters: Parameters,
     /// The pointers among the parameters that are promised to have this many readable bytes.
-    pub(crate) dereferenceable: Vec<(Field, u64)>,
-    memo: Rc<Memo<NvOp>>,
+    pub dereferenceable: Vec<(Field, u64)>,
+    cache: Rc<FactCache<NvOp>>,
 }
 
 thread_local! {
     /// The functions of a module are much alike, so those on one thread share it.
-    static MEMO: RefCell<Rc<Memo<NvOp>>> = RefCell::default();
+    static CACHE: RefCell<Rc<FactCache<NvOp>>> = RefCell::default();
 }
 
 impl Nvptx {
     /// Knows what the function's declaration says.
-    pub(crate) fn of(function: &Function) -> Self {
-        let memo = MEMO.with_borrow_mut(|memo| {
-            if memo.is_crowded() {
-                *memo = Rc::default();
+    pub fn of(function: &Function) -> Self {
+        let cache = CACHE.with_borrow_mut(|cache| {
+            if cache.is_crowded() {
+                *cache = Rc::default();
             }
-            Rc::clone(memo)
+            Rc::clone(cache)
         });
         Self {
             launch: Launch::of(function),
             parameters: Parameters::of(function),
             dereferenceable: Vec::new(),
-            memo,
+            cache,
         }
     }
 
     /// Knows this too. `None` if no launch is left.
-    pub(crate) fn with(self, given: Given, bounds: Bounds) -> Option<Self> {
+    pub fn with(self, given: Given, bounds: Bounds) -> Option<Self> {
         Some(match given {
             Given::Field(field) => Self { parameters: self.parameters.with(field, bounds)?, ..self },
             Given::BlockSize(axis) => Self { launch: self.launch.with_block(axis.into(), bounds)?, ..self },
@@ -91,8 +91,8 @@ impl Target for Nvptx {
     type Input = Input;
     type Effect = Effect;
 
-    fn memo(&self) -> &Rc<Memo<NvOp>> {
-        &self.memo
+    fn cache(&self) -> &Rc<FactCache<NvOp>> {
+        &self.cache
     }
 
     fn input_facts(&self, input: Input, width: u32) -> Facts {

@@ -4,7 +4,8 @@
 //! small one.
 
 use ptx_opt_dag::{TargetOp, Word};
-use ptx_opt_known_bits::Facts;
+use ptx_opt_known_bits::word::mask;
+use ptx_opt_known_bits::{Facts, demanded};
 
 use super::{evaluate, transfer};
 use ptx_opt_syntax::Space;
@@ -104,5 +105,38 @@ impl TargetOp for NvOp {
 
     fn transfer(self, width: u32, operands: &[Facts]) -> Facts {
         transfer::transfer(self, width, operands)
+    }
+
+    fn demanded_operand_bits(self, bits: u128, own: usize, operands: &[Facts]) -> u128 {
+        let constant = |position: usize| operands[position].as_constant();
+        let lane = operands[0].width() / 4;
+        match (self, own) {
+            (Self::FieldExtract { signed }, 0) => match (constant(1), constant(2)) {
+                (Some(position @ ..=FIELD_LIMIT), Some(length @ 1..=FIELD_LIMIT))
+                    if position + length <= operands[0].width().into() =>
+                {
+                    let length = length as u32;
+                    (if signed { demanded::by_sext(bits, length) } else { bits & mask(length) }) << position
+                }
+                _ => u128::MAX,
+            },
+            (Self::Permute(PermuteMode::Nibbles), 0 | 1) => constant(2).map_or(u128::MAX, |selector| {
+                let used = (0..4).filter(|index| bits >> (lane * index) & mask(lane) != 0);
+                let picked = used.map(|index| (selector >> (4 * index) & 7) as u32);
+                picked.fold(0, |all, byte| all | mask(lane) << (lane * byte)) >> (4 * lane * own as u32)
+            }),
+            _ => u128::MAX,
+        }
+    }
+
+    fn unchanged_bits(self, own: usize, operands: &[Facts]) -> u128 {
+        match (self, own) {
+            (Self::FieldExtract { .. }, 0)
+                if operands[1].as_constant() == Some(0) && operands[2].unsigned_max() <= FIELD_LIMIT =>
+            {
+                mask((operands[2].unsigned_min() as u32).min(operands[0].width()))
+            }
+            _ => 0,
+        }
     }
 }

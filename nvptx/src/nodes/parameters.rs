@@ -25,19 +25,19 @@ impl Field {
         self.first_bit() + u64::from(self.width)
     }
 
-    pub(crate) fn overlaps(self, other: Self) -> bool {
+    pub fn overlaps(self, other: Self) -> bool {
         self.parameter == other.parameter
             && self.first_bit() < other.end_bit()
             && other.first_bit() < self.end_bit()
     }
 
     /// The element of a vector load that starts with this one.
-    pub(crate) fn lane(self, lane: u32) -> Self {
+    pub fn lane(self, lane: u32) -> Self {
         Self { offset: self.offset + lane * self.width / 8, ..self }
     }
 
     /// The whole of a parameter that is one number of at most 64 bits.
-    pub(crate) fn whole(parameter: u32, declaration: &Declaration) -> Option<Self> {
+    pub fn whole(parameter: u32, declaration: &Declaration) -> Option<Self> {
         let is_scalar = declaration.lanes == 1 && declaration.variables[0].dimensions.is_empty();
         let width =
             declaration.ty.map(|ty| ty.width).filter(|width| is_scalar && (8..=64).contains(width))?;
@@ -47,7 +47,7 @@ impl Field {
 
 /// In order.
 #[derive(Clone, Debug)]
-pub(crate) struct Parameters(Vec<(Field, Bounds)>);
+pub struct Parameters(Vec<(Field, Bounds)>);
 
 impl Parameters {
     /// What the `.ptr` declarations promise.

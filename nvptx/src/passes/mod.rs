@@ -1,53 +1,37 @@
-//! The passes. Each reads one version of a function and writes the next, so none sees facts that another's
-//! changes have outdated.
+//! The passes. Each file opens with an example of what it does, and `pipeline.rs` has their order.
 
-mod bytes;
-mod demanded;
-mod demands;
-mod emit;
-mod fast_paths;
-mod grounds;
-mod memory;
-mod values;
+mod bit_tracking_dce;
+mod combine;
+mod division_bypass;
+mod vectorizer;
 
-use ptx_opt_dag::{Analysis, Def};
+use std::collections::BTreeSet;
 
-pub(crate) use self::demands::{contributors, demanded_bits};
-pub(crate) use self::fast_paths::remove_fast_paths;
-use self::memory::Permits;
-pub(crate) use self::values::simplify_values;
-pub use self::values::{RULES, equalities};
-use crate::editor::Editor;
+pub(crate) use self::bit_tracking_dce::BIT_TRACKING_DCE;
+pub(crate) use self::combine::COMBINE;
+pub use self::combine::{RULES, equalities};
+pub(crate) use self::division_bypass::DIVISION_BYPASS;
+pub(crate) use self::vectorizer::LOAD_STORE_VECTORIZER;
+use crate::analyses::Analyses;
+use crate::cost::Estimate;
 use crate::features::Features;
-use crate::hazards::{Hazards, Precautions};
-use crate::lift::Lifted;
+use crate::function::Editor;
+use crate::report::Unanalysed;
 use crate::strategy::Strategy;
 
-/// Merges accesses and drops work on unused bits. They can share one analysis, because only the
-/// second changes what a register holds, and every bit of an address or a guard is used.
-pub(crate) fn reshape(
-    lifted: &mut Lifted,
-    analysis: &Analysis,
-    features: Features,
-    strategy: Strategy,
-    editor: &mut Editor,
-) {
-    let precautions = precautions(lifted, analysis);
-    precautions.frozen.iter().for_each(|&site| lifted.function.freeze(site));
-
-    let permits = Permits {
-        vectors: features.vectors,
-        local: precautions.watched.is_empty(),
-        loose_elements: strategy == Strategy::Eager,
-    };
-    let merged = memory::merge_accesses(lifted, analysis, permits, editor);
-    merged.into_iter().for_each(|site| lifted.function.freeze(site));
-    if !precautions.keeps_shape {
-        demanded::drop_unused_bits(lifted, analysis, editor);
-    }
+pub(crate) struct Pass {
+    /// As `--print-after-all` shows it.
+    pub name: &'static str,
+    pub run: fn(&mut Editor, &mut PassContext) -> Result<(), Unanalysed>,
 }
 
-pub(crate) fn precautions(Lifted { function, decoded, .. }: &Lifted, analysis: &Analysis) -> Precautions {
-    let facts = |def: Def| analysis.places.content(def).unwrap_or(analysis.facts.of(function.def(def).value));
-    Hazards::new(function, decoded, analysis, &facts).assess()
+pub(crate) struct PassContext<'a> {
+    /// They describe the function as it was when the pass began.
+    pub analyses: &'a mut Analyses,
+    pub features: Features,
+    pub strategy: Strategy,
+    /// What each work budget that ran out was for.
+    pub exhausted: &'a mut BTreeSet<&'static str>,
+    /// What `combine` expects of its result, if the function has loops.
+    pub estimate: &'a mut Option<Estimate>,
 }

@@ -1,35 +1,39 @@
-//! What the extractor may write: new instructions, and new operands for existing ones.
+//! The target's part in instruction selection: which new instructions, and which new operands for existing ones, the
+//! extractor may write, and what they cost.
 
-mod cost;
-mod estimate;
-mod opcodes;
 mod tiles;
 
-use ptx_opt_dag::{Def, ENode, Equalities, Read, Register, Selector, Site, Tile};
+use cranelift_entity::SecondaryMap;
+use ptx_opt_dag::{Def, ENode, Equalities, Inst, Register, Selector, Tile, Use};
+use ptx_opt_syntax::Kind;
 
-use self::cost::Costs;
-pub(crate) use self::estimate::{Workload, estimate};
-pub(crate) use self::opcodes::Opcode;
 pub(crate) use self::tiles::Selected;
 use self::tiles::Tiler;
-use crate::decode::{Decoded, Immediates, Slot};
+use crate::analyses::Analyses;
+use crate::cost::Costs;
 use crate::features::Features;
-use crate::lift::Lifted;
+use crate::function::{Function, Replaceable};
 use crate::nodes::{NvOp, Op};
-use ptx_opt_syntax::Kind;
+use crate::opcode::Immediates;
 
 /// Machine loads and stores take a signed 24-bit offset.
 const OFFSETS: std::ops::Range<i64> = -(1 << 23)..1 << 23;
 
 pub(crate) struct PtxSelector<'a> {
-    decoded: &'a Decoded<'a>,
+    function: &'a Function<'a>,
     costs: Costs<'a>,
+    inst_costs: &'a SecondaryMap<Inst, u32>,
     tiler: Tiler<'a>,
 }
 
 impl<'a> PtxSelector<'a> {
-    pub fn new(lifted: &'a Lifted<'a>, equalities: &'a Equalities<NvOp>, features: Features) -> Self {
-        Self { decoded: &lifted.decoded, costs: Costs::new(lifted), tiler: Tiler { equalities, features } }
+    pub fn new(
+        function: &'a Function<'a>,
+        Analyses { ssa, inst_costs, .. }: &'a Analyses,
+        equalities: &'a Equalities<NvOp>,
+        features: Features,
+    ) -> Self {
+        Self { function, costs: Costs { function, ssa }, inst_costs, tiler: Tiler { equalities, features } }
     }
 }
 
@@ -49,54 +53,56 @@ impl Selector<NvOp> for PtxSelector<'_> {
         self.tiler.has_shortcut(op, node)
     }
 
-    fn is_hint(&self, site: Site) -> bool {
-        self.costs.clears_costly_word(site) || self.costs.clears_high_half(site)
+    fn is_hint(&self, inst: Inst) -> bool {
+        self.costs.clears_costly_word(inst) || self.costs.clears_high_half(inst)
     }
 
-    fn cost(&self, site: Site) -> u32 {
-        self.costs.of_site(site)
+    fn cost(&self, inst: Inst) -> u32 {
+        self.inst_costs[inst]
     }
 
     fn cost_into(&self, def: Def, tile: &Tile<Selected>) -> u32 {
-        self.costs.folded_into_readers(tile.instruction.part, def).unwrap_or(tile.cost)
+        self.costs.folded_into_users(tile.instruction.foldable, def).unwrap_or(tile.cost)
     }
 
     fn can_copy(&self, width: u32) -> bool {
         width == 1 || is_native(width)
     }
 
-    fn can_name(&self, register: Register, site: Site) -> bool {
-        self.decoded.can_name(register, site)
+    fn can_name(&self, register: Register, inst: Inst) -> bool {
+        self.function.can_name(register, inst)
     }
 
-    fn can_save(&self, register: Register, site: Site) -> bool {
-        !self.decoded.sites[site].may_jump && self.can_name(register, site)
+    fn can_save(&self, register: Register, inst: Inst) -> bool {
+        !self.function.inst(inst).may_jump && self.can_name(register, inst)
     }
 
-    fn accepts_register(&self, read: Read, register: Register) -> bool {
-        let read = self.decoded.reads[read];
-        let registers = &self.decoded.registers;
-        let (Some(_), Some(old), Some(new)) = (read.span, registers[read.register], registers[register])
-        else {
+    fn accepts_register(&self, used: Use, register: Register) -> bool {
+        let operand = self.function.operand(used);
+        if operand.replaceable == Replaceable::No || self.function.is_hidden(register) {
             return false;
-        };
+        }
+        let new = self.function.register_type(register);
         // Even an untyped instruction may refuse a typed register, as `bmsk.b32` does a float.
-        let takes_integer = |slot: Slot| slot.ty.is_integer() && slot.ty.width == new.ty.width;
-        new.ty.kind == Kind::Bits
-            || new.ty == old.ty
-            || (new.ty.is_integer() && read.slot.is_some_and(takes_integer))
+        let takes_integer = matches!(operand.replaceable, Replaceable::ByRegisterOr(_))
+            && operand.ty.is_integer()
+            && operand.ty.width == new.width;
+        new.kind == Kind::Bits
+            || operand.register().is_some_and(|old| self.function.register_type(old) == new)
+            || new.is_integer() && takes_integer
     }
 
-    fn accepts_constant(&self, read: Read, bits: u128) -> bool {
-        self.decoded.reads[read].slot.is_some_and(|slot| match slot.immediates {
-            Immediates::None => false,
-            Immediates::UpTo255 => bits <= 255,
-            Immediates::Any => true,
-        })
+    fn accepts_constant(&self, used: Use, bits: u64) -> bool {
+        match self.function.operand(used).replaceable {
+            Replaceable::ByRegisterOr(Immediates::Any) => true,
+            Replaceable::ByRegisterOr(Immediates::UpTo255) => bits <= 255,
+            _ => false,
+        }
     }
 
-    fn accepts_displacement(&self, read: Read, offset: i32) -> bool {
-        let address = self.decoded.reads[read].address;
-        address.is_some_and(|(_, own)| OFFSETS.contains(&own.saturating_add(offset.into())))
+    fn accepts_displacement(&self, used: Use, offset: i32) -> bool {
+        let operand = self.function.operand(used);
+        operand.replaceable == Replaceable::ByAddress
+            && OFFSETS.contains(&operand.offset.saturating_add(offset.into()))
     }
 }

@@ -7,12 +7,12 @@ use ptx_opt_known_bits::Facts;
 use ptx_opt_known_bits::word::mask;
 use smallvec::SmallVec;
 
-use super::cost::{Part, Shape, Sight};
 use super::is_native;
-use super::opcodes::Opcode;
-use super::opcodes::Spelling::{self, Conversion, Packing, Typed};
+use crate::cost::{Foldable, Shape, SourceShape};
 use crate::features::Features;
 use crate::nodes::{NvOp, Op, PermuteMode, Rounding};
+use crate::opcode::Opcode;
+use crate::opcode::Spelling::{self, Conversion, Packing, Typed};
 use ptx_opt_syntax::{Kind, Type};
 
 /// A new instruction, without its registers.
@@ -25,7 +25,7 @@ pub(crate) struct Selected {
     pub lane: u32,
     /// The operation of the node that it computes.
     pub op: Op,
-    pub(super) part: Option<Part>,
+    pub(super) foldable: Option<Foldable>,
 }
 
 pub(super) struct Tiler<'a> {
@@ -33,10 +33,10 @@ pub(super) struct Tiler<'a> {
     pub features: Features,
 }
 
-type Operand = TileOperand<Selected>;
+type PtxTileOperand = TileOperand<Selected>;
 
 /// The tiles of one node.
-struct Node<'a> {
+struct NodeTiler<'a> {
     equalities: &'a Equalities<NvOp>,
     features: Features,
     op: Op,
@@ -59,7 +59,7 @@ fn resizing(signed: bool, to: u32, from: u32) -> Spelling {
 
 impl Tiler<'_> {
     pub fn node(&self, op: Op, width: u32, operands: &[Class], tiles: &mut Vec<Tile<Selected>>) {
-        Node { equalities: self.equalities, features: self.features, op, width, tiles }.tile(operands);
+        NodeTiler { equalities: self.equalities, features: self.features, op, width, tiles }.tile(operands);
     }
 
     pub fn has_shortcut(&self, op: Op, node: &ENode<NvOp>) -> bool {
@@ -71,7 +71,7 @@ impl Tiler<'_> {
     }
 }
 
-impl<'a> Node<'a> {
+impl<'a> NodeTiler<'a> {
     fn tile(&mut self, operands: &[Class]) {
         let (op, width) = (self.op, self.width);
         let (name, kind) = match op {
@@ -155,7 +155,7 @@ impl<'a> Node<'a> {
                 let extended = self.nested(resizing(false, 64, 32), self.low_word(narrow));
                 self.push(
                     Typed("mul.lo", Type::integer(true, width)),
-                    [extended, Operand::Class(other)],
+                    [extended, PtxTileOperand::Class(other)],
                     &[],
                 );
             }
@@ -200,12 +200,12 @@ impl<'a> Node<'a> {
         self.push(mnemonic, [self.low_word(number)], &[]);
     }
 
-    fn low_word(&self, wide: Class) -> Operand {
+    fn low_word(&self, wide: Class) -> PtxTileOperand {
         let extensions =
             self.equalities.definitions(wide).filter(|(op, _)| matches!(op, Op::ZExt | Op::SExt));
         match extensions.map(|(_, node)| node.operands()[0]).find(|&word| self.facts(word).width() == 32) {
-            Some(word) => Operand::Class(word),
-            None => self.nested(resizing(false, 32, 64), Operand::Class(wide)),
+            Some(word) => PtxTileOperand::Class(word),
+            None => self.nested(resizing(false, 32, 64), PtxTileOperand::Class(wide)),
         }
     }
 
@@ -287,19 +287,24 @@ impl<'a> Node<'a> {
     }
 
     fn add(&mut self, mnemonic: Spelling, operands: &[Class], literals: &[u64]) {
-        self.push(mnemonic, operands.iter().copied().map(Operand::Class), literals);
+        self.push(mnemonic, operands.iter().copied().map(PtxTileOperand::Class), literals);
     }
 
     /// Adds a tile if PTX has such an instruction.
-    fn push(&mut self, mnemonic: Spelling, operands: impl IntoIterator<Item = Operand>, literals: &[u64]) {
+    fn push(
+        &mut self,
+        mnemonic: Spelling,
+        operands: impl IntoIterator<Item = PtxTileOperand>,
+        literals: &[u64],
+    ) {
         if let Some(opcode) = mnemonic.opcode() {
             self.tiles.push(self.build(opcode, operands, literals));
         }
     }
 
-    fn nested(&self, conversion: Spelling, operand: Operand) -> Operand {
+    fn nested(&self, conversion: Spelling, operand: PtxTileOperand) -> PtxTileOperand {
         let opcode = conversion.opcode().expect("PTX has this conversion");
-        Operand::Tile(Box::new(self.build(opcode, [operand], &[])))
+        PtxTileOperand::Tile(Box::new(self.build(opcode, [operand], &[])))
     }
 
     fn add_packing(&mut self, width: u32, lanes: u32, unpacked_lane: Option<u32>, operands: &[Class]) {
@@ -314,27 +319,27 @@ impl<'a> Node<'a> {
     fn build(
         &self,
         opcode: Rc<Opcode>,
-        operands: impl IntoIterator<Item = Operand>,
+        operands: impl IntoIterator<Item = PtxTileOperand>,
         literals: &[u64],
     ) -> Tile<Selected> {
         let operands: SmallVec<_> = operands.into_iter().collect();
-        let sight = |position: usize| match operands.get(position) {
-            Some(&Operand::Class(class)) => {
-                self.facts(class).as_constant().map_or(Sight::Other, Sight::Constant)
+        let source_shape = |position: usize| match operands.get(position) {
+            Some(&PtxTileOperand::Class(class)) => {
+                self.facts(class).as_constant().map_or(SourceShape::Other, SourceShape::Constant)
             }
-            Some(Operand::Tile(_)) => Sight::OneWord,
-            None => literals.first().map_or(Sight::Other, |&bits| Sight::Constant(bits.into())),
+            Some(PtxTileOperand::Tile(_)) => SourceShape::OneWord,
+            None => literals.first().map_or(SourceShape::Other, |&bits| SourceShape::Constant(bits.into())),
         };
-        let (result, source) = (opcode.model.slots[0], opcode.model.slots[1]);
+        let (result, source) = (opcode.slots[0], opcode.slots[1]);
         let shape = Shape {
-            operation: opcode.model.operation,
+            operation: opcode.operation().expect("only modelled instructions are selected"),
             result_width: result.ty.width,
             source_width: source.ty.width,
             lanes: result.lanes.max((operands.len() + literals.len()) as u32),
-            sources: [sight(0), sight(1)],
+            sources: [source_shape(0), source_shape(1)],
         };
         let literals = [0, 1].map(|position| literals.get(position).copied());
-        let instruction = Selected { opcode, literals, lane: 0, op: self.op, part: shape.part() };
+        let instruction = Selected { opcode, literals, lane: 0, op: self.op, foldable: shape.foldable() };
         Tile { instruction, width: result.ty.width, operands, cost: shape.cost() }
     }
 }

@@ -3,7 +3,7 @@
 use std::collections::{HashMap, HashSet};
 use std::ops::RangeInclusive;
 
-use ptx_opt_nvptx::assume::Promises;
+use ptx_opt_nvptx::assume::Assumptions;
 use ptx_opt_nvptx::nodes::{Bounds, Field, Given};
 use ptx_opt_sass::{Comparison, Fact, Kernel, Launch, Listing, Ptx, Subject, compare, find_launches};
 use ptx_opt_syntax::text::printable_lines;
@@ -74,13 +74,14 @@ impl Baseline {
     ) -> Self {
         let source = String::from_utf8_lossy(versions.module.source);
         let ptx = Ptx::new(&source);
-        let functions = Vec::from_iter(versions.functions().zip(settings.promises));
-        let launches = map_in_parallel(&functions, settings.threads, |((function, _), promises)| {
+        let functions = Vec::from_iter(versions.functions().zip(settings.assumptions));
+        let launches = map_in_parallel(&functions, settings.threads, |((function, _), assumptions)| {
             let kernel = listing.kernel(function.name).ok_or("is a device function")?;
             if !INTERPRETED.contains(&architecture.number) {
                 return Err(format!("is not for sm_{} to sm_{}", INTERPRETED.start(), INTERPRETED.end()));
             }
-            find_launches(kernel, &ptx, &facts(promises)).map_err(|stop| printable_lines(&stop.to_string()))
+            find_launches(kernel, &ptx, &facts(assumptions))
+                .map_err(|stop| printable_lines(&stop.to_string()))
         });
         Self { listing, launches }
     }
@@ -105,7 +106,7 @@ impl Baseline {
     }
 }
 
-fn facts(promises: &Promises) -> Vec<Fact> {
+fn facts(assumptions: &Assumptions) -> Vec<Fact> {
     let fact = |(given, Bounds { least, greatest, multiple })| {
         let subject = match given {
             Given::Field(Field { parameter, offset, width }) => {
@@ -116,7 +117,7 @@ fn facts(promises: &Promises) -> Vec<Fact> {
         };
         Fact { subject, least, greatest, multiple }
     };
-    promises.merged().into_iter().map(fact).collect()
+    assumptions.merged().into_iter().map(fact).collect()
 }
 
 #[cfg(test)]

@@ -20,7 +20,7 @@ use std::path::Path;
 use std::time::Duration;
 
 use ptx_opt_nvptx::Strategy;
-use ptx_opt_nvptx::assume::Promises;
+use ptx_opt_nvptx::assume::Assumptions;
 use ptx_opt_syntax::text::printable;
 
 pub use self::architecture::Architecture;
@@ -44,7 +44,7 @@ pub struct Settings<'a> {
     /// The one that was given.
     pub nvdisasm: Option<&'a Path>,
     /// What is assumed about each function with a body.
-    pub promises: &'a [Promises],
+    pub assumptions: &'a [Assumptions],
     pub architecture: Option<Architecture>,
     pub threads: Option<NonZeroUsize>,
     /// How long `ptxas` may take on an optimized version, if the user has said.

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use ptx_opt_nvptx::Pledge;
+use ptx_opt_nvptx::function::Metadata;
 
 use super::{Code, List, Scalar, Space};
 
@@ -141,7 +141,7 @@ impl Code<'_> {
         let (alignment, bytes) =
             (place.alignment.min(WIDEST), registers.len() as u64 * u64::from(registers[0].width / 8));
         if alignment > bytes && place.space != Space::Parameter && place.guard.as_constant() != Some(0) {
-            self.pledge(Pledge::aligned(alignment, place.offset % alignment));
+            self.annotate(Metadata::aligned(alignment, place.offset % alignment));
         }
     }
 }

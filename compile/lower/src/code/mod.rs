@@ -16,7 +16,7 @@ mod wide;
 use std::cell::{Cell, RefCell};
 use std::fmt::{self, Display, Write};
 
-use ptx_opt_nvptx::{Pledge, Pledges};
+use ptx_opt_nvptx::function::Metadata;
 use rustc_hash::FxHashMap;
 
 pub use self::atomics::Atomic;
@@ -35,8 +35,8 @@ pub struct Code<'a> {
     pub target: &'a Target,
     /// Whether subnormal numbers of 32 bits are flushed to zero.
     pub flushes: bool,
-    /// `None` if no optimizer will read them.
-    pledges: Option<&'a RefCell<Pledges>>,
+    /// Each with the position of its instruction's `;`. `None` if no optimizer will read it.
+    metadata: Option<RefCell<Vec<(usize, Metadata)>>>,
     text: RefCell<String>,
     registers: [Cell<u32>; 4],
     labels: Cell<u32>,
@@ -83,9 +83,18 @@ pub fn sign(is_signed: bool) -> char {
 }
 
 impl<'a> Code<'a> {
-    pub fn new(target: &'a Target, flushes: bool, pledges: Option<&'a RefCell<Pledges>>) -> Self {
+    pub fn new(target: &'a Target, flushes: bool, keeps_metadata: bool) -> Self {
         let (text, registers, labels, fields, generic_forms) = Default::default();
-        Self { target, flushes, pledges, text, registers, labels, fields, generic_forms }
+        Self {
+            target,
+            flushes,
+            metadata: keeps_metadata.then(RefCell::default),
+            text,
+            registers,
+            labels,
+            fields,
+            generic_forms,
+        }
     }
 
     pub fn write(&self, text: fmt::Arguments) {
@@ -205,30 +214,30 @@ impl<'a> Code<'a> {
         next
     }
 
-    pub fn takes_pledges(&self) -> bool {
-        self.pledges.is_some()
+    pub fn keeps_metadata(&self) -> bool {
+        self.metadata.is_some()
+    }
+
+    /// In the order of the text.
+    pub fn take_metadata(&self) -> Vec<(usize, Metadata)> {
+        self.metadata.as_ref().map_or(Vec::new(), RefCell::take)
     }
 
     /// Tells the optimizer something about the last instruction.
-    pub fn pledge(&self, pledge: Pledge) {
-        let (Some(pledges), mut text) = (self.pledges, self.text.borrow_mut()) else { return };
-        let end = text.len() - ";\n".len();
-        text.insert_str(end, &pledges.borrow_mut().mark(pledge));
-    }
-
-    /// What to pledge about each store of a new scatter.
-    pub fn new_scatter(&self) -> Option<Pledge> {
-        Some(self.pledges?.borrow_mut().new_scatter())
+    pub fn annotate(&self, metadata: Metadata) {
+        if let Some(all) = &self.metadata {
+            all.borrow_mut().push((self.position() - ";\n".len(), metadata));
+        }
     }
 
     /// Tells it something about a value, from here on.
-    pub fn pledge_about(&self, value: Scalar, pledge: Pledge) {
-        if self.takes_pledges()
+    pub fn annotate_value(&self, value: Scalar, metadata: Metadata) {
+        if self.keeps_metadata()
             && matches!(value.form, Form::Register(_))
             && value.width == value.register_width()
         {
             self.copy(value);
-            self.pledge(pledge);
+            self.annotate(metadata);
         }
     }
 }

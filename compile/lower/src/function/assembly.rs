@@ -2,7 +2,6 @@
 
 use ptx_opt_ir::{Assembly, Inst, Instruction, Result, Type, Value, quoted};
 use ptx_opt_known_bits::word::signed;
-use ptx_opt_nvptx::Pledges;
 
 use super::Lowering;
 use super::accumulators::is_asynchronous;
@@ -120,7 +119,7 @@ impl Lowering<'_, '_> {
                 None => code.fresh(width),
             });
         }
-        let template = Pledges::defused(&String::from_utf8_lossy(&assembly.text));
+        let template = String::from_utf8_lossy(&assembly.text);
         // Only `mov` can name a pair, and a register that the text declares could hide one of ours.
         let may_hide = template.contains(".reg") && (template.contains("%r") || template.contains("%p"));
         let mut stand_ins = Vec::new();

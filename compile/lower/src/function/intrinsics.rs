@@ -2,7 +2,7 @@
 
 use ptx_opt_ir::{Flags, Float, Instruction, IntegerOp, Predicate, Result, Type, Value, quoted, stem};
 use ptx_opt_known_bits::Facts;
-use ptx_opt_nvptx::Pledge;
+use ptx_opt_nvptx::function::Metadata;
 
 use super::Lowering;
 use super::instructions::lanewise;
@@ -234,7 +234,7 @@ impl<'m> Lowering<'_, 'm> {
         let width = self.types.width(call.ty);
         Ok(Some(match (stem, types) {
             ("assume", [Type::BIT]) => {
-                self.code.pledge_about(self.scalar(arguments[0])?, Pledge::holds(Facts::constant(1, 1)));
+                self.code.annotate_value(self.scalar(arguments[0])?, Metadata::range(Facts::constant(1, 1)));
                 Vec::new()
             }
             (

@@ -8,7 +8,7 @@ use ptx_opt_ir::{
 };
 use ptx_opt_known_bits::Facts;
 use ptx_opt_known_bits::word::mask;
-use ptx_opt_nvptx::Pledge;
+use ptx_opt_nvptx::function::Metadata;
 use rustc_hash::FxHashSet;
 
 use super::Lowering;
@@ -41,7 +41,7 @@ impl Lowering<'_, '_> {
     /// The instructions of a block whose result, were it poison, would make the rest of the block undefined.
     pub(super) fn never_poison(&self, block: Block) -> FxHashSet<Inst> {
         let (mut needed, mut sure) = (FxHashSet::<Value>::default(), FxHashSet::default());
-        for (inst, instruction) in self.body.of_block(block).rev().filter(|_| self.code.takes_pledges()) {
+        for (inst, instruction) in self.body.of_block(block).rev().filter(|_| self.code.keeps_metadata()) {
             let (operands, is_sure) = (&instruction.operands[..], needed.remove(&Value::Result(inst)));
             sure.extend(is_sure.then_some(inst));
             let is_call = matches!(instruction.op, Op::Call(_));
@@ -69,7 +69,7 @@ impl Lowering<'_, '_> {
     }
 
     /// Its code starts at `start`.
-    pub(super) fn pledge_result(
+    pub(super) fn annotate_result(
         &self,
         inst: Inst,
         instruction: &Instruction,
@@ -81,7 +81,7 @@ impl Lowering<'_, '_> {
         if matches!(op, Op::Call(_)) || !instruction.attachments.is_empty() {
             let knowledge = self.module.knowledge_of(instruction);
             if knowledge.is_defined || is_sure {
-                self.pledge_knowledge(&result, ty, self.space_of(Value::Result(inst)), knowledge)?;
+                self.annotate_knowledge(&result, ty, self.space_of(Value::Result(inst)), knowledge)?;
             }
         }
         let (true, false, &[result]) = (is_sure, flags.is_empty(), &result[..]) else { return Ok(()) };
@@ -104,18 +104,18 @@ impl Lowering<'_, '_> {
             }
             (Op::Integer(IntegerOp::Add | IntegerOp::Sub | IntegerOp::Mul | IntegerOp::Shl), _) => {
                 if matches!(width, 16 | 32 | 64) && code.lines_since(start) == 1 {
-                    code.pledge(Pledge::no_wrap(flags.contains(Flags::NSW), flags.contains(Flags::NUW)));
+                    code.annotate(Metadata::no_wrap(flags.contains(Flags::NSW), flags.contains(Flags::NUW)));
                 }
                 return Ok(());
             }
             _ => return Ok(()),
         };
-        code.pledge_about(self.scalar(operands[0])?, Pledge::holds(of_operand));
+        code.annotate_value(self.scalar(operands[0])?, Metadata::range(of_operand));
         Ok(())
     }
 
     /// About a value that is not poison.
-    pub(super) fn pledge_knowledge(
+    pub(super) fn annotate_knowledge(
         &self,
         scalars: &[Scalar],
         ty: Type,
@@ -130,9 +130,9 @@ impl Lowering<'_, '_> {
         for &scalar in scalars {
             facts
                 .filter(|it| !it.is_unknown())
-                .inspect(|&facts| self.code.pledge_about(scalar, Pledge::holds(facts)));
-            self.pledge_extent(scalar, space, knowledge.readable, false);
-            self.pledge_extent(
+                .inspect(|&facts| self.code.annotate_value(scalar, Metadata::range(facts)));
+            self.annotate_extent(scalar, space, knowledge.readable, false);
+            self.annotate_extent(
                 scalar,
                 space,
                 knowledge.readable_or_null,
@@ -142,9 +142,9 @@ impl Lowering<'_, '_> {
         Ok(())
     }
 
-    pub(super) fn pledge_extent(&self, address: Scalar, space: Space, bytes: u64, may_be_null: bool) {
-        if self.pledges_extents && bytes > 0 {
-            self.code.pledge_about(address, Pledge::readable(space.in_ptx(), bytes, may_be_null));
+    pub(super) fn annotate_extent(&self, address: Scalar, space: Space, bytes: u64, may_be_null: bool) {
+        if self.annotates_extents && bytes > 0 {
+            self.code.annotate_value(address, Metadata::dereferenceable(space.in_ptx(), bytes, may_be_null));
         }
     }
 }

@@ -4,6 +4,7 @@ use ptx_opt_ir::{Masked, Result, Value};
 
 use super::Lowering;
 use crate::code::{Place, Run, Scalar};
+use ptx_opt_nvptx::function::Metadata;
 
 impl Lowering<'_, '_> {
     pub(super) fn masked(&self, kind: Masked, alignment: u64, operands: &[Value]) -> Result<Vec<Scalar>> {
@@ -29,10 +30,10 @@ impl Lowering<'_, '_> {
             match is_plain {
                 true => code.store(first, &lanes),
                 false => {
-                    let scatter = kind.is_scattered().then(|| code.new_scatter()).flatten();
+                    let scatter = kind.is_scattered().then(|| Metadata::Scatter(code.position()));
                     for lane in enabled {
                         code.store(place(lane), &lanes[lane..=lane]);
-                        scatter.inspect(|&pledge| code.pledge(pledge));
+                        scatter.inspect(|&lane| code.annotate(lane));
                     }
                 }
             }

@@ -13,7 +13,7 @@ impl Lowering<'_, '_> {
         let name = format!("{OWN}local{}", self.locals.borrow().len());
         self.locals.borrow_mut().push(format!("\t.local .align {alignment} .b8 {name}[{}];\n", size.max(1)));
         let address = self.code.address_of(name, width);
-        self.pledge_extent(address, Space::Local, size, false);
+        self.annotate_extent(address, Space::Local, size, false);
         address
     }
 

@@ -25,6 +25,7 @@ use cranelift_entity::SecondaryMap;
 use ptx_opt_ir::{
     Block, Body, Function, Inst, Instruction, Location, Module, Op, Result, Span, Symbol, Types,
 };
+use ptx_opt_nvptx::function::Metadata;
 use rustc_hash::FxHashMap;
 
 use self::accumulators::Accumulators;
@@ -42,6 +43,8 @@ const SCALAR_BYTES: usize = size_of::<Scalar>() / 2;
 
 pub struct Definition {
     pub text: String,
+    /// Each with the offset of its instruction in the text.
+    pub metadata: Vec<(usize, Metadata)>,
     pub assembly: Vec<(Range<usize>, Span)>,
 }
 
@@ -57,8 +60,8 @@ struct Lowering<'a, 'm> {
     fusions: Fusions,
     freezes: &'a Freezes,
     accumulators: Accumulators,
-    /// Whether the bytes that a pointer can read are worth a pledge, and stay readable.
-    pledges_extents: bool,
+    /// Whether the bytes that a pointer can read are worth metadata, and stay readable.
+    annotates_extents: bool,
     parameters: Vec<Scalars>,
     results: SecondaryMap<Inst, Option<Scalars>>,
     /// The registers that the predecessors of a phi write.
@@ -91,12 +94,12 @@ pub fn lower<'m>(
         code: Code::new(
             &unit.target,
             flushes(&module.attribute_sets[function.attributes], span)?,
-            unit.pledges.as_ref(),
+            unit.keeps_metadata,
         ),
         spaces: Spaces::infer(unit, function, body, &dominators.order)?,
         fusions: Fusions::find(module, body, unit.fuses_all, unit.target.machine),
         accumulators: Accumulators::default(),
-        pledges_extents: knowledge::has_use_for_extents(module, body),
+        annotates_extents: knowledge::has_use_for_extents(module, body),
         parameters: Vec::new(),
         results: SecondaryMap::with_capacity(body.instructions.len()),
         incoming: SecondaryMap::new(),
@@ -121,23 +124,28 @@ pub fn lower<'m>(
             std::mem::replace(&mut start, lowering.code.position())..lowering.code.position();
     }
 
-    let (pieces, locals, (registers, code)) =
-        (lowering.assembly.take(), lowering.locals.take(), lowering.code.finish());
+    let pieces = lowering.assembly.take();
+    let locals = lowering.locals.take();
+    let annotations = lowering.code.take_metadata();
+    let (registers, code) = lowering.code.finish();
     let mut text = format!(
         "\n{heading}{}\n{{\n{}{registers}\n",
         unit.directives(&module[symbol], function)?,
         locals.concat()
     );
     let mut assembly = Vec::new();
+    let mut metadata = Vec::with_capacity(annotations.len());
     for (_, range) in layout {
         let own = pieces[pieces.partition_point(|it| it.0.start < range.start)..]
             .iter()
             .take_while(|it| it.0.start < range.end);
         let moved = |position: usize| position - range.start + text.len();
         assembly.extend(own.map(|(piece, span)| (moved(piece.start)..moved(piece.end), *span)));
+        let [first, end] = [range.start, range.end].map(|at| annotations.partition_point(|it| it.0 < at));
+        metadata.extend(annotations[first..end].iter().map(|&(position, own)| (moved(position), own)));
         text += &code[range];
     }
-    Ok(Definition { text: text + "}\n", assembly })
+    Ok(Definition { text: text + "}\n", metadata, assembly })
 }
 
 impl<'m> Lowering<'_, 'm> {
@@ -164,8 +172,8 @@ impl<'m> Lowering<'_, 'm> {
             self.unit
                 .spend(self.code.position() - before + SCALAR_BYTES * scalars.len(), instruction.span)?;
             self.results[inst] = Some(scalars.into());
-            if self.code.takes_pledges() && self.in_place(ptx_opt_ir::Value::Result(inst)).is_none() {
-                self.pledge_result(inst, instruction, sure.contains(&inst), before)?;
+            if self.code.keeps_metadata() && self.in_place(ptx_opt_ir::Value::Result(inst)).is_none() {
+                self.annotate_result(inst, instruction, sure.contains(&inst), before)?;
             }
         }
         Ok(())

@@ -32,7 +32,7 @@ impl Lowering<'_, '_> {
             self.unit.spend(super::SCALAR_BYTES * scalars.len(), self.span.get())?;
             let knowledge = self.module.knowledge_from(attributes, ty);
             if knowledge.is_defined && attributes.by_value().is_none() {
-                self.pledge_knowledge(&scalars, ty, space, knowledge)?;
+                self.annotate_knowledge(&scalars, ty, space, knowledge)?;
             }
             Ok(scalars.into())
         });

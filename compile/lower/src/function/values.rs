@@ -99,7 +99,12 @@ impl Lowering<'_, '_> {
         let (global, address) =
             (&self.module[symbol], self.code.address_of(self.unit.mention(symbol)?, width));
         if let Some(variable) = global.variable().filter(|_| self.unit.is_defined(global)) {
-            self.pledge_extent(address, self.unit.home(global)?, self.types.layout(variable.ty).size, false);
+            self.annotate_extent(
+                address,
+                self.unit.home(global)?,
+                self.types.layout(variable.ty).size,
+                false,
+            );
         }
         Ok(address)
     }

@@ -1,0 +1,76 @@
+//! The reachable basic blocks of a function in SSA form, and the branches between them.
+
+use super::{Def, Inst, Ssa};
+use crate::{Block, Target, Value};
+
+impl<T: Target> Ssa<T> {
+    /// The reachable blocks in a preorder of the dominator tree. Apart from back edges, and edges into irreducible
+    /// loops, each comes after its predecessors.
+    pub fn blocks(&self) -> &[Block] {
+        &self.dominators.order
+    }
+
+    /// A bound on the blocks' numbers.
+    pub fn block_count(&self) -> usize {
+        self.cfg.block_count()
+    }
+
+    pub fn block_of(&self, inst: Inst) -> Block {
+        Block::from_u32(self.cfg.insts[inst].block)
+    }
+
+    pub fn insts_of(&self, block: Block) -> &[Inst] {
+        self.cfg.insts_of(block)
+    }
+
+    pub fn phis_of(&self, block: Block) -> impl ExactSizeIterator<Item = Def> + use<T> {
+        self.blocks[block].phis.iter()
+    }
+
+    pub fn predecessors(&self, block: Block) -> &[Block] {
+        self.dominators.predecessors.of(block)
+    }
+
+    /// Each successor, with the index that the block has among that one's predecessors.
+    pub fn successors(&self, block: Block) -> &[(Block, usize)] {
+        self.successors.of(block)
+    }
+
+    /// The guarded instruction that decides whether an edge is taken, and whether its guard passes if so.
+    pub fn edge_condition(&self, from: Block, to: Block) -> Option<(Inst, bool)> {
+        self.cfg.edge_condition(from, to)
+    }
+
+    /// The guarded instruction that decides whether a loop takes the back edge from `latch` to `header`.
+    pub fn latch_branch(&self, latch: Block, header: Block) -> Option<Inst> {
+        // Compilers often leave by the branch, and go round by a jump after it.
+        let earlier = || self.edge_condition(self.dominators.parent(latch)?, latch);
+        Some(self.edge_condition(latch, header).or_else(earlier)?.0)
+    }
+
+    /// The positions from a block's first instruction to the last one that it dominates.
+    pub(crate) fn dominated_positions(&self, block: Block) -> std::ops::Range<u32> {
+        self.blocks[block].start..self.blocks[block].scope_end
+    }
+
+    /// The chain after a block's last effect.
+    pub(crate) fn final_chain(&self, block: Block) -> Value {
+        self.blocks[block].final_chain.expect("the block is reachable")
+    }
+
+    /// The instructions, in regions that control enters only at the top and leaves only at the bottom.
+    pub fn straight_line_regions(&self) -> Vec<Vec<Inst>> {
+        let mut regions = Vec::<Vec<Inst>>::new();
+        let mut previous = None;
+        for &block in self.blocks() {
+            let continues = previous.replace(block).is_some_and(|previous| {
+                self.predecessors(block) == [previous] && self.successors(previous).len() == 1
+            });
+            match regions.last_mut() {
+                Some(region) if continues => region.extend(self.insts_of(block)),
+                _ => regions.push(self.insts_of(block).to_vec()),
+            }
+        }
+        regions
+    }
+}

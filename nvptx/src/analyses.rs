@@ -1,0 +1,62 @@
+//! The DAG of a function and its analyses, which passes share until one of them changes the function.
+
+use cranelift_entity::SecondaryMap;
+use ptx_opt_dag::{self as dag, Analysis, Def, Inst, Loops, Ssa};
+use ptx_opt_known_bits::Facts;
+
+use crate::cost;
+use crate::function::Function;
+use crate::hazards::{Hazards, Restraints};
+use crate::lift::lift;
+use crate::nodes::Nvptx;
+
+pub struct Analyses {
+    pub ssa: Ssa<Nvptx>,
+    pub target: Nvptx,
+    /// Known bits, ranges and affine forms.
+    pub values: Analysis,
+    pub loops: Loops,
+    /// What each instruction costs each time that it runs.
+    pub(crate) inst_costs: SecondaryMap<Inst, u32>,
+    restraints: Option<Restraints>,
+}
+
+impl Analyses {
+    pub fn new(function: &Function, target: &Nvptx) -> Self {
+        let ssa = lift(function);
+        let values = dag::analyse(&ssa, target);
+        let loops = Loops::new(&ssa, &values, |block| cost::is_cold(function, &ssa, block));
+        let inst_costs = cost::of_each_inst(function, &ssa);
+        Self { ssa, target: target.clone(), values, loops, inst_costs, restraints: None }
+    }
+
+    /// What has to stay as it is, lest `ptxas` behave differently. The first call pins those instructions in the DAG.
+    pub fn restraints(&mut self, function: &Function) -> &Restraints {
+        if self.restraints.is_none() {
+            let restraints = self.find_restraints(function);
+            restraints.pinned.iter().for_each(|&inst| self.ssa.pin(inst));
+            self.restraints = Some(restraints);
+        }
+        self.restraints.as_ref().expect("they have just been found")
+    }
+
+    /// The same, without pinning anything.
+    pub fn find_restraints(&self, function: &Function) -> Restraints {
+        Hazards::new(function, self, &|def| self.facts_of(def)).assess()
+    }
+
+    /// What is known about a register just after a def.
+    pub fn facts_of(&self, def: Def) -> Facts {
+        self.values.flow_facts.content(def).unwrap_or_else(|| self.values.facts.of(self.ssa.def(def).value))
+    }
+
+    /// What each work budget that has run out was for.
+    pub(crate) fn exhausted_budgets(&self) -> impl Iterator<Item = &'static str> {
+        let budgets = [
+            (self.ssa.is_over_budget, "joins"),
+            (self.values.is_over_budget, "loop bounds"),
+            (self.values.facts.is_over_budget, "known bits"),
+        ];
+        budgets.into_iter().filter_map(|(is_exhausted, name)| is_exhausted.then_some(name))
+    }
+}

@@ -1,0 +1,134 @@
+//! What a whole function costs, and whether a new version of it is worth having.
+
+use cranelift_entity::SecondaryMap;
+use ptx_opt_cfg::index::filled;
+use ptx_opt_dag::{Block, Inst, Liveness, Selection, Ssa};
+use ptx_opt_syntax::Space;
+
+use super::instruction::{Costs, ONE, WORD};
+use crate::analyses::Analyses;
+use crate::function::Function;
+use crate::lift::lift;
+use crate::nodes::{Nvptx, Op};
+use crate::opcode::Operation;
+
+/// Any change makes `ptxas` allocate registers anew, which moves the work in a loop by a few percent either way, and
+/// more so in a long one. So a function with loops is changed only if that promises this much.
+const LEAST_SHARE_SAVED: f32 = 0.015;
+const LEAST_SHARE_SAVED_WITH_LONG_LOOPS: f32 = 0.03;
+/// What share of the executed cost the same share of more register pressure is worth.
+const COST_OF_PRESSURE: f32 = 0.3;
+/// In machine instructions, for all the loops of a function together.
+const LONG_LOOPS: u32 = 100;
+
+/// Roughly how many machine instructions a function has.
+pub fn static_size(function: &Function) -> u32 {
+    const CALL: u32 = 8 * ONE;
+    let ssa = lift(function);
+    let mut routines = Vec::new();
+    let mut size = 0;
+    for &inst in ssa.insts() {
+        // Each kind of long division is one routine, however often it is called.
+        match long_division(function, inst) {
+            Some(op) if routines.contains(&op) => size += CALL,
+            Some(op) => {
+                routines.push(op);
+                size += CALL + cost(function, &ssa, inst);
+            }
+            None => size += cost(function, &ssa, inst),
+        }
+    }
+    size / ONE
+}
+
+/// Whether a branch hardly ever leads to a block: it traps, or is the slow way of a division bypass.
+pub(crate) fn is_cold(function: &Function, ssa: &Ssa<Nvptx>, block: Block) -> bool {
+    const LONGEST: usize = 8;
+    let insts = ssa.insts_of(block);
+    insts.len() <= LONGEST
+        && insts
+            .iter()
+            .any(|&inst| long_division(function, inst).is_some() || function.inst(inst).opcode.roles.traps)
+}
+
+pub(crate) fn of_each_inst(function: &Function, ssa: &Ssa<Nvptx>) -> SecondaryMap<Inst, u32> {
+    let mut costs = filled(ssa.inst_count());
+    ssa.insts().iter().for_each(|&inst| costs[inst] = cost(function, ssa, inst));
+    costs
+}
+
+/// What one thread's run of a function costs.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Estimate {
+    /// Each instruction's cost, times the frequency of its block.
+    executed: f32,
+    /// The most machine registers that are live at once.
+    pressure: u32,
+}
+
+impl Estimate {
+    /// Of the function as a selection would leave it.
+    pub fn new<I>(Analyses { loops, inst_costs, .. }: &Analyses, selection: &Selection<Nvptx, I>) -> Self {
+        // Predicates have registers of their own.
+        let registers = |width: u32| if width == 1 { 0 } else { width.div_ceil(WORD) };
+        Self {
+            executed: selection.executed_cost(&loops.frequencies, |inst| inst_costs[inst]),
+            pressure: Liveness::after(selection, &loops.forest).max_pressure(registers),
+        }
+    }
+}
+
+/// A function with loops, before any pass has run.
+pub(crate) struct Baseline {
+    estimate: Estimate,
+    has_long_loops: bool,
+}
+
+impl Baseline {
+    /// `None` if it has no loop.
+    pub fn new(function: &Function, analyses: &Analyses) -> Option<Self> {
+        let Analyses { ssa, loops, inst_costs, .. } = analyses;
+        if loops.forest.is_empty() {
+            return None;
+        }
+        let in_loops = ssa.blocks().iter().filter(|&&block| loops.forest.loop_of(block).is_some());
+        let insts = in_loops.flat_map(|&block| ssa.insts_of(block));
+        let size: u32 = insts
+            .filter(|&&inst| long_division(function, inst).is_none())
+            .map(|&inst| inst_costs[inst])
+            .sum();
+        let estimate = Estimate::new(analyses, &Selection::<_, ()>::unedited(ssa));
+        Some(Self { estimate, has_long_loops: size >= LONG_LOOPS * ONE })
+    }
+
+    pub fn is_clearly_above(&self, new: Estimate) -> bool {
+        let old = self.estimate;
+        let saved = 1.0 - new.executed / old.executed;
+        let added_pressure = new.pressure.saturating_sub(old.pressure) as f32 / old.pressure.max(1) as f32;
+        let least = if self.has_long_loops { LEAST_SHARE_SAVED_WITH_LONG_LOOPS } else { LEAST_SHARE_SAVED };
+        saved - COST_OF_PRESSURE * added_pressure >= least
+    }
+}
+
+fn long_division(function: &Function, inst: Inst) -> Option<Op> {
+    match function.inst(inst).opcode.operation()? {
+        Operation::Node(op @ (Op::UDiv | Op::SDiv | Op::URem | Op::SRem))
+            if function.sources(inst)[0].ty.width > WORD =>
+        {
+            Some(op)
+        }
+        _ => None,
+    }
+}
+
+/// An instruction that is not modelled counts as one.
+fn cost(function: &Function, ssa: &Ssa<Nvptx>, inst: Inst) -> u32 {
+    match function.inst(inst).opcode.operation() {
+        // Most become operands in a constant bank.
+        Some(Operation::Load(load, _)) if load.access.space == Some(Space::Param) => 1,
+        Some(_) => Costs { function, ssa }.of_inst(inst),
+        // Most of those that pruning leaves go to the next line.
+        None if function.inst(inst).may_jump && ssa.guard(inst).is_none() => 0,
+        None => ONE,
+    }
+}

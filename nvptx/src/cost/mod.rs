@@ -1,0 +1,8 @@
+//! The cost model: how much machine code `ptxas` makes of an instruction, and how much of a function a thread executes.
+
+mod function;
+mod instruction;
+
+pub use self::function::static_size;
+pub(crate) use self::function::{Baseline, Estimate, is_cold, of_each_inst};
+pub(crate) use self::instruction::{Costs, Foldable, Shape, SourceShape};

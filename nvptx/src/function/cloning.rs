@@ -1,0 +1,263 @@
+//! Adds basic blocks to a function: new ones, and clones of its regions.
+//!
+//! They go at the end of the body, in its outermost scope, so they disturb neither the names nor the line information
+//! of what is there. Whether a region *may* run under another branch, as a barrier may not, is for the pass to check.
+
+use ptx_opt_dag::{Inst, Register};
+use ptx_opt_syntax::{Space, StatementKind};
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::{Editor, Item, Label, LabelData, Link, NewInst, OperandValue, RegisterData, RegisterName, Text};
+use crate::opcode::Control;
+
+pub struct ClonedRegion {
+    /// Nothing leads here yet.
+    pub entry: Label,
+    /// The clone of each instruction.
+    pub insts: FxHashMap<Inst, Inst>,
+}
+
+/// What the parts of a region become in its clone.
+#[derive(Default)]
+struct Mapping {
+    labels: FxHashMap<Label, Label>,
+    /// The statements of the declarations in the region's own scopes, and the registers that they declare.
+    declarations: FxHashSet<usize>,
+    registers: FxHashMap<Register, Register>,
+    clone_numbers: FxHashMap<u32, u32>,
+}
+
+impl Editor<'_, '_> {
+    /// Splits the block before an instruction, and returns the label of the second part. `None` inside `{ }`, where a
+    /// label cannot be seen from outside.
+    pub fn label_before(&mut self, inst: Inst) -> Option<Label> {
+        if self.scopes.is_in_inner_scope(self.inst(inst).origin()) {
+            return None;
+        }
+        let label = self.fresh_label();
+        self.place_label(label, self.before_annotations_of(inst));
+        Some(label)
+    }
+
+    /// Adds a block that ends with a branch or a return. Its instructions have the origin of `model`, and its line.
+    /// `None` if the end of the body does not see the names that `model` does.
+    pub fn append_block(&mut self, model: Inst, insts: impl IntoIterator<Item = NewInst>) -> Option<Label> {
+        let link = self.inst(model).link;
+        if self.scopes.is_in_inner_scope(self.inst(model).origin()) || self.has_declaration_after(link) {
+            return None;
+        }
+        let label = self.fresh_label();
+        self.start_appending(label, model, link);
+        self.insert_at(self.end(), model, insts);
+        Some(label)
+    }
+
+    /// Clones the code from one label of the editor's up to another, or to the end. The clone reads and writes the
+    /// same registers, and leaves for the same places; it gets its own labels and `{ }` scopes.
+    ///
+    /// `None` if the region has what cannot appear twice: a variable, a table of branch targets, or an unknown
+    /// instruction, which might define something.
+    pub fn clone_region(&mut self, start: Label, end: Option<Label>) -> Option<ClonedRegion> {
+        let first = self.labels[start].link?;
+        let stop = end.map_or(self.exit.map(Item::Inst), |end| Some(Item::Label(end)));
+        let items = self.layout.links_from(first).map(|link| self.layout.item(link));
+        let items = Vec::from_iter(items.take_while(|&item| Some(item) != stop));
+        let last = items.iter().rev().find_map(|item| item.as_inst())?;
+        if self.has_declaration_after(first) || !items.iter().all(|&item| self.can_clone(item)) {
+            return None;
+        }
+
+        let mut mapping = Mapping::default();
+        for &item in &items {
+            match item {
+                Item::Label(label) if label == start || self.labels[label].references > 0 => {
+                    mapping.labels.insert(label, self.fresh_label());
+                }
+                _ => mapping.declarations.extend(item.as_directive()),
+            }
+        }
+        let mut region = ClonedRegion { entry: mapping.labels[&start], insts: FxHashMap::default() };
+        self.start_appending(region.entry, last, first);
+        for &item in &items[1..] {
+            match item {
+                Item::Inst(inst) => _ = region.insts.insert(inst, self.clone_inst(inst, &mut mapping)),
+                Item::Label(label) => {
+                    if let Some(&clone) = mapping.labels.get(&label) {
+                        self.place_label(clone, self.end());
+                    }
+                }
+                Item::Directive(statement) | Item::ClonedDirective(statement) => {
+                    self.clone_directive(statement)
+                }
+            }
+        }
+        // The region may also end with a label that is jumped to.
+        let ends_with_label = items
+            .iter()
+            .rev()
+            .take_while(|item| item.as_inst().is_none())
+            .any(|item| matches!(item, Item::Label(label) if mapping.labels.contains_key(label)));
+        if self.inst(last).falls_through() || ends_with_label {
+            self.insert_at(self.end(), last, [end.map_or_else(NewInst::ret, NewInst::branch)]);
+        }
+        Some(region)
+    }
+
+    /// The place before an instruction, and before the `.loc` and the pragmas that are about it.
+    pub(super) fn before_annotations_of(&self, inst: Inst) -> Link {
+        let is_annotation = |&link: &Link| {
+            let statement = self.layout.item(link).as_directive();
+            statement.is_some_and(|it| {
+                self.is_location(it) || self.body.statements[it].kind == StatementKind::Pragma
+            })
+        };
+        let mut earlier = self.layout.links_before(self.inst(inst).link);
+        earlier.find(|link| !is_annotation(link)).expect("the body starts with a brace")
+    }
+
+    fn is_location(&self, statement: usize) -> bool {
+        let statement = &self.body.statements[statement];
+        statement.kind == StatementKind::Annotation
+            && self.body.source[statement.span.range()].starts_with(b".loc")
+    }
+
+    /// The place after the last block.
+    fn end(&self) -> Link {
+        self.layout.previous(self.inst(self.exit.expect("the function has been decoded")).link)
+    }
+
+    fn fresh_label(&mut self) -> Label {
+        self.function.labels.push(LabelData { name: None, references: 0, table: Vec::new(), link: None })
+    }
+
+    fn place_label(&mut self, label: Label, previous: Link) {
+        self.function.labels[label].link =
+            Some(self.function.layout.insert_after(previous, Item::Label(label)));
+        self.has_changed = true;
+    }
+
+    /// Starts a block at the end, with the `.loc` that is in force at `like`.
+    fn start_appending(&mut self, label: Label, model: Inst, like: Link) {
+        let exit = self.inst(self.exit.expect("the function has been decoded")).link;
+        let runs_off_end = self.layout.links_before(exit).find_map(|link| match self.layout.item(link) {
+            Item::Inst(inst) => Some(self.inst(inst).falls_through()),
+            Item::Label(label) if self.labels[label].references > 0 || self.labels[label].name.is_none() => {
+                Some(true)
+            }
+            _ => None,
+        });
+        if runs_off_end != Some(false) {
+            self.insert_at(self.end(), model, [NewInst::ret()]);
+        }
+        self.place_label(label, self.end());
+        let mut directives =
+            self.layout.links_before(like).filter_map(|link| self.layout.item(link).as_directive());
+        let location = directives.find(|&statement| self.is_location(statement));
+        drop(directives);
+        if let Some(location) = location {
+            self.clone_directive(location as u32);
+        }
+    }
+
+    /// Such a declaration might shadow a parameter or a global for code at the end.
+    fn has_declaration_after(&self, link: Link) -> bool {
+        self.layout.links_from(link).filter_map(|link| self.layout.item(link).as_directive()).any(
+            |statement| {
+                matches!(self.body.statements[statement].kind, StatementKind::Declaration(_))
+                    && !self.scopes.is_in_inner_scope(statement)
+            },
+        )
+    }
+
+    fn can_clone(&self, item: Item) -> bool {
+        if let Item::Inst(inst) = item {
+            let data = self.inst(inst);
+            return match data.control() {
+                Control::Branch => self.targets[&inst].len() == 1,
+                Control::IndexedBranch | Control::Unknown => false,
+                _ => !data.is_implicit(),
+            };
+        }
+        item.as_directive().is_none_or(|statement| match &self.body.statements[statement].kind {
+            StatementKind::Declaration(declaration) => {
+                matches!(declaration.space, Space::Register | Space::Param)
+            }
+            StatementKind::BranchTargets(..) => false,
+            _ => true,
+        })
+    }
+
+    fn clone_directive(&mut self, statement: u32) {
+        // The original of a name in the outermost scope serves the clone too.
+        let is_named = matches!(self.body.statements[statement as usize].kind, StatementKind::CallInfo(_));
+        if !is_named || self.scopes.is_in_inner_scope(statement as usize) {
+            let end = self.end();
+            self.function.layout.insert_after(end, Item::ClonedDirective(statement));
+        }
+    }
+
+    fn clone_inst(&mut self, inst: Inst, mapping: &mut Mapping) -> Inst {
+        let mut data = self.inst(inst).clone();
+        data.clone = self.clone_number(data.clone, mapping);
+        data.text = match data.text {
+            // A branch is printed anew, with its new label.
+            Text::New => Text::New,
+            _ if data.may_jump => Text::New,
+            _ => Text::Cloned,
+        };
+
+        let first_operand = self.operands.len() as u32;
+        for index in data.operands {
+            let mut operand = self.operands.values().as_slice()[index as usize];
+            if let OperandValue::Register(register) | OperandValue::NegatedRegister(register) =
+                &mut operand.value
+            {
+                *register = self.clone_register(*register, mapping);
+            }
+            self.function.operands.push(operand);
+        }
+        data.operands = first_operand..self.operands.len() as u32;
+        let first_result = self.results.len() as u32;
+        for index in data.results {
+            let mut result = self.results[index as usize];
+            result.register = result.register.map(|register| self.clone_register(register, mapping)).into();
+            self.function.results.push(result);
+        }
+        data.results = first_result..self.results.len() as u32;
+
+        let end = self.end();
+        let function = &mut *self.function;
+        let clone = function.add_inst(data, end);
+        if let Some(target) = function.targets.get(&inst).map(|targets| targets[0]) {
+            function.add_target(clone, mapping.labels.get(&target).copied().unwrap_or(target));
+        }
+        if let Some(metadata) = function.metadata.get(&inst).cloned() {
+            function.metadata.insert(clone, metadata);
+        }
+        if let Some(&exchange) = function.exchanges.get(&inst) {
+            function.exchanges.insert(clone, exchange);
+        }
+        clone
+    }
+
+    /// A register that the region declares is another in the clone, under the same name.
+    fn clone_register(&mut self, register: Register, mapping: &mut Mapping) -> Register {
+        let data = self.registers[register];
+        let RegisterName::Declared { name, home, clone } = data.name else { return register };
+        if !home.is_in_inner_scope() || !mapping.declarations.contains(&home.statement()) {
+            return register;
+        }
+        let name = RegisterName::Declared { name, home, clone: self.clone_number(clone, mapping) };
+        *mapping
+            .registers
+            .entry(register)
+            .or_insert_with(|| self.function.registers.push(RegisterData { name, ..data }))
+    }
+
+    fn clone_number(&mut self, old: u32, mapping: &mut Mapping) -> u32 {
+        *mapping.clone_numbers.entry(old).or_insert_with(|| {
+            self.function.clone_count += 1;
+            self.function.clone_count
+        })
+    }
+}

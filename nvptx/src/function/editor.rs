@@ -1,0 +1,222 @@
+//! The one way in which a pass changes a [`Function`], and says why.
+//!
+//! Edits take effect at once, but the analyses go on describing the function as it was when the pass began. The
+//! pipeline drops them afterwards. `cloning.rs` has the methods that add blocks.
+
+use std::collections::BTreeMap;
+
+use ptx_opt_dag::{Inst, Register, Use};
+use ptx_opt_syntax::{Kind, Type};
+
+use super::{
+    Function, InstData, InstResult, Link, NewInst, Operand, OperandEdit, OperandValue, RegisterData,
+    RegisterName, Replaceable, Text,
+};
+use crate::opcode::{Control, Direction, Operation, Slot};
+use crate::remarks::{Evidence, Remark};
+
+pub struct Editor<'e, 'a> {
+    pub(super) function: &'e mut Function<'a>,
+    /// Whether the function differs from what it was.
+    pub(crate) has_changed: bool,
+    /// How many instructions were changed for each reason.
+    pub(crate) counts: BTreeMap<&'static str, usize>,
+    /// `None` unless someone will read them.
+    pub(crate) remarks: Option<Vec<Remark>>,
+}
+
+impl<'a> std::ops::Deref for Editor<'_, 'a> {
+    type Target = Function<'a>;
+
+    fn deref(&self) -> &Function<'a> {
+        self.function
+    }
+}
+
+impl<'e, 'a> Editor<'e, 'a> {
+    pub fn new(function: &'e mut Function<'a>) -> Self {
+        Self { function, has_changed: false, counts: BTreeMap::new(), remarks: None }
+    }
+
+    /// An untyped register, which every instruction can name.
+    pub fn fresh_register(&mut self, width: u32) -> Register {
+        let count = self.function.fresh_counts.entry(width).or_default();
+        let name = RegisterName::Fresh(*count);
+        *count += 1;
+        self.function.registers.push(RegisterData { ty: Type::untyped(width), name, is_pinned: false })
+    }
+
+    /// Puts any number of instructions in the place of one. They take over its origin.
+    pub fn replace(&mut self, inst: Inst, new: impl IntoIterator<Item = NewInst>) {
+        self.insert_after(inst, new);
+        self.remove(inst);
+    }
+
+    pub fn insert_after(&mut self, inst: Inst, new: impl IntoIterator<Item = NewInst>) {
+        self.insert_at(self.inst(inst).link, inst, new);
+    }
+
+    /// They come before any pragma that is about the instruction.
+    pub fn insert_before(&mut self, inst: Inst, new: impl IntoIterator<Item = NewInst>) {
+        self.insert_at(self.before_annotations_of(inst), inst, new);
+    }
+
+    pub fn remove(&mut self, inst: Inst) {
+        let function = &mut *self.function;
+        let InstData { link, follows_pragma, may_jump, .. } = function.insts[inst];
+        if follows_pragma {
+            let next =
+                function.layout.links_from(link).skip(1).find_map(|it| function.layout.item(it).as_inst());
+            function.insts[next.expect("the exit comes last")].follows_pragma = true;
+        }
+        if may_jump {
+            function.targets[&inst].iter().for_each(|&label| function.labels[label].references -= 1);
+        }
+        function.layout.remove(link);
+        function.inst_count -= 1;
+        self.has_changed = true;
+    }
+
+    /// Makes a guarded instruction always run.
+    pub fn remove_guard(&mut self, inst: Inst) {
+        let data = &mut self.function.insts[inst];
+        data.guard.take().expect("it has a guard");
+        data.operands.start += 1;
+        self.has_changed = true;
+    }
+
+    /// Puts a register or an immediate in the place of an operand's register. A `!` before it stays.
+    pub fn replace_operand(&mut self, operand: Use, value: OperandValue) {
+        let operand = &mut self.function.operands[operand];
+        assert_ne!(operand.replaceable, Replaceable::No, "only some operands can be replaced");
+        operand.value = match (operand.value, value) {
+            (OperandValue::NegatedRegister(_), OperandValue::Register(new)) => {
+                OperandValue::NegatedRegister(new)
+            }
+            _ => value,
+        };
+        operand.edit = operand.edit.max(OperandEdit::Value);
+        self.has_changed = true;
+    }
+
+    /// Gives an address another base, and adds to its offset.
+    pub fn displace_address(&mut self, operand: Use, base: Register, displacement: i64) {
+        let operand = &mut self.function.operands[operand];
+        assert_eq!(operand.replaceable, Replaceable::ByAddress);
+        operand.value = base.into();
+        operand.offset += displacement;
+        operand.edit = OperandEdit::WholeAddress;
+        self.has_changed = true;
+    }
+
+    /// Counts a change for `--stats`, and remarks on it.
+    pub fn report<E>(&mut self, inst: Inst, reason: &'static str, evidence: impl FnOnce() -> E)
+    where
+        E: IntoIterator<Item = Evidence>,
+    {
+        self.count(reason);
+        self.remark(inst, reason, evidence);
+    }
+
+    pub fn count(&mut self, reason: &'static str) {
+        *self.counts.entry(reason).or_default() += 1;
+    }
+
+    /// Says why an instruction has changed. The evidence is gathered only if someone will read it.
+    pub fn remark<E>(&mut self, inst: Inst, reason: &'static str, evidence: impl FnOnce() -> E)
+    where
+        E: IntoIterator<Item = Evidence>,
+    {
+        if let Some(remarks) = &mut self.remarks {
+            remarks.push(Remark { inst, reason, evidence: evidence().into_iter().collect() });
+        }
+    }
+
+    pub fn takes_remarks(&self) -> bool {
+        self.remarks.is_some()
+    }
+
+    /// Inserts instructions that have the origin of `model`, after a place in the layout.
+    pub(super) fn insert_at(
+        &mut self,
+        mut previous: Link,
+        model: Inst,
+        new: impl IntoIterator<Item = NewInst>,
+    ) {
+        for new in new {
+            let target = new.target;
+            let data = self.add_operands_and_results(new, model);
+            let inst = self.function.add_inst(data, previous);
+            if let Some(target) = target {
+                self.function.add_target(inst, target);
+            }
+            previous = self.inst(inst).link;
+            self.has_changed = true;
+        }
+    }
+
+    fn add_operands_and_results(&mut self, new: NewInst, model: Inst) -> InstData {
+        let first_operand = self.operands.len() as u32;
+        let first_result = self.results.len() as u32;
+        if let Some(guard) = new.guard {
+            let operand = Operand::new(guard.register.into(), Type::PREDICATE);
+            self.function.operands.push(Operand { replaceable: Replaceable::ByRegister, ..operand });
+        }
+        let is_store = matches!(new.opcode.operation(), Some(Operation::Store(..)));
+        let mut sources = new.sources.iter().copied();
+        let mut results = new.results.iter().copied();
+        for &slot in new.opcode.slots.iter().flat_map(|slot| std::iter::repeat_n(slot, slot.lanes as usize)) {
+            match slot.direction {
+                Direction::Source => {
+                    self.add_source(sources.next().expect("a source is missing"), slot, is_store)
+                }
+                Direction::Address => {
+                    self.add_address(sources.next().expect("an address is missing"), new.address_offset)
+                }
+                Direction::Destination | Direction::DestinationAndPredicate => {
+                    let register = results.next().expect("a result is missing");
+                    assert!(
+                        register.is_none_or(|it| slot.fits(self.register_type(it))),
+                        "a result does not fit"
+                    );
+                    self.function.results.push(InstResult { ty: slot.ty, register: register.into() });
+                }
+            }
+        }
+        assert!(sources.next().is_none() && results.next().is_none(), "there are too many operands");
+        if new.opcode.roles.control == Control::Return {
+            for &register in &self.function.returned {
+                self.function
+                    .operands
+                    .push(Operand::new(register.into(), self.function.registers[register].ty));
+            }
+        }
+
+        let mut data = InstData::new(new.opcode, self.inst(model).origin(), Text::New);
+        data.guard = new.guard.map(|guard| guard.runs_if);
+        data.operands = first_operand..self.operands.len() as u32;
+        data.results = first_result..self.results.len() as u32;
+        data.source_count = new.sources.len() as u8;
+        data.clone = self.inst(model).clone;
+        data
+    }
+
+    fn add_source(&mut self, value: OperandValue, slot: Slot, is_store: bool) {
+        let mut operand = Operand::new(value, slot.ty);
+        if let Some(register) = operand.register().map(|register| self.register_type(register)) {
+            assert!(slot.fits(register), "a source does not fit");
+            operand.replaceable = Replaceable::as_source(slot, register, is_store, slot.lanes > 1);
+        }
+        self.function.operands.push(operand);
+    }
+
+    fn add_address(&mut self, base: OperandValue, offset: i64) {
+        let mut operand =
+            Operand { offset, ..Operand::new(base, Type::new(Kind::Unsigned, self.address_width)) };
+        if let Some(register) = operand.register().map(|register| self.register_type(register)) {
+            operand.ty.width = register.width;
+            operand.replaceable = Replaceable::as_address(register);
+        }
+        self.function.operands.push(operand);
+    }
+}

@@ -1,0 +1,143 @@
+//! The passes in their order, and the pass manager that runs them.
+//!
+//! To add a pass, write a file in `passes/` with a constant [`Pass`], give its changes a name in `reasons.rs`, and
+//! list it in [`PIPELINE`].
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use crate::analyses::Analyses;
+use crate::cost::{Baseline, Estimate};
+use crate::features::Features;
+use crate::function::{Editor, Function};
+use crate::nodes::Nvptx;
+use crate::passes::{BIT_TRACKING_DCE, COMBINE, DIVISION_BYPASS, LOAD_STORE_VECTORIZER, Pass, PassContext};
+use crate::reasons;
+use crate::remarks::Remark;
+use crate::report::Unanalysed;
+use crate::strategy::Strategy;
+
+/// One round of passes. It ends with `combine`, which tidies up after the others.
+const PIPELINE: [Pass; 4] = [DIVISION_BYPASS, LOAD_STORE_VECTORIZER, BIT_TRACKING_DCE, COMBINE];
+
+/// One round finds nearly everything. A function has a second if the first has made new code, and either it has at
+/// most this many instructions, so that `ptxas` spends far longer on it than we do,
+const SHORT_FUNCTION: usize = 64;
+
+/// or one of this many instructions is new.
+const INSTRUCTIONS_PER_CHANGE: usize = 6;
+
+/// The changes that leave the DAG as it was, and so give the passes nothing new to see.
+const KEEP_THE_DAG: [&str; 4] =
+    [reasons::CONSTANT, reasons::SAME_VALUE, reasons::DEAD_CODE, reasons::ADDRESS_OFFSET];
+
+/// Watches a function go through the passes, like LLVM's pass instrumentation.
+pub trait PassObserver {
+    fn before_pass(&mut self, _function: &Function) {}
+
+    /// It is called only if the pass has changed the function.
+    fn after_pass(&mut self, name: &'static str, function: &Function, remarks: Vec<Remark>);
+}
+
+/// What the passes have done to a function.
+#[derive(Debug, Default)]
+pub struct Statistics {
+    pub has_changed: bool,
+    /// How many instructions were replaced or deleted for each reason: a rule's name, or one of [`crate::reasons`].
+    pub changes: BTreeMap<&'static str, usize>,
+    /// What each work budget that ran out was for.
+    pub exhausted: BTreeSet<&'static str>,
+    /// Whether the changes are to be thrown away, because its loops would gain too little to be sure of any gain.
+    pub gains_too_little: bool,
+}
+
+impl Statistics {
+    /// How many of the changes give the passes something new to see.
+    fn new_code(&self) -> usize {
+        let new = self.changes.iter().filter(|(reason, _)| !KEEP_THE_DAG.contains(reason));
+        new.map(|(_, count)| count).sum()
+    }
+}
+
+pub(crate) struct PassManager<'m> {
+    pub target: Nvptx,
+    pub features: Features,
+    pub strategy: Strategy,
+    /// Whether assumptions or another strategy ask for all that can be had, whatever time it takes.
+    pub is_thorough: bool,
+    /// Whether the result has to be clearly cheaper than the input.
+    pub must_pay: bool,
+    pub observer: Option<&'m mut dyn PassObserver>,
+}
+
+/// What is carried from one pass to the next.
+#[derive(Default)]
+struct State {
+    /// `None` if the function has changed since they were made.
+    analyses: Option<Analyses>,
+    statistics: Statistics,
+    estimate: Option<Estimate>,
+}
+
+impl PassManager<'_> {
+    pub fn run(mut self, function: &mut Function) -> Result<Statistics, Unanalysed> {
+        let length = function.inst_count();
+        let analyses = Analyses::new(function, &self.target);
+        let baseline = if self.must_pay { Baseline::new(function, &analyses) } else { None };
+        let mut state = State { analyses: Some(analyses), ..State::default() };
+
+        self.run_round(function, &mut state)?;
+        let new_code = state.statistics.new_code();
+        let is_much = length <= SHORT_FUNCTION || new_code * INSTRUCTIONS_PER_CHANGE >= length;
+        if new_code > 0 && (is_much || self.is_thorough) {
+            self.run_round(function, &mut state)?;
+        }
+        if let (Some(baseline), Some(estimate), true) =
+            (baseline, state.estimate, state.statistics.has_changed)
+        {
+            state.statistics.gains_too_little = !baseline.is_clearly_above(estimate);
+        }
+        Ok(state.statistics)
+    }
+
+    fn run_round(&mut self, function: &mut Function, state: &mut State) -> Result<(), Unanalysed> {
+        PIPELINE.iter().try_for_each(|pass| self.run_pass(pass, function, state))
+    }
+
+    /// Analyses the function unless that is cached, and drops the analyses if the pass changes it.
+    fn run_pass(
+        &mut self,
+        pass: &Pass,
+        function: &mut Function,
+        state: &mut State,
+    ) -> Result<(), Unanalysed> {
+        let State { analyses: cached, statistics, estimate } = state;
+        let analyses = cached.get_or_insert_with(|| Analyses::new(function, &self.target));
+        statistics.exhausted.extend(analyses.exhausted_budgets());
+        if let Some(observer) = &mut self.observer {
+            observer.before_pass(function);
+        }
+        let mut editor = Editor::new(function);
+        editor.remarks = self.observer.is_some().then(Vec::new);
+        let mut context = PassContext {
+            analyses,
+            features: self.features,
+            strategy: self.strategy,
+            exhausted: &mut statistics.exhausted,
+            estimate,
+        };
+        (pass.run)(&mut editor, &mut context)?;
+
+        let Editor { has_changed, counts, remarks, .. } = editor;
+        if has_changed {
+            *cached = None;
+            statistics.has_changed = true;
+            for (reason, count) in counts {
+                *statistics.changes.entry(reason).or_default() += count;
+            }
+            if let Some(observer) = &mut self.observer {
+                observer.after_pass(pass.name, function, remarks.unwrap_or_default());
+            }
+        }
+        Ok(())
+    }
+}
