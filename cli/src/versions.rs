@@ -1,6 +1,6 @@
 //! Each function of a module under several strategies.
 
-use ptx_opt_nvptx::assume::Check;
+use ptx_opt_nvptx::assume::AssumptionCheck;
 use ptx_opt_nvptx::function::ModuleMetadata;
 use ptx_opt_nvptx::{self as nvptx, Optimizer, Strategy, Task, Unanalysed};
 use ptx_opt_syntax::{Edit, Function, Module, Span};
@@ -20,7 +20,7 @@ pub struct Versions<'a> {
     /// For each function with a body: the original, then one version for each strategy.
     pub outcomes: Vec<Vec<nvptx::Optimized>>,
     /// For each function with a body, what every version of it starts with.
-    checks: Vec<Option<Check>>,
+    checks: Vec<Option<AssumptionCheck>>,
     /// The comment that lists the assumptions.
     record: Option<Edit>,
     notes: Vec<String>,

@@ -1,4 +1,4 @@
-//! Values as sums in a linear normal form: multiples of other values, plus a constant.
+//! Affine forms: each value as a sum of multiples of other values, plus a constant.
 //!
 //! This does the work of rules for associativity and distribution, which would swamp the e-graph. It shows
 //! that `base + 4 * sext(i | 1)` is `base + 4 * sext(i)` plus 4.
@@ -14,13 +14,13 @@ use rustc_hash::FxBuildHasher;
 
 use crate::{Dag, Equivalence, Op, Ssa, Target, Value, ValueFacts, ValueType, reasons};
 
-/// A sum of more terms counts as one term.
+/// A value with more terms than this is an atom itself.
 const MAX_TERMS: usize = 8;
 
 /// How many operations inside an extension are looked at.
 const MAX_EXTENDED_DEPTH: u32 = 6;
 
-/// A value, as the number that its bits stand for.
+/// A value that is not taken apart further, read as a signed or an unsigned number.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 struct Atom {
     value: Value,
@@ -28,34 +28,34 @@ struct Atom {
 }
 
 /// An atom and its factor.
-type Term = (Atom, u64);
+type ScaledAtom = (Atom, u64);
 
-/// A sum that is being added up.
+/// An affine form that is being added up.
 #[derive(Default)]
-struct Linear {
+struct PartialForm {
     /// In order.
-    terms: Vec<Term>,
+    terms: Vec<ScaledAtom>,
     offset: u64,
 }
 
-/// Two values with the same base differ by the difference of their offsets, modulo their width.
+/// A numbered sum of terms, its base, plus a constant. Two values with the same base differ by the difference of their offsets, modulo their width.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct AffineForm {
     pub base: u32,
     pub offset: i64,
 }
 
-/// The sums of the values that are as wide as an address can be.
+/// The affine forms of the values that are as wide as an address can be.
 pub struct AffineForms {
     /// By value.
-    affine: Vec<Option<AffineForm>>,
+    forms: Vec<Option<AffineForm>>,
     /// The width of each base, and where its terms are. They are in order, and have no factor of 0.
     bases: Vec<(u32, Range<u32>)>,
-    terms: Vec<Term>,
+    terms: Vec<ScaledAtom>,
 }
 
-impl Linear {
-    fn add(&mut self, factor: u64, terms: &[Term], offset: u64) {
+impl PartialForm {
+    fn add(&mut self, factor: u64, terms: &[ScaledAtom], offset: u64) {
         for &(atom, times) in terms {
             let times = times.wrapping_mul(factor);
             match self.terms.binary_search_by_key(&atom, |term| term.0) {
@@ -76,15 +76,16 @@ impl AffineForms {
     pub(crate) fn new<T: Target>(dag: &Dag<T>, facts: &ValueFacts) -> Self {
         let count = dag.value_count();
         let mut affine = Self {
-            affine: vec![None; count],
+            forms: vec![None; count],
             bases: Vec::with_capacity(count),
             terms: Vec::with_capacity(count),
         };
-        let (mut known_bases, mut sum) = (HashTable::with_capacity(count / 8), Linear::default());
+        let mut known_bases = HashTable::with_capacity(count / 8);
+        let mut sum = PartialForm::default();
         for value in dag.values() {
             let ValueType::Bits(width @ (32 | 64)) = dag.type_of(value) else { continue };
             sum.clear();
-            let is_sum = Reader { dag, facts, affine: &affine }.wrapping(value, &mut sum).is_some();
+            let is_sum = Decomposer { dag, facts, affine: &affine }.wrapping(value, &mut sum).is_some();
             let found = if is_sum && sum.terms.len() <= MAX_TERMS {
                 sum.terms.retain_mut(|(_, times)| {
                     *times &= mask(width) as u64;
@@ -95,13 +96,13 @@ impl AffineForms {
             } else {
                 AffineForm { base: affine.add_base(width, &[(Atom { value, signed: false }, 1)]), offset: 0 }
             };
-            affine.affine[value.index()] = Some(found);
+            affine.forms[value.index()] = Some(found);
         }
         affine
     }
 
     /// Most values are just themselves. Their bases are found through them, and are not among `known_bases`.
-    fn base_with(&mut self, width: u32, terms: &[Term], known_bases: &mut HashTable<u32>) -> u32 {
+    fn base_with(&mut self, width: u32, terms: &[ScaledAtom], known_bases: &mut HashTable<u32>) -> u32 {
         let own = terms.first().and_then(|(atom, _)| self.of(atom.value));
         if let Some(own) = own.filter(|own| self.base(own.base) == (width, terms)) {
             return own.base;
@@ -114,23 +115,23 @@ impl AffineForms {
         *known_bases.insert_unique(hash, base, |&base| FxBuildHasher.hash_one(self.base(base))).get()
     }
 
-    fn add_base(&mut self, width: u32, terms: &[Term]) -> u32 {
+    fn add_base(&mut self, width: u32, terms: &[ScaledAtom]) -> u32 {
         let first = self.terms.len() as u32;
         self.terms.extend_from_slice(terms);
         self.bases.push((width, first..self.terms.len() as u32));
         self.bases.len() as u32 - 1
     }
 
-    fn base(&self, base: u32) -> (u32, &[Term]) {
+    fn base(&self, base: u32) -> (u32, &[ScaledAtom]) {
         let (width, terms) = &self.bases[base as usize];
         (*width, &self.terms[terms.start as usize..terms.end as usize])
     }
 
     pub fn of(&self, value: Value) -> Option<AffineForm> {
-        self.affine[value.index()]
+        self.forms[value.index()]
     }
 
-    /// The values that a sum is made of.
+    /// The values that a value's affine form is made of.
     pub fn atoms(&self, value: Value) -> impl Iterator<Item = Value> {
         self.terms(value).map(|(atom, _)| atom)
     }
@@ -143,7 +144,9 @@ impl AffineForms {
 
     /// What is known about `to - from`, given what is about their atoms.
     pub(crate) fn difference(&self, from: Value, to: Value, facts: impl Fn(Value) -> Facts) -> Option<Facts> {
-        let (mut rest, (from, to)) = (Linear::default(), (self.of(from)?, self.of(to)?));
+        let mut rest = PartialForm::default();
+        let from = self.of(from)?;
+        let to = self.of(to)?;
         let width = Some(self.base(to.base).0).filter(|&width| width == self.base(from.base).0)?;
         for (factor, AffineForm { base, offset }) in [(1, to), (u64::MAX, from)] {
             rest.add(factor, self.base(base).1, offset as u64);
@@ -160,11 +163,13 @@ impl AffineForms {
         let mut firsts: Vec<Option<(Value, i64, u32)>> = vec![None; self.bases.len()];
         let mut equivalences = Vec::new();
         for def in ssa.defs() {
-            let (value, scope) = (ssa.def(def).value, ssa.def(def).scope.clone());
-            let Some(AffineForm { base, offset }) = self.of(value).filter(|_| !scope.is_empty()) else {
+            let value = ssa.def(def).value;
+            let scope = ssa.def(def).scope.clone();
+            let (Some(AffineForm { base, offset }), false) = (self.of(value), scope.is_empty()) else {
                 continue;
             };
-            let (width, dag) = (ssa.dag.width(value), &mut ssa.dag);
+            let width = ssa.dag.width(value);
+            let dag = &mut ssa.dag;
             let equal = match firsts[base as usize].filter(|&(.., end)| scope.start < end) {
                 _ if self.base(base).1.is_empty() => dag.constant(width, offset as u128),
                 Some((first, same, _)) if same == offset => first,
@@ -182,7 +187,8 @@ impl AffineForms {
     }
 }
 
-struct Reader<'a, T: Target> {
+/// Takes one value apart, given the forms of the values before it.
+struct Decomposer<'a, T: Target> {
     dag: &'a Dag<T>,
     facts: &'a ValueFacts,
     affine: &'a AffineForms,
@@ -194,9 +200,9 @@ struct Split {
     factors: [i128; 2],
 }
 
-impl<T: Target> Reader<'_, T> {
+impl<T: Target> Decomposer<'_, T> {
     /// Adds the value, modulo its width, to a sum. `None` if it is no sum itself.
-    fn wrapping(&self, value: Value, sum: &mut Linear) -> Option<()> {
+    fn wrapping(&self, value: Value, sum: &mut PartialForm) -> Option<()> {
         if let Some(bits) = self.facts.of(value).as_constant() {
             sum.add(1, &[], bits as u64);
             return Some(());
@@ -220,12 +226,13 @@ impl<T: Target> Reader<'_, T> {
     }
 
     /// Adds a multiple of the number that a value of less than 64 bits stands for.
-    fn exact(&self, value: Value, signed: bool, depth: u32, (factor, sum): (u64, &mut Linear)) {
+    fn exact(&self, value: Value, signed: bool, depth: u32, (factor, sum): (u64, &mut PartialForm)) {
         let facts = self.facts.of(value);
         if facts.as_constant().is_some() {
             return sum.add(factor, &[], range(facts, signed).0 as u64);
         }
-        let inside = || match self.dag.as_pure(value).filter(|_| depth > 0)? {
+        let inside = || match self.dag.as_pure(value)? {
+            _ if depth == 0 => None,
             (Op::ZExt, &[narrow]) => Some((Split { operands: [narrow; 2], factors: [1, 0] }, [false; 2])),
             (Op::SExt, &[narrow]) if signed || facts.signed_min() >= 0 => {
                 Some((Split { operands: [narrow; 2], factors: [1, 0] }, [true; 2]))
@@ -236,7 +243,7 @@ impl<T: Target> Reader<'_, T> {
             }
         };
         if let Some((Split { operands, factors }, readings)) = inside() {
-            let mut inner = Linear::default();
+            let mut inner = PartialForm::default();
             for part in (0..2).filter(|&part| factors[part] != 0) {
                 self.exact(operands[part], readings[part], depth - 1, (factors[part] as u64, &mut inner));
             }
@@ -249,7 +256,8 @@ impl<T: Target> Reader<'_, T> {
 
     /// Whether to read each operand as signed, so that the sum is the number that the value stands for.
     fn readings_without_overflow(&self, value: Value, split: &Split, signed: bool) -> Option<[bool; 2]> {
-        let ([a, b], width) = (split.operands.map(|operand| self.facts.of(operand)), self.dag.width(value));
+        let [a, b] = split.operands.map(|operand| self.facts.of(operand));
+        let width = self.dag.width(value);
         let below_sign = mask(width - 1);
         let leaves_sign_alone = (a.may_set() & below_sign) + (b.may_set() & below_sign) <= below_sign
             && a.may_set() & b.may_set() <= below_sign;
@@ -273,7 +281,9 @@ impl<T: Target> Reader<'_, T> {
 
     fn split(&self, value: Value) -> Option<Split> {
         let (op, operands) = self.dag.as_pure(value)?;
-        let (a, b, width) = (operands[0], operands[1.min(operands.len() - 1)], self.dag.width(value));
+        let a = operands[0];
+        let b = operands[1.min(operands.len() - 1)];
+        let width = self.dag.width(value);
         let constant = |operand: Value| self.facts.of(operand).as_constant();
         let multiple = |operand, factor| Split { operands: [operand; 2], factors: [factor, 0] };
         let pair = |second| Split { operands: [a, b], factors: [1, second] };

@@ -1,7 +1,8 @@
-//! Facts by number, and the results of the work done on them so far.
+//! Interned facts, and a cache of the transfer functions' results on them.
 //!
-//! Compiled code has few distinct facts, and asks the same questions about them again and again. No answer
-//! depends on what was asked before, so functions can share a cache.
+//! Compiled code has few distinct facts, and applies the same operations to them again and again, so the analyses work
+//! on 32-bit ids and look most results up. No result depends on what was looked up before, so functions can share a
+//! cache.
 
 use std::cell::RefCell;
 use std::hash::Hash;
@@ -20,7 +21,7 @@ use crate::{Op, TargetOp};
 use ptx_opt_cfg::index;
 
 index!(
-    /// The number of some facts in a [`FactTable`]. Equal facts have equal numbers.
+    /// Some facts that are interned in a [`FactTable`]. Equal facts have equal ids.
     FactsId, "known"
 );
 
@@ -47,7 +48,7 @@ fn pair(a: FactsId, b: FactsId) -> u64 {
     u64::from(a.0) << 32 | u64::from(b.0)
 }
 
-/// The numbers of the facts that every table starts with.
+/// The ids that every table starts with: nothing known at each width, then false and true.
 impl FactsId {
     pub(crate) fn bit(is_set: bool) -> Self {
         Self(MAX_WIDTH + u32::from(is_set))
@@ -66,6 +67,7 @@ impl FactsId {
     }
 }
 
+/// Gives each distinct [`Facts`] an id, and caches the meets and joins of pairs of them.
 pub(crate) struct FactTable {
     facts: RefCell<IndexSet<Facts, FxBuildHasher>>,
     meets: RefCell<FxHashMap<u64, Option<FactsId>>>,
@@ -97,7 +99,7 @@ impl FactTable {
         if a == b || a.is_unknown() {
             return Some(b);
         }
-        remember(&self.meets, pair(a, b), || Some(self.intern(self.get(a).meet(self.get(b))?)))
+        get_or_compute(&self.meets, pair(a, b), || Some(self.intern(self.get(a).meet(self.get(b))?)))
     }
 
     #[inline]
@@ -106,19 +108,19 @@ impl FactTable {
         if a == b || a.is_unknown() {
             return a;
         }
-        remember(&self.joins, pair(a, b), || self.intern(self.get(a).join(self.get(b))))
+        get_or_compute(&self.joins, pair(a, b), || self.intern(self.get(a).join(self.get(b))))
     }
 }
 
 /// An operation, the width or the facts of its result, and the facts of its operands.
-type Question<O> = (Op<O>, u32, u64, u64);
+type TransferKey<O> = (Op<O>, u32, u64, u64);
 
-/// A table of facts, with what operations do to them.
+/// A table of facts, with the cached results of forward and backward transfer functions, and of screening rules.
 pub struct FactCache<O> {
     pub(crate) table: Rc<FactTable>,
-    results: RefCell<FxHashMap<Question<O>, FactsId>>,
-    operands: RefCell<FxHashMap<Question<O>, Option<OperandFacts>>>,
-    screenings: RefCell<FxHashMap<[u64; 4], (u64, u64)>>,
+    results: RefCell<FxHashMap<TransferKey<O>, FactsId>>,
+    operands: RefCell<FxHashMap<TransferKey<O>, Option<OperandFacts>>>,
+    rule_masks: RefCell<FxHashMap<[u64; 4], (u64, u64)>>,
 }
 
 impl<O> Default for FactCache<O> {
@@ -131,7 +133,7 @@ impl<O> Default for FactCache<O> {
             table,
             results: RefCell::default(),
             operands: RefCell::default(),
-            screenings: RefCell::default(),
+            rule_masks: RefCell::default(),
         }
     }
 }
@@ -142,16 +144,16 @@ impl<O: TargetOp> FactCache<O> {
         self.results.borrow().len() > 1 << 14
     }
 
-    /// [`Op::facts`]
+    /// What [`Op::facts`] gives: the facts of a result, from those of its operands.
     #[inline]
     pub(crate) fn result(&self, op: Op<O>, width: u32, operands: OperandFacts) -> FactsId {
         let [first, second] = operands.key();
-        remember(&self.results, (op, width, first, second), || {
+        get_or_compute(&self.results, (op, width, first, second), || {
             self.table.intern(op.facts(width, &self.expand(operands)))
         })
     }
 
-    /// [`Op::operands_given`]
+    /// What [`Op::operands_given`] gives: better facts for the operands, from those of the result.
     #[inline]
     pub(crate) fn operands_given(
         &self,
@@ -160,21 +162,26 @@ impl<O: TargetOp> FactCache<O> {
         operands: OperandFacts,
     ) -> Option<OperandFacts> {
         let [first, second] = operands.key();
-        remember(&self.operands, (op, result.0, first, second), || {
+        get_or_compute(&self.operands, (op, result.0, first, second), || {
             let given = op.operands_given(self.table.get(result), &self.expand(operands))?;
             Some(OperandFacts::of(&given, |facts| self.table.intern(facts)))
         })
     }
 
-    /// Masks of rules, by the address of their list, the facts of a result, which operands repeat, and their facts.
+    /// Which rules of a list can match a node, as the masks that `compute` gives. They depend only on the list, which is
+    /// known by its address, the facts of the result and of the operands, and which operands are the same.
     #[inline]
-    pub(crate) fn screening(
+    pub(crate) fn rule_masks(
         &self,
         (rules, result, repeats, operands): (usize, FactsId, u32, OperandFacts),
-        work_out: impl FnOnce() -> (u64, u64),
+        compute: impl FnOnce() -> (u64, u64),
     ) -> (u64, u64) {
         let [first, second] = operands.key();
-        remember(&self.screenings, [rules as u64, pair(result, FactsId(repeats)), first, second], work_out)
+        get_or_compute(
+            &self.rule_masks,
+            [rules as u64, pair(result, FactsId(repeats)), first, second],
+            compute,
+        )
     }
 
     fn expand(&self, operands: OperandFacts) -> SmallVec<[Facts; MAX_OPERANDS]> {
@@ -183,22 +190,22 @@ impl<O: TargetOp> FactCache<O> {
 }
 
 #[inline]
-fn remember<K: Eq + Hash, V: Copy>(
-    answers: &RefCell<FxHashMap<K, V>>,
-    question: K,
-    work_out: impl FnOnce() -> V,
+fn get_or_compute<K: Eq + Hash, V: Copy>(
+    cache: &RefCell<FxHashMap<K, V>>,
+    key: K,
+    compute: impl FnOnce() -> V,
 ) -> V {
-    let known = answers.borrow().get(&question).copied();
-    known.unwrap_or_else(|| learn(answers, question, work_out))
+    let known = cache.borrow().get(&key).copied();
+    known.unwrap_or_else(|| compute_and_insert(cache, key, compute))
 }
 
 #[cold]
-fn learn<K: Eq + Hash, V: Copy>(
-    answers: &RefCell<FxHashMap<K, V>>,
-    question: K,
-    work_out: impl FnOnce() -> V,
+fn compute_and_insert<K: Eq + Hash, V: Copy>(
+    cache: &RefCell<FxHashMap<K, V>>,
+    key: K,
+    compute: impl FnOnce() -> V,
 ) -> V {
-    let answer = work_out();
-    answers.borrow_mut().insert(question, answer);
-    answer
+    let result = compute();
+    cache.borrow_mut().insert(key, result);
+    result
 }

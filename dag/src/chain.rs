@@ -88,7 +88,8 @@ impl<'a, T: Target> MemoryChain<'a, T> {
 
     /// The effects between a block's immediate dominator and its phi, and the chain at the end of that dominator.
     fn ways_into(&self, block: Block, phi: Value) -> Option<(SmallVec<[Node; 8]>, Value)> {
-        let (ssa, dag) = (self.ssa, &self.ssa.dag);
+        let ssa = self.ssa;
+        let dag = &self.ssa.dag;
         let dominating = ssa.final_chain(ssa.dominators.parent(block)?);
         let mut effects = SmallVec::new();
         let mut seen = SmallVec::<[Value; 16]>::from_slice(&[phi]);

@@ -36,7 +36,7 @@ pub enum NodeKind<T: Target> {
     Phi(Block),
     Pure(Op<T::Op>),
     /// Operands: the chain, the guard, then the target's own. Results: the target's own, then the chain unless it
-    /// is [unchained](crate::Cursor::unchained_effect).
+    /// is [unchained](crate::InstBuilder::unchained_effect).
     Effect(T::Effect),
 }
 

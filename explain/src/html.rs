@@ -55,7 +55,7 @@ impl<'a> Encoder<'a> {
         facts.sort_by_key(|entry| entry.1);
         let hints =
             chapter.hints.iter().map(|hint| (notation::saving(hint), chapter.flags(hint).join(" \\\n")));
-        let carried = [&chapter.explained.before, &chapter.explained.after].map(|it: &Listing| &it.carried);
+        let carried = [&chapter.explained.before, &chapter.explained.after].map(|it: &Listing| &it.phis);
         json!({
             "rows": rows,
             "facts": Vec::from_iter(facts.into_iter().map(|entry| entry.0)),

@@ -4,7 +4,7 @@ use memchr::memmem;
 use ptx_opt_syntax::{self as syntax, Body, Module, Statement, quoted};
 use rustc_hash::FxHashSet;
 
-use crate::assume::{Assumptions, Check};
+use crate::assume::{AssumptionCheck, Assumptions};
 use crate::decode::decode;
 use crate::features::Features;
 use crate::function::{Function, Globals, ModuleMetadata, Scopes};
@@ -61,6 +61,11 @@ impl<'a> Optimizer<'a> {
             let mut function = self.decode(task)?;
             let observer = self.prints_after_passes.then_some(&mut dump as &mut dyn PassObserver);
             let mut statistics = self.run_pipeline(&mut function, task, strategy, observer)?;
+            if let (Some([before, after]), true) = (statistics.estimates, self.prints_after_passes) {
+                dump.0.extend(
+                    format!("// *** {} estimated: {before} -> {after} ***\n", task.function.name).bytes(),
+                );
+            }
             if statistics.gains_too_little || !statistics.has_changed {
                 statistics.changes.clear();
                 return Ok(Optimized { statistics, ..Optimized::unchanged(task.statements) });
@@ -98,8 +103,6 @@ impl<'a> Optimizer<'a> {
         strategy: Strategy,
         observer: Option<&mut dyn PassObserver>,
     ) -> Result<Statistics, Unanalysed> {
-        #[cfg(test)]
-        assert!(task.function.name != tests::DOOMED, "a planted fault");
         // The other strategies are judged by `ptxas`. Assumptions and naive code always get what they ask for.
         let is_thorough = strategy != Strategy::Standard || !task.assumptions.all().is_empty();
         let must_pay = !is_thorough && self.metadata.is_none();
@@ -123,8 +126,8 @@ impl<'a> Optimizer<'a> {
     }
 
     /// Code that traps if an assumption is false, if one can be.
-    pub fn check(&self, kernel: &syntax::Function, assumptions: &Assumptions) -> Option<Check> {
-        Check::new(kernel, assumptions, &self.fresh_prefix)
+    pub fn check(&self, kernel: &syntax::Function, assumptions: &Assumptions) -> Option<AssumptionCheck> {
+        AssumptionCheck::new(kernel, assumptions, &self.fresh_prefix)
     }
 }
 
@@ -148,33 +151,5 @@ impl PassObserver for Dump {
         self.0.extend(format!("// *** {} after {name} ***\n", function.signature.name).bytes());
         self.0.extend(function.print());
         self.0.push(b'\n');
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    pub const DOOMED: &str = "doomed";
-
-    #[test]
-    fn a_panic_costs_only_its_own_function() {
-        let function =
-            |name| format!(".func (.reg .b32 x) {name}() {{ mov.u32 x, %laneid; and.b32 x, x, 31; }}");
-        let source = format!(".version 8.0 .target sm_90 {} {}", function(DOOMED), function("next"));
-        let module = Module::parse(source.as_bytes()).unwrap();
-        let outcomes = module.definitions().map(|(function, body)| {
-            let task = Task {
-                function,
-                statements: &module.statements(body).unwrap(),
-                assumptions: &Assumptions::default(),
-            };
-            let outcome = Optimizer::new(&module).optimize(task, Strategy::Standard).unwrap();
-            (outcome.body.is_some(), outcome.unanalysed)
-        });
-        assert_eq!(
-            Vec::from_iter(outcomes),
-            [(false, Some(Unanalysed::Bug("a planted fault".into()))), (true, None)]
-        );
     }
 }

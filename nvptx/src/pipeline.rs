@@ -48,6 +48,8 @@ pub struct Statistics {
     pub exhausted: BTreeSet<&'static str>,
     /// Whether the changes are to be thrown away, because its loops would gain too little to be sure of any gain.
     pub gains_too_little: bool,
+    /// What that was decided by: the estimates before and after.
+    pub(crate) estimates: Option<[Estimate; 2]>,
 }
 
 impl Statistics {
@@ -95,6 +97,7 @@ impl PassManager<'_> {
             (baseline, state.estimate, state.statistics.has_changed)
         {
             state.statistics.gains_too_little = !baseline.is_clearly_above(estimate);
+            state.statistics.estimates = Some([baseline.estimate, estimate]);
         }
         Ok(state.statistics)
     }

@@ -33,7 +33,7 @@ pub const COUNTED: [(&str, &str); 18] = [
     (DEAD_CODE, "nothing uses the result any more"),
     (DECIDED_GUARD, "its guard always passes, or never does"),
     (UNREACHABLE, "decided branches lead around it"),
-    (NEEDLESS_FAST_PATH, "it is the 32-bit way round a 64-bit division that is now by a constant"),
+    (NEEDLESS_FAST_PATH, "it is the 32-bit bypass of a 64-bit division that is now by a constant"),
     (ADDRESS_OFFSET, "its constant is now the offset of an address"),
     (BYTE_PERMUTE, "it only moves whole bytes, which one `prmt` does"),
     (UNUSED_BITS, "it changes only bits that are never used"),
@@ -50,7 +50,8 @@ pub fn meaning(reason: &str) -> String {
     let plain = || COUNTED.iter().find(|row| row.0 == reason).map(|row| row.1.to_owned());
     let rule = || {
         let written = RULES.iter().find(|rule| rule.name == reason)?.written();
-        let (left, right) = (&written[0], &written[1]);
+        let left = &written[0];
+        let right = &written[1];
         // A long right side is for the list of rules.
         Some(if right.len() <= 24 {
             format!("{left} is always {right}")

@@ -20,7 +20,17 @@ COPY = ROOT / "target" / "planted"
 # Generated programs come before the snapshots, which would notice any change, right or wrong.
 END_TO_END = [
     Stage("tests", "optimizer", f"{module}::")
-    for module in ["properties", "threads", "assumptions", "vectors", "dag", "inputs", "snapshots"]
+    for module in [
+        "properties",
+        "threads",
+        "assumptions",
+        "vectors",
+        "dag",
+        "inputs",
+        "loops",
+        "editor",
+        "snapshots",
+    ]
 ]
 KNOWN_BITS = [file.stem for file in ROOT.glob("known-bits/tests/*.rs")]
 KNOWN_BITS += [file.parent.name for file in ROOT.glob("known-bits/tests/*/main.rs")]

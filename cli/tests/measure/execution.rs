@@ -54,7 +54,7 @@ fn fewer_executed_instructions_beat_shorter_code() {
     }
     let stderr = measure(&rolled(), &unrolled, "sm_90", &[]);
     let (before, after, version) = row(&stderr, "hash");
-    assert!(version == "standard" && after[0] > before[0], "{stderr}");
+    assert!(version != "original" && after[0] > before[0], "{stderr}");
     // Straight code executes all but the branch that follows its exit.
     let executed = stderr.lines().nth(1).unwrap().split_whitespace().nth(2).unwrap();
     assert_eq!(executed, (after[0] - 1).to_string());

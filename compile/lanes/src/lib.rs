@@ -91,7 +91,7 @@ pub fn accesses(module: &Module, function: &Function) -> FxHashMap<Inst, Access>
     let roots = Roots::find(module, function, body, &order);
     let (cfg, steps) = cfg::describe(module, function, body, &order);
     let mut lifter = lift::Lifter::new(module, function, body, &roots);
-    let ssa = ptx_opt_dag::Ssa::build(cfg, |step, cursor| lifter.lift(steps[step], cursor));
+    let ssa = ptx_opt_dag::Ssa::build(cfg, |step, builder| lifter.lift(steps[step], builder));
     let (analysis, mut found) = (analyse(&ssa, &Lanes::default()), FxHashMap::default());
     for &step in ssa.insts() {
         let (cfg::Step::Access(inst, _), Some(def)) = (steps[step], ssa.defs_of(step).last()) else {

@@ -2,7 +2,7 @@
 //!
 //! Poison counts as any value that its promises allow, which is safe since only `freeze` can make it harmless.
 
-use ptx_opt_dag::{self as dag, Cursor, Op as Node};
+use ptx_opt_dag::{self as dag, InstBuilder, Op as Node};
 use ptx_opt_ir::{
     Body, Cast, ConstantKind, Flags, Function, Inst, Instruction, IntegerOp, Module, Op, Predicate, Type,
     Value,
@@ -33,30 +33,32 @@ impl<'a> Lifter<'a> {
         Self { module, function, body, roots, results: FxHashMap::default() }
     }
 
-    pub fn lift(&mut self, step: Step, mut cursor: Cursor<'_, Lanes>) {
+    pub fn lift(&mut self, step: Step, mut builder: InstBuilder<'_, Lanes>) {
         let written = match step {
             Step::ConditionalBranch => Vec::new(),
             Step::Copy(value) => {
-                Vec::from_iter(self.lanes(self.type_of(value)).map(|at| self.held(cursor.dag, value, at)))
+                Vec::from_iter(self.lanes(self.type_of(value)).map(|at| self.held(builder.dag, value, at)))
             }
             Step::Pass(value, phi) => {
                 let root = self.roots.of(Value::Result(phi));
-                self.lanes(self.type_of(value)).map(|at| self.relative(cursor.dag, value, at, root)).collect()
+                self.lanes(self.type_of(value))
+                    .map(|at| self.relative(builder.dag, value, at, root))
+                    .collect()
             }
             Step::Access(inst, lane) => {
                 let access = &self.body.instructions[inst];
-                let offset = self.offset_of_lane(cursor.dag, access, lane);
-                _ = cursor.effect(Effect::Access, &[offset], &[]);
+                let offset = self.offset_of_lane(builder.dag, access, lane);
+                _ = builder.effect(Effect::Access, &[offset], &[]);
                 let feeders = feeders(self.module, self.body, access).into_iter();
                 feeders.map(|it| self.results[&it][lane as usize]).chain([offset]).collect()
             }
             Step::Compute(inst) => {
-                let lanes = self.result(&mut cursor, inst);
+                let lanes = self.result(&mut builder, inst);
                 self.results.insert(inst, lanes.clone());
                 lanes
             }
         };
-        cursor.writes.extend(written);
+        builder.writes.extend(written);
     }
 
     fn type_of(&self, value: Value) -> Type {
@@ -79,19 +81,19 @@ impl<'a> Lifter<'a> {
         dag.apply(Node::Add, &[start, step])
     }
 
-    fn result(&self, cursor: &mut Cursor<'_, Lanes>, inst: Inst) -> Vec<dag::Value> {
+    fn result(&self, builder: &mut InstBuilder<'_, Lanes>, inst: Inst) -> Vec<dag::Value> {
         let (instruction, root) = (&self.body.instructions[inst], self.roots.of(Value::Result(inst)));
         let (width, lanes) = (self.module.types.width(instruction.ty), self.lanes(instruction.ty));
         if instruction.op == Op::Phi {
-            return self.in_step(cursor.dag, inst).unwrap_or_else(|| cursor.reads.to_vec());
+            return self.in_step(builder.dag, inst).unwrap_or_else(|| builder.reads.to_vec());
         }
         let facts = self.module.knowledge_of(instruction).facts;
         let lane = |at| {
             let modelled =
-                (root != Some(Value::Result(inst))).then(|| self.compute(cursor.dag, instruction, at, root));
+                (root != Some(Value::Result(inst))).then(|| self.compute(builder.dag, instruction, at, root));
             modelled.flatten().unwrap_or_else(|| {
                 let effect = Effect::Opaque(facts.unwrap_or(Facts::unknown(width)));
-                cursor.effect(effect, &[], &[width]).next().expect("it has one result")
+                builder.effect(effect, &[], &[width]).next().expect("it has one result")
             })
         };
         lanes.map(lane).collect()

@@ -36,7 +36,8 @@ impl Dominators {
         let families: Vec<_> =
             search.postorder.iter().filter_map(|&child| Some((parents[child]?, child))).collect();
         let children = Groups::new(blocks, &families);
-        let (mut order, mut stack) = (Vec::new(), vec![Block::new(0)]);
+        let mut order = Vec::new();
+        let mut stack = vec![Block::new(0)];
         while let Some(block) = stack.pop() {
             order.push(block);
             stack.extend(children.of(block));
@@ -111,7 +112,8 @@ fn immediate_dominators(search: &DepthFirst, predecessors: &Groups<Block, Block>
     let count = search.preorder.len();
     let mut semidominators: Vec<usize> = (0..count).collect();
     // For a finished block: a shortcut up the search tree, and the least semidominator that it skips.
-    let (mut ancestors, mut least) = (search.parents.clone(), semidominators.clone());
+    let mut ancestors = search.parents.clone();
+    let mut least = semidominators.clone();
     let mut path = Vec::new();
     for block in (1..count).rev() {
         for &predecessor in predecessors.of(search.preorder[block]) {

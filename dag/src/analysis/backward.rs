@@ -26,7 +26,10 @@ impl<T: Target> FactStack<'_, T> {
 
     fn assume_within(&mut self, value: Value, known: FactsId, source: Inst, depth: u32) -> Option<()> {
         let is_new = self.learn(value, known, Some(source))?;
-        let Some((op, operands)) = self.dag.as_pure(value).filter(|_| is_new && depth > 0) else {
+        if !is_new || depth == 0 {
+            return Some(());
+        }
+        let Some((op, operands)) = self.dag.as_pure(value) else {
             return Some(());
         };
         let before = OperandFacts::of(operands, |operand| self.known(operand));
@@ -46,7 +49,8 @@ impl<O: TargetOp> Op<O> {
         operands: &[Facts],
     ) -> Option<SmallVec<[Facts; MAX_OPERANDS]>> {
         let (a, b) = (operands[0], operands[1.min(operands.len() - 1)]);
-        let (width, amount) = (a.width(), b.as_constant().filter(|&amount| amount < a.width().into()));
+        let width = a.width();
+        let amount = b.as_constant().filter(|&amount| amount < a.width().into());
         let both = |one: fn(Facts, Facts) -> Option<Facts>| Some(smallvec![one(result, b)?, one(result, a)?]);
         let pair = |(a, b)| smallvec![a, b];
         let holds = result.as_constant().map(|bit| bit == 1);
@@ -88,7 +92,8 @@ fn operand_of_and(result: Facts, other: Facts) -> Option<Facts> {
 
 /// The bits above those that the other operand can set come from this one alone.
 fn operand_of_or(result: Facts, other: Facts) -> Option<Facts> {
-    let (width, shared) = (result.width(), mask(MAX_WIDTH - other.may_set().leading_zeros()));
+    let width = result.width();
+    let shared = mask(MAX_WIDTH - other.may_set().leading_zeros());
     Facts::from_masks(width, result.zeros(), result.ones() & other.zeros()).meet(Facts::between(
         width,
         result.unsigned_min() & !shared,
@@ -98,7 +103,8 @@ fn operand_of_or(result: Facts, other: Facts) -> Option<Facts> {
 
 /// The members of `whole` that have `field` from bit `offset` up.
 fn with_field(whole: Facts, field: Facts, offset: u32) -> Option<Facts> {
-    let (width, top) = (whole.width(), offset + field.width());
+    let width = whole.width();
+    let top = offset + field.width();
     let placed = if offset == 0 { field } else { Facts::unknown(offset).concat(field) };
     whole.meet(if whole.unsigned_max() <= mask(top) {
         placed.zext(width)

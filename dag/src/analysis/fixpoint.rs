@@ -1,4 +1,6 @@
-//! Facts for every value, to a fixpoint through loops, whichever way branches go.
+//! Known bits and ranges for every value: a sparse, optimistic dataflow analysis, run to a fixpoint through loops.
+//!
+//! It is the counterpart of LLVM's `computeKnownBits`, and takes every branch to go both ways.
 
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
@@ -105,7 +107,8 @@ impl ValueFacts {
     }
 
     fn compute<T: Target>(&self, dag: &Dag<T>, target: &T, value: Value) -> FactsId {
-        let (node, width) = (dag.node(value), dag.width(value));
+        let node = dag.node(value);
+        let width = dag.width(value);
         self.table.intern(match dag.kind(node) {
             NodeKind::Constant(bits) => Facts::constant(width, *bits),
             NodeKind::Input(input) => target.input_facts(*input, width),
@@ -126,16 +129,16 @@ impl ValueFacts {
     }
 }
 
-/// Sweeps over the changed values in order, so that one sweep takes every loop round once.
+/// A worklist of the changed values, visited in dominator order, so that one round takes every back edge once.
 struct Fixpoint<'a, T: Target> {
     dag: &'a Dag<T>,
     target: &'a T,
     facts: &'a mut ValueFacts,
     users: Groups<Value, Value>,
-    this_sweep: BinaryHeap<Reverse<Value>>,
-    next_sweep: Vec<Reverse<Value>>,
+    this_round: BinaryHeap<Reverse<Value>>,
+    next_round: Vec<Reverse<Value>>,
     queued: BitVec,
-    /// How many sweeps have begun.
+    /// How many rounds have begun.
     trips: u32,
 }
 
@@ -152,15 +155,15 @@ impl<'a, T: Target> Fixpoint<'a, T> {
                 edges.extend(followed.iter().map(|&operand| (operand, user)));
             }
         }
-        let (users, queued) =
-            (Groups::new(dag.value_count(), &edges), BitVec::repeat(false, dag.value_count()));
+        let users = Groups::new(dag.value_count(), &edges);
+        let queued = BitVec::repeat(false, dag.value_count());
         Self {
             dag,
             target,
             facts,
             users,
-            this_sweep: BinaryHeap::new(),
-            next_sweep: Vec::new(),
+            this_round: BinaryHeap::new(),
+            next_round: Vec::new(),
             queued,
             trips: 0,
         }
@@ -171,13 +174,13 @@ impl<'a, T: Target> Fixpoint<'a, T> {
             self.notify(argument, phi);
         }
         let mut budget = BASE_UPDATES + UPDATES_PER_VALUE * self.dag.value_count();
-        while !self.next_sweep.is_empty() {
+        while !self.next_round.is_empty() {
             if budget == 0 {
                 self.give_up(back_edges);
             }
             self.trips += 1;
-            self.this_sweep.extend(self.next_sweep.drain(..));
-            while let Some(Reverse(value)) = self.this_sweep.pop() {
+            self.this_round.extend(self.next_round.drain(..));
+            while let Some(Reverse(value)) = self.this_round.pop() {
                 self.queued.set(value.index(), false);
                 budget = budget.saturating_sub(1);
                 if !self.is_phi(value) {
@@ -193,14 +196,14 @@ impl<'a, T: Target> Fixpoint<'a, T> {
         }
     }
 
-    /// Nothing that comes round a loop can change a phi after this, so the next sweep is the last.
+    /// Nothing that comes round a loop can change a phi after this, so the next round is the last.
     fn give_up(&mut self, back_edges: &[(Value, Value)]) {
         self.facts.is_over_budget = true;
         for &(_, phi) in back_edges {
             let unknown = self.facts.table.intern(Facts::unknown(self.dag.width(phi)));
             self.facts.set(phi, unknown);
             if !self.queued.replace(phi.index(), true) {
-                self.next_sweep.push(Reverse(phi));
+                self.next_round.push(Reverse(phi));
             }
         }
     }
@@ -208,7 +211,8 @@ impl<'a, T: Target> Fixpoint<'a, T> {
     fn notify(&mut self, changed: Value, user: Value) {
         // Joining in the one changed incoming value keeps a block with very many predecessors linear.
         if self.is_phi(user) {
-            let (table, known) = (&self.target.cache().table, self.facts.known(user));
+            let table = &self.target.cache().table;
+            let known = self.facts.known(user);
             let joined = table.join(known, self.facts.known(changed));
             if joined == known {
                 return;
@@ -221,9 +225,9 @@ impl<'a, T: Target> Fixpoint<'a, T> {
         if !self.queued.replace(user.index(), true) {
             // A value that a loop hands from one phi to the next need not wait for a trip each time.
             if user > changed || self.are_phis_of_one_block(changed, user) {
-                self.this_sweep.push(Reverse(user))
+                self.this_round.push(Reverse(user))
             } else {
-                self.next_sweep.push(Reverse(user))
+                self.next_round.push(Reverse(user))
             }
         }
     }

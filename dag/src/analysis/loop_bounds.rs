@@ -62,7 +62,8 @@ fn widened(guess: Facts, grown: Facts, ceiling: Facts, limit: Option<u128>) -> F
         let high = limit.map(|limit| limit.0).filter(|&high| high >= grown.1).unwrap_or(ceiling.1);
         (if grown.0 < guess.0 { low } else { grown.0 }, if grown.1 > guess.1 { high } else { grown.1 })
     }
-    let (width, all) = (guess.width(), [guess, grown, ceiling]);
+    let width = guess.width();
+    let all = [guess, grown, ceiling];
     let neighbours = limit.map(|limit| (limit.wrapping_sub(1), limit.wrapping_add(1)));
     let cut = |bits| Facts::constant(width, bits).ones();
     let (low, high) = bounds(
@@ -80,7 +81,8 @@ fn widened(guess: Facts, grown: Facts, ceiling: Facts, limit: Option<u128>) -> F
 /// The constant that ends a loop when the next value of this phi equals it. Such a test bounds nothing
 /// until the counter is known to start on one side of it.
 fn last_count<T: Target>(ssa: &Ssa<T>, facts: &ValueFacts, phi: Value) -> Option<u128> {
-    let (dag, node) = (&ssa.dag, ssa.dag.node(phi));
+    let dag = &ssa.dag;
+    let node = ssa.dag.node(phi);
     let &NodeKind::Phi(header) = dag.kind(node) else { return None };
     ssa.predecessors(header).iter().zip(dag.operands(node)).find_map(|(&latch, &next)| {
         let mut test = ssa.guard(ssa.latch_branch(latch, header)?)?;

@@ -24,8 +24,8 @@ impl<T: Target> FactStack<'_, T> {
             true => (facts.signed_min(), facts.signed_max()),
             false => (facts.unsigned_min() as i128, facts.unsigned_max() as i128),
         };
-        let (width, (a, b)) =
-            (Some(self.dag.width(value)).filter(|&it| it <= 64)?, (self.facts(a), self.facts(b)));
+        let width = Some(self.dag.width(value)).filter(|&it| it <= 64)?;
+        let (a, b) = (self.facts(a), self.facts(b));
         let ((a_least, a_greatest), (b_least, b_greatest)) = match op {
             Op::Shl if b.unsigned_max() < width.into() => {
                 (range(a), (1 << b.unsigned_min(), 1 << b.unsigned_max()))
@@ -42,7 +42,8 @@ impl<T: Target> FactStack<'_, T> {
                 },
             );
         let (floor, ceiling) = range(Facts::unknown(width));
-        let (least, greatest) = (floor.max(*corners.iter().min()?), ceiling.min(*corners.iter().max()?));
+        let least = floor.max(*corners.iter().min()?);
+        let greatest = ceiling.min(*corners.iter().max()?);
         (least <= greatest).then(|| match signed {
             true => Facts::signed_between(width, least, greatest),
             false => Facts::between(width, least as u128, greatest as u128),

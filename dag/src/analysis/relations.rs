@@ -29,7 +29,8 @@ impl<T: Target> FactStack<'_, T> {
     }
 
     fn ordered_result(&self, op: Op<T::Op>, a: Value, b: Value) -> Option<Facts> {
-        let (width, bit) = (self.dag.width(a), |truth: bool| Facts::constant(1, truth.into()));
+        let width = self.dag.width(a);
+        let bit = |truth: bool| Facts::constant(1, truth.into());
         match op {
             Op::Ult | Op::Slt => match self.order(a, b, op == Op::Slt)? {
                 Order::AtMost => None,
@@ -98,10 +99,12 @@ impl<T: Target> FactStack<'_, T> {
     fn is_less(&self, a: Value, b: Value, signed: bool) -> Option<bool> {
         let readings_agree = [a, b].iter().all(|&value| self.facts(value).signed_min() >= 0);
         let tested = |op| self.known(self.dag.find(op, 1, &[a, b])?).as_bit();
-        let as_signed = || tested(Op::Slt).filter(|_| signed || readings_agree);
+        let as_signed = || if signed || readings_agree { tested(Op::Slt) } else { None };
         let as_unsigned = || {
-            let found = tested(Op::Ult).or_else(|| self.is_below_by_nature(a, b).then_some(true));
-            found.filter(|_| !signed || readings_agree)
+            if signed && !readings_agree {
+                return None;
+            }
+            tested(Op::Ult).or_else(|| self.is_below_by_nature(a, b).then_some(true))
         };
         as_signed().or_else(as_unsigned).or_else(|| match (self.dag.as_pure(a)?, self.dag.as_pure(b)?) {
             // Either extension keeps the unsigned order. Only one by the sign keeps the signed order.
@@ -115,7 +118,8 @@ impl<T: Target> FactStack<'_, T> {
     }
 
     fn is_below_by_nature(&self, a: Value, b: Value) -> bool {
-        let (first, second) = (self.dag.node(a), self.dag.node(b));
+        let first = self.dag.node(a);
+        let second = self.dag.node(b);
         let divides = || self.dag.operands(first)[1] == b && !self.facts(b).contains(0);
         match (self.dag.kind(first), self.dag.kind(second)) {
             (NodeKind::Input(a), NodeKind::Input(b)) => self.target.is_below(*a, *b),

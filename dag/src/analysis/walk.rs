@@ -39,7 +39,7 @@ pub(super) fn find_flow_facts<T: Target>(
     facts: &ValueFacts,
     of_headers: &PhiFacts,
 ) -> (FlowFacts, Vec<(Value, FactsId)>) {
-    let mut walk = DominatorWalk::new(ssa, target, facts, Mode::Pessimistic, true);
+    let mut walk = DominatorWalk::new(ssa, target, facts, Mode::Pessimistic, None);
     for &block in ssa.blocks() {
         walk.visit_block(block, ssa.insts_of(block), of_headers);
     }
@@ -63,9 +63,13 @@ pub(super) fn walk_slice<T: Target>(
     guesses: &PhiFacts,
     mode: Mode,
 ) -> SliceOutcome {
-    let mut walk = DominatorWalk::new(ssa, target, facts, mode, false);
+    let mut walk = DominatorWalk::new(ssa, target, facts, mode, Some(slice));
     for &block in &ssa.blocks()[..slice.block_count] {
-        walk.visit_block(block, slice.insts.of(block), guesses);
+        if slice.has_block(block) {
+            walk.visit_block(block, slice.insts.of(block), guesses);
+        } else {
+            walk.pass_over(block);
+        }
     }
     SliceOutcome {
         incoming: walk.incoming,
@@ -80,8 +84,9 @@ struct DominatorWalk<'a, T: Target> {
     /// The blocks that dominate the current one, each with the depth of the stack before it.
     open_blocks: Vec<(Block, usize)>,
     mode: Mode,
-    /// Whether what is learnt goes into `flow_facts`, and up to which depth of the stack it has done so.
-    is_recording: bool,
+    /// A walk of a slice is after nothing but `incoming`, and records no facts in `flow_facts`.
+    slice: Option<&'a Slice>,
+    /// Up to which depth of the stack they have been recorded.
     recorded_depth: usize,
     flow_facts: FlowFacts,
     /// The join of what the edges walked so far pass to each phi.
@@ -93,13 +98,19 @@ struct DominatorWalk<'a, T: Target> {
 }
 
 impl<'a, T: Target> DominatorWalk<'a, T> {
-    fn new(ssa: &'a Ssa<T>, target: &'a T, facts: &'a ValueFacts, mode: Mode, is_recording: bool) -> Self {
+    fn new(
+        ssa: &'a Ssa<T>,
+        target: &'a T,
+        facts: &'a ValueFacts,
+        mode: Mode,
+        slice: Option<&'a Slice>,
+    ) -> Self {
         Self {
             ssa,
             stack: FactStack::new(&ssa.dag, target, facts),
             open_blocks: Vec::new(),
             mode,
-            is_recording,
+            slice,
             recorded_depth: 0,
             flow_facts: FlowFacts::new(ssa, target),
             incoming: filled(ssa.dag.value_count()),
@@ -117,9 +128,30 @@ impl<'a, T: Target> DominatorWalk<'a, T> {
         }
     }
 
+    /// For a block outside the slice, whose branch is taken to go every way.
+    fn pass_over(&mut self, block: Block) {
+        let parent = self.ssa.dominators.parent(block).expect("the entry is in every slice");
+        if self.flow_facts.reached[parent] {
+            self.flow_facts.reached[block] = true;
+            self.ssa
+                .successors(block)
+                .iter()
+                .for_each(|&(successor, _)| self.has_taken_edge_to[successor] = true);
+        }
+    }
+
+    /// The phis of a block that this walk is about.
+    fn phis_of(&self, block: Block) -> impl Iterator<Item = Value> + use<'a, T> {
+        let ssa = self.ssa;
+        let slice = self.slice;
+        let phis = ssa.phis_of(block).filter(move |&phi| slice.is_none_or(|slice| slice.has_phi(phi)));
+        phis.map(|phi| ssa.def(phi).value)
+    }
+
     /// Returns whether the block can be reached.
     fn enter(&mut self, block: Block, guesses: &PhiFacts) -> bool {
-        let (ssa, dominators) = (self.ssa, &self.ssa.dominators);
+        let ssa = self.ssa;
+        let dominators = &self.ssa.dominators;
         let predecessors = ssa.predecessors(block);
         let unvisited = || predecessors.iter().filter(|&&other| !dominators.precedes(other, block));
         // Such a loop has another way in, about which nothing is known yet.
@@ -140,7 +172,7 @@ impl<'a, T: Target> DominatorWalk<'a, T> {
             self.assume_edge(only, block);
         }
         let is_header = unvisited().next().is_some();
-        for phi in ssa.phis_of(block).map(|def| ssa.def(def).value) {
+        for phi in self.phis_of(block) {
             let incoming = self.incoming[phi].expand();
             let guess = guesses[phi].expand();
             let facts = match self.mode {
@@ -209,7 +241,7 @@ impl<'a, T: Target> DominatorWalk<'a, T> {
         for def in self.ssa.defs_of(inst) {
             let computed = self.ssa.def(def).computed;
             self.stack.refreshed(computed);
-            if self.is_recording
+            if self.slice.is_none()
                 && let Some(operand) = self.stack.chosen_operand(computed)
             {
                 self.flow_facts.copies.push((def, operand));
@@ -247,7 +279,7 @@ impl<'a, T: Target> DominatorWalk<'a, T> {
     fn record_results(&mut self, inst: Inst) {
         for def in self.ssa.defs_of(inst) {
             let value = self.ssa.def(def).value;
-            if self.is_recording && self.stack.is_refined(value) {
+            if self.slice.is_none() && self.stack.is_refined(value) {
                 self.flow_facts.contents[def] = self.stack.known(value).into();
             }
         }
@@ -285,11 +317,11 @@ impl<'a, T: Target> DominatorWalk<'a, T> {
                 continue;
             }
             self.has_taken_edge_to[successor] = true;
-            if ssa.phis_of(successor).len() == 0 {
+            if self.phis_of(successor).next().is_none() {
                 continue;
             }
             self.assume_edge(block, successor);
-            for phi in ssa.phis_of(successor).map(|def| ssa.def(def).value) {
+            for phi in self.phis_of(successor) {
                 let passed = self.stack.refreshed(ssa.dag.operands(ssa.dag.node(phi))[own_index]);
                 let joined = self.incoming[phi].map(|earlier| self.stack.table.join(earlier, passed));
                 self.incoming[phi] = joined.unwrap_or(passed).into();
@@ -307,7 +339,7 @@ impl<'a, T: Target> DominatorWalk<'a, T> {
 
     /// Records that what has been learnt since the last call holds at these positions.
     fn record(&mut self, positions: Range<u32>) {
-        if self.is_recording && !positions.is_empty() {
+        if self.slice.is_none() && !positions.is_empty() {
             for refinement in self.stack.refinements_from(self.recorded_depth) {
                 self.flow_facts.scoped_facts.push(ScopedFact {
                     positions: positions.clone(),

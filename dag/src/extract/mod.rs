@@ -19,7 +19,7 @@ use smallvec::{SmallVec, smallvec};
 use self::available::AvailableValues;
 use self::candidates::{Candidates, InsertionPoint};
 use self::running_cost::{Choice, Choices, RunningCost};
-use self::selection::{Cost, Item};
+use self::selection::{Cost, Need};
 pub use self::selection::{Form, Replacement, Selection, Source};
 use crate::op::MAX_OPERANDS;
 use crate::{
@@ -104,31 +104,31 @@ pub fn extract<'f, T: Target, S: Selector<T::Op>>(
     };
     let cost = |inst| selector.cost(inst) * candidates.weight(inst);
     let running_cost = RunningCost::new(Selection::empty(ssa), cost);
-    let mut search = Search { ssa, candidates, running_cost, options: Vec::new() };
+    let mut extractor = Extractor { ssa, candidates, running_cost, options: Vec::new() };
 
     let mut unimproved = Vec::new();
     for &inst in ssa.insts() {
-        if search.is_candidate(inst) && !search.improve(inst) {
+        if extractor.is_candidate(inst) && !extractor.improve(inst) {
             unimproved.push(inst);
         }
     }
     let mut is_tried = vec![false; ssa.defs().len()];
     for inst in unimproved {
         for used in ssa.uses_of(inst) {
-            if let Source::Home(shared) = search.running_cost.selection.source(used)
-                && search.running_cost.is_needed(Item::Inst(inst))
+            if let Source::Home(shared) = extractor.running_cost.selection.source(used)
+                && extractor.running_cost.is_needed(Need::Inst(inst))
                 && !std::mem::replace(&mut is_tried[shared.as_u32() as usize], true)
             {
-                search.free_shared_operand(shared);
+                extractor.free_shared_operand(shared);
             }
         }
     }
     // Counting references cannot free a dead loop, which refers to itself.
-    search.running_cost.selection.update_liveness();
-    search.running_cost.selection
+    extractor.running_cost.selection.update_liveness();
+    extractor.running_cost.selection
 }
 
-struct Search<'f, 'a, T: Target, S: Selector<T::Op>> {
+struct Extractor<'f, 'a, T: Target, S: Selector<T::Op>> {
     ssa: &'f Ssa<T>,
     candidates: Candidates<'a, T, S>,
     running_cost: RunningCost<'f, T, S::Instruction>,
@@ -136,14 +136,14 @@ struct Search<'f, 'a, T: Target, S: Selector<T::Op>> {
     options: Vec<Choices<S::Instruction>>,
 }
 
-impl<T: Target, S: Selector<T::Op>> Search<'_, '_, T, S> {
+impl<T: Target, S: Selector<T::Op>> Extractor<'_, '_, T, S> {
     fn is_candidate(&self, inst: Inst) -> bool {
         let defs = self.ssa.defs_of(inst);
         // Of several replacements under one guard, the first could overwrite that guard.
         let is_replaceable = self.ssa.is_pure(inst) && (self.ssa.guard(inst).is_none() || defs.len() == 1);
-        let mut needed = defs.filter(|&def| self.running_cost.is_needed(Item::Def(def)));
+        let mut needed = defs.filter(|&def| self.running_cost.is_needed(Need::Def(def)));
         is_replaceable
-            && self.running_cost.is_needed(Item::Inst(inst))
+            && self.running_cost.is_needed(Need::Inst(inst))
             && needed.all(|def| self.candidates.has_alternative(def, inst))
             && !self.candidates.selector.is_hint(inst)
     }
@@ -171,7 +171,7 @@ impl<T: Target, S: Selector<T::Op>> Search<'_, '_, T, S> {
         }
         let mut needed =
             SmallVec::<[Inst; MAX_SHARING_USERS]>::from_iter(users.iter().map(|&(user, _)| user));
-        needed.retain(|&mut user| self.running_cost.is_needed(Item::Inst(user)));
+        needed.retain(|&mut user| self.running_cost.is_needed(Need::Inst(user)));
         needed.dedup();
         if needed.iter().all(|&user| self.is_candidate(user)) {
             self.try_without(&needed, Some(shared));
@@ -185,7 +185,7 @@ impl<T: Target, S: Selector<T::Op>> Search<'_, '_, T, S> {
         let defs = || insts.iter().flat_map(|&inst| ssa.defs_of(inst).map(move |def| (def, inst)));
         let mut budget = None;
         for (def, inst) in defs() {
-            if !self.running_cost.is_needed(Item::Def(def)) {
+            if !self.running_cost.is_needed(Need::Def(def)) {
                 continue;
             }
             let redirections = self.redirections(def, inst);
@@ -217,7 +217,7 @@ impl<T: Target, S: Selector<T::Op>> Search<'_, '_, T, S> {
     fn redirections(&self, def: Def, inst: Inst) -> Option<Choices<S::Instruction>> {
         let mut choices = Choices::new();
         for &(user, used) in self.ssa.users(def) {
-            if !self.running_cost.is_needed(Item::Inst(user))
+            if !self.running_cost.is_needed(Need::Inst(user))
                 || self.running_cost.selection.source(used) != Source::Home(def)
             {
                 continue;
@@ -228,6 +228,6 @@ impl<T: Target, S: Selector<T::Op>> Search<'_, '_, T, S> {
             let source = self.candidates.stand_in(&self.running_cost, (def, inst), (user, used))?;
             choices.push(Choice::Redirect(user, used, Some(source)));
         }
-        (choices.len() == self.running_cost.references(Item::Def(def)) as usize).then_some(choices)
+        (choices.len() == self.running_cost.references(Need::Def(def)) as usize).then_some(choices)
     }
 }

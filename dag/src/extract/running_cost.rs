@@ -8,7 +8,7 @@ use cranelift_entity::SecondaryMap;
 use ptx_opt_cfg::index::filled;
 use smallvec::SmallVec;
 
-use super::selection::{Cost, Form, Item, Replacement, Selection, Source};
+use super::selection::{Cost, Form, Need, Replacement, Selection, Source};
 use crate::{Def, Inst, Target, Use};
 
 /// How many dead items may be brought back to reuse one value.
@@ -44,8 +44,8 @@ pub(super) struct RunningCost<'f, T: Target, I> {
     total: Cost,
     undo_log: Vec<Choice<I>>,
     /// References that are new and not counted yet, and those that are gone but still counted.
-    gained: Vec<Item>,
-    lost: Vec<Item>,
+    gained: Vec<Need>,
+    lost: Vec<Need>,
     /// A replacement that needs nothing and costs nothing, to see what a def is worth.
     nothing: Rc<Replacement<I>>,
 }
@@ -69,7 +69,7 @@ impl<'f, T: Target, I> RunningCost<'f, T, I> {
             references: vec![0; selection.item_count()],
             total: Cost::default(),
             undo_log: Vec::new(),
-            gained: selection.roots().map(Item::Inst).collect(),
+            gained: selection.roots().map(Need::Inst).collect(),
             lost: Vec::new(),
             nothing: Rc::new(nothing),
             selection,
@@ -78,11 +78,11 @@ impl<'f, T: Target, I> RunningCost<'f, T, I> {
         running_cost
     }
 
-    pub fn references(&self, item: Item) -> u32 {
+    pub fn references(&self, item: Need) -> u32 {
         self.references[self.selection.index(item)]
     }
 
-    pub fn is_needed(&self, item: Item) -> bool {
+    pub fn is_needed(&self, item: Need) -> bool {
         self.references(item) > 0
     }
 
@@ -142,15 +142,15 @@ impl<'f, T: Target, I> RunningCost<'f, T, I> {
 
     /// What reading from `source` would add to the total; `None` if it would revive too much.
     pub fn price(&self, source: Source) -> Option<Cost> {
-        match Item::of(source) {
+        match Need::of(source) {
             Some(item) if !self.is_needed(item) => self.price_of_reviving(item),
             _ => Some(Cost::default()),
         }
     }
 
-    fn price_of_reviving(&self, item: Item) -> Option<Cost> {
-        let mut pending = SmallVec::<[Item; 2 * MAX_REVIVED]>::from_slice(&[item]);
-        let mut revived = SmallVec::<[Item; MAX_REVIVED]>::new();
+    fn price_of_reviving(&self, item: Need) -> Option<Cost> {
+        let mut pending = SmallVec::<[Need; 2 * MAX_REVIVED]>::from_slice(&[item]);
+        let mut revived = SmallVec::<[Need; MAX_REVIVED]>::new();
         while let Some(item) = pending.pop() {
             if !self.is_needed(item) && !revived.contains(&item) {
                 revived.push(item);
@@ -169,11 +169,11 @@ impl<'f, T: Target, I> RunningCost<'f, T, I> {
         priced.min_by_key(|&(_, price)| price)
     }
 
-    fn cost(&self, item: Item) -> Cost {
+    fn cost(&self, item: Need) -> Cost {
         match item {
-            Item::Inst(inst) => Cost::line(self.inst_costs[inst]),
-            Item::Def(def) => self.selection.replacements[def].as_ref().map_or(Cost::default(), |it| it.cost),
-            Item::Saved(_) => Cost::line(0),
+            Need::Inst(inst) => Cost::line(self.inst_costs[inst]),
+            Need::Def(def) => self.selection.replacements[def].as_ref().map_or(Cost::default(), |it| it.cost),
+            Need::Saved(_) => Cost::line(0),
         }
     }
 
@@ -183,20 +183,20 @@ impl<'f, T: Target, I> RunningCost<'f, T, I> {
             Choice::Redirect(inst, used, source) => {
                 let old = self.selection.source(used);
                 let previous = std::mem::replace(&mut self.selection.redirections[used], source);
-                if self.is_needed(Item::Inst(inst)) {
-                    self.lost.extend(Item::of(old));
-                    self.gained.extend(Item::of(self.selection.source(used)));
+                if self.is_needed(Need::Inst(inst)) {
+                    self.lost.extend(Need::of(old));
+                    self.gained.extend(Need::of(self.selection.source(used)));
                 }
                 Choice::Redirect(inst, used, previous)
             }
             Choice::Replace(def, replacement) => {
-                let is_needed = self.is_needed(Item::Def(def));
+                let is_needed = self.is_needed(Need::Def(def));
                 if is_needed {
-                    self.release(Item::Def(def));
+                    self.release(Need::Def(def));
                 }
                 let previous = std::mem::replace(&mut self.selection.replacements[def], replacement);
                 if is_needed {
-                    self.acquire(Item::Def(def));
+                    self.acquire(Need::Def(def));
                 }
                 Choice::Replace(def, previous)
             }
@@ -205,12 +205,12 @@ impl<'f, T: Target, I> RunningCost<'f, T, I> {
         inverse
     }
 
-    fn acquire(&mut self, item: Item) {
+    fn acquire(&mut self, item: Need) {
         self.total = self.total + self.cost(item);
         self.selection.for_each_need(item, |need| self.gained.push(need));
     }
 
-    fn release(&mut self, item: Item) {
+    fn release(&mut self, item: Need) {
         self.total = self.total - self.cost(item);
         self.selection.for_each_need(item, |need| self.lost.push(need));
     }

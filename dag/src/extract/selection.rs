@@ -102,13 +102,13 @@ pub(super) fn weight<T: Target>(ssa: &Ssa<T>, frequencies: &BlockFrequencies, in
 
 /// Something that is kept only while something else needs it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Item {
+pub(super) enum Need {
     Inst(Inst),
     Def(Def),
     Saved(Def),
 }
 
-impl Item {
+impl Need {
     pub fn of(source: Source) -> Option<Self> {
         match source {
             Source::Home(def) | Source::Displaced(def, _) => Some(Self::Def(def)),
@@ -146,7 +146,7 @@ impl<'f, T: Target, I> Selection<'f, T, I> {
 
     /// Whether a reachable instruction stays.
     pub fn keeps(&self, inst: Inst) -> bool {
-        self.is_live(Item::Inst(inst))
+        self.is_live(Need::Inst(inst))
     }
 
     /// Where a use takes its value from, if that has changed.
@@ -156,12 +156,12 @@ impl<'f, T: Target, I> Selection<'f, T, I> {
 
     /// What writes the def's register, after the original instruction if that stays too.
     pub fn replacement(&self, def: Def) -> Option<&Replacement<I>> {
-        self.replacements[def].as_deref().filter(|_| self.is_live(Item::Def(def)))
+        if self.is_live(Need::Def(def)) { self.replacements[def].as_deref() } else { None }
     }
 
     /// Whether the def must be copied to a fresh register as soon as it is written.
     pub fn saves(&self, def: Def) -> bool {
-        self.is_live(Item::Saved(def))
+        self.is_live(Need::Saved(def))
     }
 
     /// Whether the def's value is still needed but its users get it in another way.
@@ -225,13 +225,13 @@ impl<'f, T: Target, I> Selection<'f, T, I> {
         self.live = self.mark(self.roots());
     }
 
-    fn is_live(&self, item: Item) -> bool {
+    fn is_live(&self, item: Need) -> bool {
         self.live[self.index(item)]
     }
 
     fn mark(&self, roots: impl Iterator<Item = Inst>) -> BitVec {
         let mut live = BitVec::repeat(false, self.item_count());
-        let mut pending: Vec<Item> = roots.map(Item::Inst).collect();
+        let mut pending: Vec<Need> = roots.map(Need::Inst).collect();
         while let Some(item) = pending.pop() {
             if !live.replace(self.index(item), true) {
                 self.for_each_need(item, |need| pending.push(need));
@@ -244,11 +244,11 @@ impl<'f, T: Target, I> Selection<'f, T, I> {
         self.ssa.inst_count() + 2 * self.ssa.defs().len()
     }
 
-    pub(super) fn index(&self, item: Item) -> usize {
+    pub(super) fn index(&self, item: Need) -> usize {
         match item {
-            Item::Inst(inst) => inst.index(),
-            Item::Def(def) => self.ssa.inst_count() + 2 * def.index(),
-            Item::Saved(def) => self.ssa.inst_count() + 2 * def.index() + 1,
+            Need::Inst(inst) => inst.index(),
+            Need::Def(def) => self.ssa.inst_count() + 2 * def.index(),
+            Need::Saved(def) => self.ssa.inst_count() + 2 * def.index() + 1,
         }
     }
 
@@ -258,28 +258,28 @@ impl<'f, T: Target, I> Selection<'f, T, I> {
 
     /// Visits what an item needs, once per mention.
     #[inline]
-    pub(super) fn for_each_need(&self, item: Item, mut visit: impl FnMut(Item)) {
+    pub(super) fn for_each_need(&self, item: Need, mut visit: impl FnMut(Need)) {
         let ssa = self.ssa;
         let def = match item {
-            Item::Inst(inst) => {
-                return ssa.uses_of(inst).filter_map(|used| Item::of(self.source(used))).for_each(visit);
+            Need::Inst(inst) => {
+                return ssa.uses_of(inst).filter_map(|used| Need::of(self.source(used))).for_each(visit);
             }
-            Item::Saved(def) => return visit(Item::Def(def)),
-            Item::Def(def) => def,
+            Need::Saved(def) => return visit(Need::Def(def)),
+            Need::Def(def) => def,
         };
         match (&self.replacements[def], ssa.def(def).kind) {
             (Some(replacement), DefKind::Inst(inst)) => {
                 replacement
                     .form
-                    .for_each_source(&mut |source| Item::of(source).into_iter().for_each(&mut visit));
+                    .for_each_source(&mut |source| Need::of(source).into_iter().for_each(&mut visit));
                 if !replacement.guarded {
                     return;
                 }
-                ssa.guard_def(inst).into_iter().for_each(|guard| visit(Item::Def(guard)));
+                ssa.guard_def(inst).into_iter().for_each(|guard| visit(Need::Def(guard)));
             }
-            (_, DefKind::Inst(inst)) => visit(Item::Inst(inst)),
+            (_, DefKind::Inst(inst)) => visit(Need::Inst(inst)),
             (_, DefKind::Phi | DefKind::Undefined) => {}
         }
-        ssa.incoming(def).iter().for_each(|&incoming| visit(Item::Def(incoming)));
+        ssa.incoming(def).iter().for_each(|&incoming| visit(Need::Def(incoming)));
     }
 }

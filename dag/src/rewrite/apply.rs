@@ -1,4 +1,4 @@
-//! Matches a rule's left side against a node, and builds its right side.
+//! E-matching: matches a rule's left side against a node, and builds its right side.
 
 use ptx_opt_known_bits::Facts;
 
@@ -58,7 +58,9 @@ pub(super) fn screen<O: TargetOp>(
     node: &ENode<O>,
     class: Class,
 ) -> u64 {
-    let (mut kinds, mut classes, mut repeats) = ([kinds::ANY; MAX_OPERANDS], [class; MAX_OPERANDS], 0);
+    let mut kinds = [kinds::ANY; MAX_OPERANDS];
+    let mut classes = [class; MAX_OPERANDS];
+    let mut repeats = 0;
     for (position, &operand) in node.operands().iter().enumerate() {
         let operand = egraph.find(operand);
         let is_constant =
@@ -70,8 +72,8 @@ pub(super) fn screen<O: TargetOp>(
             .fold(repeats, |bits, &earlier| bits << 1 | u32::from(earlier == operand));
     }
     let operands = OperandFacts::of(&classes[..node.operands().len()], |it| known_at(egraph, local, it));
-    let question = (rules.address(), known_at(egraph, local, class), repeats, operands);
-    let (flat, deep) = egraph.analysis.cache.screening(question, || {
+    let key = (rules.address(), known_at(egraph, local, class), repeats, operands);
+    let (flat, deep) = egraph.analysis.cache.rule_masks(key, || {
         let matches =
             |rule: &Rule<O>| rule.may_match(kinds) && find_match(egraph, local, rule, node, class).is_some();
         (rules.mask(|rule| rule.is_flat() && matches(rule)), rules.mask(|rule| !rule.is_flat()))

@@ -1,4 +1,4 @@
-//! The e-graph's language, and known bits as its analysis.
+//! The e-graph's language of e-nodes, and known bits as its e-class analysis.
 
 use std::hash::{Hash, Hasher};
 use std::rc::Rc;
@@ -115,7 +115,8 @@ pub(super) struct KnownBits<O> {
 
 impl<O: TargetOp> KnownBits<O> {
     pub fn new(cache: Rc<FactCache<O>>, classes: usize, fuel: usize) -> Self {
-        let (summaries, stale) = (Vec::with_capacity(classes), Vec::new());
+        let summaries = Vec::with_capacity(classes);
+        let stale = Vec::new();
         Self {
             cache,
             summaries,

@@ -76,7 +76,8 @@ impl<O: TargetOp> Equalities<O> {
         let mut classes = Vec::with_capacity(egraph.nodes().len() + left_out.len());
         let mut found = Vec::with_capacity(egraph.nodes().len());
         for id in (0..egraph.nodes().len()).map(Class::from) {
-            let (canonical, first) = (egraph.find(id), found.len() as u32);
+            let canonical = egraph.find(id);
+            let first = found.len() as u32;
             if id == canonical {
                 let canonical = |(op, node): (_, &ENode<O>)| (op, node.map_children(|it| egraph.find(it)));
                 found.extend(definitions(&egraph, id).map(canonical));
@@ -155,8 +156,10 @@ impl<O: TargetOp> Equalities<O> {
         let local = |class| self.locals.get(&def)?.iter().find(|local| local.class == class);
         let earlier = |cause: &&Cause<O>| Some(&local(local(cause.equal)?.parent?)?.cause);
         let later = |cause: &&Cause<O>| {
-            let next =
-                self.causes.get(&cause.equal).filter(|_| cause.root.is_some() && cause.root != root)?;
+            if cause.root.is_none() || cause.root == root {
+                return None;
+            }
+            let next = self.causes.get(&cause.equal)?;
             next.iter().find(|next| next.root == root).or(next.first())
         };
         let mut steps: Vec<_> = std::iter::successors(Some(cause), earlier).take(MAX_STEPS).collect();

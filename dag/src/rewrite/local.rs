@@ -1,4 +1,4 @@
-//! Applies the rules again at each instruction, with the facts that hold only there.
+//! Applies the rules again at each instruction, with the flow-sensitive facts that hold only there.
 //!
 //! A right side is added to the e-graph, where it is just another expression, but is never merged with the
 //! left. It only becomes one more way to write that instruction's register.
@@ -19,9 +19,9 @@ const MAX_LOCALS: usize = 6;
 
 impl<O: TargetOp> Rewriter<O> {
     pub(super) fn rewrite_locally<T: Target<Op = O>>(&mut self, ssa: &Ssa<T>, flow_facts: &FlowFacts) {
-        let (mut scoped_facts, mut local) =
-            (flow_facts.scoped_facts.iter().peekable(), LocalFacts::default());
-        // Where each note in force ends, and the facts that it hides.
+        let mut scoped_facts = flow_facts.scoped_facts.iter().peekable();
+        let mut local = LocalFacts::default();
+        // Where each flow-sensitive fact in force ends, and the facts that it hides.
         let mut open: Vec<(u32, Class, Option<FactsId>)> = Vec::new();
         let mut copies = flow_facts.copies.iter().peekable();
         for &inst in ssa.insts() {
@@ -81,8 +81,9 @@ impl<O: TargetOp> Rewriter<O> {
         locals: &mut Vec<Local<O>>,
     ) {
         let egraph = &self.egraph;
-        let is_noted = |class: Class| local.get(egraph.find(class)).is_some();
-        let is_affected = |node: &ENode<O>| is_noted(class) || node.operands().iter().any(|&it| is_noted(it));
+        let is_refined = |class: Class| local.get(egraph.find(class)).is_some();
+        let is_affected =
+            |node: &ENode<O>| is_refined(class) || node.operands().iter().any(|&it| is_refined(it));
         let nodes: SmallVec<[_; 4]> = definitions(egraph, class)
             .map(|(op, node)| (op, *node, is_affected(node)))
             .filter(|&(op, node, affected)| {
@@ -90,7 +91,8 @@ impl<O: TargetOp> Rewriter<O> {
             })
             .collect();
         for (op, node, affected) in nodes {
-            let (mut next, is_wanted) = (0, |rule: &Rule<O>| affected || rule.is_refinement);
+            let mut next = 0;
+            let is_wanted = |rule: &Rule<O>| affected || rule.is_refinement;
             while let Some((rule, bindings)) =
                 self.next_match(local, (op, &node), class, &mut next, is_wanted)
             {

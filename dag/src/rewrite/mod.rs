@@ -1,4 +1,4 @@
-//! Finds which values are equal, by applying rules in an e-graph.
+//! Equality saturation, on a short lead: finds which values are equal, by applying rules in an e-graph.
 //!
 //! egg's `Runner` searches the whole graph for every rule in every round, which is far too slow here.
 //! Values enter one at a time instead, operands first, and each new node meets only the rules for its own
@@ -94,7 +94,7 @@ pub fn rewrite<T: Target>(
         }
     }
     for &Equivalence { value, equal, reason } in equivalences {
-        let root = dag.as_pure(equal).filter(|_| equal > value).map(|(op, _)| op);
+        let root = if equal > value { dag.as_pure(equal).map(|(op, _)| op) } else { None };
         rewriter.merge(rewriter.id_of(value), Cause::plain(reason, root, rewriter.id_of(equal)));
     }
     rewriter.rebuild_if_needed();
@@ -166,12 +166,14 @@ impl<O: TargetOp> Rewriter<O> {
     }
 
     fn add<T: Target<Op = O>>(&mut self, dag: &Dag<T>, value: Value, known: FactsId) {
-        let (node, next_id) = (dag.node(value), self.egraph.nodes().len());
+        let node = dag.node(value);
+        let next_id = self.egraph.nodes().len();
         let is_constant = self.egraph.analysis.cache.table.is_constant(known);
         let id = match dag.kind(node) {
             _ if is_constant => add_constant(&mut self.egraph, known),
             NodeKind::Pure(op) => {
-                let (operands, mut classes) = (dag.operands(node), [Class::default(); MAX_OPERANDS]);
+                let operands = dag.operands(node);
+                let mut classes = [Class::default(); MAX_OPERANDS];
                 classes
                     .iter_mut()
                     .zip(operands)
@@ -236,7 +238,8 @@ impl<O: TargetOp> Rewriter<O> {
         next: &mut u32,
         is_wanted: impl Fn(&Rule<O>) -> bool,
     ) -> Option<(&'static Rule<O>, Bindings)> {
-        let (rules, class) = (self.rules.rooted_at(op), self.egraph.find(id));
+        let rules = self.rules.rooted_at(op);
+        let class = self.egraph.find(id);
         let promising = apply::screen(&self.egraph, local, rules, node, class);
         while let rest @ 1.. = promising.unbounded_shr(*next) {
             *next += rest.trailing_zeros() + 1;
@@ -258,7 +261,8 @@ impl<O: TargetOp> Rewriter<O> {
 
     /// Passes on to a phi what the rules have learnt about its incoming values.
     fn refine(&mut self, phi: Value, incoming: &[Value]) {
-        let (class, table) = (self.class_of(phi), &self.egraph.analysis.cache.table);
+        let class = self.class_of(phi);
+        let table = &self.egraph.analysis.cache.table;
         let incoming = || incoming.iter().map(|&it| self.class_of(it)).filter(|&other| other != class);
         let Some(first) = incoming().next() else { return };
         let known = |class| summary(&self.egraph, class).known;

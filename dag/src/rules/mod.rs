@@ -108,7 +108,8 @@ pub struct RuleSet<O> {
 impl<O: TargetOp> RuleSet<O> {
     /// The rules for every target, followed by those in the text `target_rules`.
     pub fn with(target_rules: &str) -> Result<Self, String> {
-        let (mut rules, mut definitions) = (Vec::new(), Definitions::default());
+        let mut rules = Vec::new();
+        let mut definitions = Definitions::default();
         for (family, text) in GENERIC_RULES.into_iter().chain([("target", target_rules)]) {
             rules.extend(parse::rules(family, text, &mut definitions)?);
         }

@@ -12,8 +12,8 @@ use super::phis::PhiPlacement;
 use super::{ControlFlowGraph, Def, DefData, DefKind, Inst, Placement, Purity, Register, Ssa, Use};
 use crate::{Block, Dag, Node, NodeKind, Op, Target, Value, ValueType};
 
-/// What a target sees while it lifts one instruction.
-pub struct Cursor<'a, T: Target> {
+/// What a target builds the nodes of one instruction with.
+pub struct InstBuilder<'a, T: Target> {
     pub dag: &'a mut Dag<T>,
     /// The value of each use, the guard included.
     pub reads: &'a [Value],
@@ -24,7 +24,7 @@ pub struct Cursor<'a, T: Target> {
     guard: Value,
 }
 
-impl<T: Target> Cursor<'_, T> {
+impl<T: Target> InstBuilder<'_, T> {
     /// Adds a node to the chain, and returns its results, one per width.
     pub fn effect(
         &mut self,
@@ -67,12 +67,12 @@ impl<T: Target> Cursor<'_, T> {
 
 impl<T: Target> Ssa<T> {
     /// Builds the DAG. `lift` is called once for each reachable instruction and gives its meaning, guard aside.
-    pub fn build(mut cfg: ControlFlowGraph, mut lift: impl FnMut(Inst, Cursor<'_, T>)) -> Self {
+    pub fn build(mut cfg: ControlFlowGraph, mut lift: impl FnMut(Inst, InstBuilder<'_, T>)) -> Self {
         let dominators = Dominators::new(cfg.block_count(), &cfg.edges);
         let phis = PhiPlacement::new(&mut cfg, &dominators);
         pin_writes_of_pinned_registers(&mut cfg);
 
-        let mut builder = Builder::new(&cfg, &dominators, &phis);
+        let mut builder = SsaBuilder::new(&cfg, &dominators, &phis);
         for &block in &dominators.order {
             builder.leave_blocks_not_dominating(Some(block));
             builder.lift_block(block, &mut lift);
@@ -80,8 +80,17 @@ impl<T: Target> Ssa<T> {
         builder.leave_blocks_not_dominating(None);
         let incoming = builder.connect_phis();
 
-        let Builder {
-            dag, order, placements, defs, reaching_defs, users, timeline, blocks, successors, ..
+        let SsaBuilder {
+            dag,
+            order,
+            placements,
+            defs,
+            reaching_defs,
+            users,
+            timeline,
+            blocks,
+            successors,
+            ..
         } = builder;
         Self {
             dag,
@@ -132,7 +141,7 @@ struct IncomingValue {
     def: Def,
 }
 
-struct Builder<'a, T: Target> {
+struct SsaBuilder<'a, T: Target> {
     cfg: &'a ControlFlowGraph,
     dominators: &'a Dominators,
     phis: &'a PhiPlacement,
@@ -163,7 +172,7 @@ struct Builder<'a, T: Target> {
     incoming_values: Vec<IncomingValue>,
 }
 
-impl<'a, T: Target> Builder<'a, T> {
+impl<'a, T: Target> SsaBuilder<'a, T> {
     fn new(cfg: &'a ControlFlowGraph, dominators: &'a Dominators, phis: &'a PhiPlacement) -> Self {
         let mut edges = Vec::with_capacity(cfg.edges.len());
         for &to in &dominators.order {
@@ -201,7 +210,7 @@ impl<'a, T: Target> Builder<'a, T> {
         self.order.len() as u32
     }
 
-    fn lift_block(&mut self, block: Block, lift: &mut impl FnMut(Inst, Cursor<'_, T>)) {
+    fn lift_block(&mut self, block: Block, lift: &mut impl FnMut(Inst, InstBuilder<'_, T>)) {
         let first_open = self.open_defs.len();
         self.open_blocks.push((block, first_open));
         self.blocks[block].start = self.position();
@@ -247,7 +256,7 @@ impl<'a, T: Target> Builder<'a, T> {
         }
     }
 
-    fn lift_inst(&mut self, inst: Inst, chain: &mut Value, lift: &mut impl FnMut(Inst, Cursor<'_, T>)) {
+    fn lift_inst(&mut self, inst: Inst, chain: &mut Value, lift: &mut impl FnMut(Inst, InstBuilder<'_, T>)) {
         let polarity = self.cfg.insts[inst].guard;
         let writes = self.cfg.writes_of(inst);
         self.read_values.clear();
@@ -269,7 +278,7 @@ impl<'a, T: Target> Builder<'a, T> {
 
         self.written_values.clear();
         let mut effect = PackedOption::default();
-        let cursor = Cursor {
+        let inst_builder = InstBuilder {
             dag: &mut self.dag,
             reads: &self.read_values,
             writes: &mut self.written_values,
@@ -277,7 +286,7 @@ impl<'a, T: Target> Builder<'a, T> {
             last_effect: &mut effect,
             guard,
         };
-        lift(inst, cursor);
+        lift(inst, inst_builder);
         assert_eq!(self.written_values.len(), writes.len(), "lifting gives each written register a value");
 
         let position = Some(self.position());

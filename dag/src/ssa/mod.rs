@@ -15,7 +15,7 @@ use ptx_opt_cfg::index::{Groups, Run};
 use ptx_opt_cfg::{Dominators, index};
 
 use self::build::BlockState;
-pub use self::build::Cursor;
+pub use self::build::InstBuilder;
 pub use self::cfg::{ControlFlowGraph, Inst, Purity, Register, Use};
 pub use self::regions::Regions;
 use crate::{Block, Dag, FactMetadata, Node, Target, Value};

@@ -25,7 +25,9 @@ pub struct Regions {
 impl Regions {
     pub fn new<T: Target>(ssa: &Ssa<T>, is_boundary: impl Fn(Inst) -> bool) -> Self {
         // Each block starts the segment with its own number, and each boundary a new one.
-        let (mut segments, mut edges, mut count) = (SecondaryMap::new(), Vec::new(), ssa.block_count());
+        let mut segments = SecondaryMap::new();
+        let mut edges = Vec::new();
+        let mut count = ssa.block_count();
         for &block in ssa.blocks() {
             let mut segment = Segment::new(block.index());
             for &inst in ssa.insts_of(block) {
@@ -52,7 +54,8 @@ impl Regions {
     /// links them, or their paths cross. It takes time for the whole graph.
     pub fn partition(&self, insts: &[Inst]) -> Vec<usize> {
         let own = Vec::from_iter(insts.iter().map(|&inst| self.segments[inst].expect("it is reachable")));
-        let (after, before) = (self.reach(&own, &self.successors), self.reach(&own, &self.predecessors));
+        let after = self.reach(&own, &self.successors);
+        let before = self.reach(&own, &self.predecessors);
         let mut joined = UnionFind(Vec::from_iter(0..self.count));
         for &(from, to) in self.edges.iter().filter(|(from, to)| after[from.index()] && before[to.index()]) {
             joined.union(from.index(), to.index());
@@ -64,7 +67,8 @@ impl Regions {
     /// the answer is yes.
     pub fn can_repeat(&self, inst: Inst, budget: &mut usize) -> bool {
         let own = self.segments[inst].expect("it is reachable");
-        let (mut seen, mut pending) = (FxHashSet::default(), self.successors.of(own).to_vec());
+        let mut seen = FxHashSet::default();
+        let mut pending = self.successors.of(own).to_vec();
         while let Some(segment) = pending.pop() {
             if segment == own || *budget == 0 {
                 return true;
@@ -78,7 +82,8 @@ impl Regions {
     }
 
     fn reach(&self, starts: &[Segment], next: &Groups<Segment, Segment>) -> Vec<bool> {
-        let (mut reached, mut pending) = (vec![false; self.count], starts.to_vec());
+        let mut reached = vec![false; self.count];
+        let mut pending = starts.to_vec();
         while let Some(segment) = pending.pop() {
             if !std::mem::replace(&mut reached[segment.index()], true) {
                 pending.extend(next.of(segment));

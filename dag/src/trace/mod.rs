@@ -1,4 +1,4 @@
-//! Finds where a fact came from, after the event.
+//! Provenance: finds where a fact came from, after the event.
 //!
 //! The analysis keeps no proofs, which would slow every build. Instead each operand's facts are weakened for as
 //! long as the claim about the result still follows, and what is left of them is traced in turn.
@@ -18,8 +18,8 @@ use crate::analysis::ScopedFact;
 use crate::{Analysis, Def, Equalities, Inst, Ssa, Target, Value};
 use ptx_opt_cfg::index::Groups;
 
-/// How many of a value's latest notes are searched for those that hold at a place.
-const MAX_NOTES: usize = 64;
+/// How many of a value's latest flow-sensitive facts are searched for those that hold at a place.
+const MAX_SCOPED_FACTS: usize = 64;
 /// How many of the branches that cut a block off are named.
 const MAX_DECIDERS: usize = 3;
 
@@ -56,9 +56,9 @@ impl<'a, T: Target> Tracer<'a, T> {
     /// What is known about a value at an instruction.
     pub fn facts_at(&self, value: Value, inst: Inst) -> Facts {
         let everywhere = self.everywhere(value);
-        self.notes_at(value, inst)
+        self.scoped_facts_at(value, inst)
             .next()
-            .and_then(|fact| self.noted(fact).meet(everywhere))
+            .and_then(|fact| self.facts_of(fact).meet(everywhere))
             .unwrap_or(everywhere)
     }
 
@@ -68,26 +68,33 @@ impl<'a, T: Target> Tracer<'a, T> {
     }
 
     /// The def from which an instruction gets a value: one that it reads, or that its guard may leave in place.
-    pub fn holder(&self, value: Value, inst: Inst) -> Option<Def> {
+    pub fn def_with(&self, value: Value, inst: Inst) -> Option<Def> {
         let ssa = self.ssa;
         let kept = ssa.defs_of(inst).flat_map(|def| ssa.incoming(def)).copied();
         let mut defs = ssa.used_defs(inst).chain(kept);
         defs.find(|&def| ssa.def(def).value == value)
     }
 
-    fn noted(&self, fact: &ScopedFact) -> Facts {
+    fn facts_of(&self, fact: &ScopedFact) -> Facts {
         self.analysis.flow_facts.table.get(fact.known)
     }
 
     /// The latest, and so the sharpest, first.
-    fn notes_at(&self, value: Value, inst: Inst) -> impl Iterator<Item = &'a ScopedFact> {
-        let (scoped_facts, position) = (self.scoped_facts.of(value), self.ssa.position(inst));
+    fn scoped_facts_at(&self, value: Value, inst: Inst) -> impl Iterator<Item = &'a ScopedFact> {
+        let scoped_facts = self.scoped_facts.of(value);
+        let position = self.ssa.position(inst);
         let earlier = &scoped_facts[..scoped_facts.partition_point(|fact| fact.positions.start <= position)];
-        earlier.iter().rev().take(MAX_NOTES).copied().filter(move |fact| fact.positions.contains(&position))
+        earlier
+            .iter()
+            .rev()
+            .take(MAX_SCOPED_FACTS)
+            .copied()
+            .filter(move |fact| fact.positions.contains(&position))
     }
 
     fn find_deciders(&mut self) {
-        let (ssa, flow_facts) = (self.ssa, &self.analysis.flow_facts);
+        let ssa = self.ssa;
+        let flow_facts = &self.analysis.flow_facts;
         let mut of_blocks = SecondaryMap::<_, SmallVec<[Inst; MAX_DECIDERS]>>::new();
         for &block in ssa.blocks().iter().filter(|&&block| !flow_facts.is_reached(block)) {
             let mut found = SmallVec::new();

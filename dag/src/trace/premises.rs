@@ -28,7 +28,8 @@ impl<T: Target> Tracer<'_, T> {
         inst: Inst,
     ) -> Vec<Premise> {
         let Some((rule, bindings)) = cause.matched else { return Vec::new() };
-        let (dag, result) = (&self.ssa.dag, self.ssa.def(def).computed);
+        let dag = &self.ssa.dag;
+        let result = self.ssa.def(def).computed;
         let mut flow_facts = [None; MAX_VARIABLES];
         let mut known = [Facts::unknown(1); MAX_VARIABLES];
         for (variable, class) in
@@ -36,7 +37,7 @@ impl<T: Target> Tracer<'_, T> {
         {
             let everywhere = equalities.facts(class);
             flow_facts[variable] = match variable {
-                RESULT => Some((result, inst)).filter(|_| dag.width(result) == everywhere.width()),
+                RESULT => (dag.width(result) == everywhere.width()).then_some((result, inst)),
                 _ => self.below(result, inst, equalities, class),
             };
             let here =
@@ -78,7 +79,7 @@ impl<T: Target> Tracer<'_, T> {
             if value != result && equalities.is_in(value, class) {
                 return Some((value, inst));
             }
-            match self.holder(value, inst).map(|def| self.ssa.def(def).kind) {
+            match self.def_with(value, inst).map(|def| self.ssa.def(def).kind) {
                 Some(DefKind::Inst(writer)) => pending.push_front((value, writer)),
                 Some(_) => {}
                 None => {

@@ -28,7 +28,7 @@ pub enum RootKind {
     /// The instruction's guard has passed or failed, or its access has run.
     Learnt,
     /// The branches into the block that starts with the instruction see to it.
-    Joined(Def),
+    Phi(Def),
     /// It follows from how the instruction's operands are related, as the rules or the analysis found.
     Related,
 }
@@ -43,7 +43,7 @@ struct Step {
     claim: Claim,
 }
 
-struct Search<'t, 'a, T: Target> {
+struct RootSearch<'t, 'a, T: Target> {
     tracer: &'t Tracer<'a, T>,
     pending: VecDeque<Step>,
     seen: FxHashSet<(Inst, Value, Claim)>,
@@ -53,10 +53,16 @@ struct Search<'t, 'a, T: Target> {
 impl<T: Target> Tracer<'_, T> {
     /// The nearest roots of a claim about a value that `inst` reads or computes, which holds at `place`.
     pub fn roots(&self, value: Value, claim: Claim, inst: Inst, place: Inst) -> Vec<Root> {
-        let mut search =
-            Search { tracer: self, pending: VecDeque::new(), seen: Default::default(), roots: Vec::new() };
+        let mut search = RootSearch {
+            tracer: self,
+            pending: VecDeque::new(),
+            seen: Default::default(),
+            roots: Vec::new(),
+        };
         search.push(Step { inst, place, value, claim });
-        while let Some(step) = search.pending.pop_front().filter(|_| search.roots.len() < MAX_ROOTS) {
+        while search.roots.len() < MAX_ROOTS
+            && let Some(step) = search.pending.pop_front()
+        {
             search.follow(step);
         }
         search.roots
@@ -66,11 +72,11 @@ impl<T: Target> Tracer<'_, T> {
     pub fn comparison(&self, a: Value, b: Value, place: Inst) -> Option<(Inst, Value)> {
         let tests = [Op::Ult, Op::Slt].into_iter().flat_map(|op| [(op, [a, b]), (op, [b, a])]);
         let mut tests = tests.filter_map(|(op, operands)| self.ssa.dag.find(op, 1, &operands));
-        tests.find_map(|test| Some((self.notes_at(test, place).find_map(|fact| fact.source)?, test)))
+        tests.find_map(|test| Some((self.scoped_facts_at(test, place).find_map(|fact| fact.source)?, test)))
     }
 }
 
-impl<T: Target> Search<'_, '_, T> {
+impl<T: Target> RootSearch<'_, '_, T> {
     fn push(&mut self, step: Step) {
         if self.seen.len() >= MAX_STEPS {
             self.found(RootKind::Computed, step);
@@ -87,15 +93,18 @@ impl<T: Target> Search<'_, '_, T> {
     }
 
     fn follow(&mut self, step: Step) {
-        let (tracer, Step { inst, place, value, claim }) = (self.tracer, step);
+        let tracer = self.tracer;
+        let Step { inst, place, value, claim } = step;
         if !claim.follows_from(tracer.everywhere(value)) {
-            let first =
-                tracer.notes_at(value, place).filter(|fact| claim.follows_from(tracer.noted(fact))).last();
+            let first = tracer
+                .scoped_facts_at(value, place)
+                .filter(|fact| claim.follows_from(tracer.facts_of(fact)))
+                .last();
             if let Some(source) = first.and_then(|fact| fact.source) {
                 return self.found(RootKind::Learnt, Step { inst: source, ..step });
             }
         }
-        match (tracer.holder(value, inst), tracer.ssa.dag.as_pure(value)) {
+        match (tracer.def_with(value, inst), tracer.ssa.dag.as_pure(value)) {
             (Some(def), _) => self.enter(def, step),
             (None, Some((op, operands))) => self.split(op, operands, step),
             (None, None) => self.found(RootKind::Computed, step),
@@ -107,7 +116,9 @@ impl<T: Target> Search<'_, '_, T> {
         let ssa = self.tracer.ssa;
         let mut seen = FxHashSet::from_iter([def]);
         let mut defs = vec![def];
-        while let Some(def) = defs.pop().filter(|_| seen.len() < MAX_STEPS) {
+        while seen.len() < MAX_STEPS
+            && let Some(def) = defs.pop()
+        {
             let step = Step { value: ssa.def(def).value, ..step };
             match ssa.def(def).kind {
                 // What a guard shows holds only at its own instruction.
@@ -125,7 +136,7 @@ impl<T: Target> Search<'_, '_, T> {
                 }
                 DefKind::Phi => {
                     let inst = ssa.first_inst_with(def).unwrap_or(step.inst);
-                    self.found(RootKind::Joined(def), Step { inst, ..step });
+                    self.found(RootKind::Phi(def), Step { inst, ..step });
                 }
                 DefKind::Undefined => {}
             }
@@ -134,7 +145,8 @@ impl<T: Target> Search<'_, '_, T> {
 
     /// Passes a claim about a result on to the operands that it needs.
     fn split(&mut self, op: Op<T::Op>, operands: &[Value], step: Step) {
-        let (tracer, dag) = (self.tracer, &self.tracer.ssa.dag);
+        let tracer = self.tracer;
+        let dag = &self.tracer.ssa.dag;
         let mut known: Vec<Facts> = operands.iter().map(|&it| tracer.facts_at(it, step.place)).collect();
         let suffices = |known: &[Facts]| step.claim.follows_from(op.facts(step.claim.width, known));
         if !suffices(&known) {
@@ -142,8 +154,8 @@ impl<T: Target> Search<'_, '_, T> {
         }
         // A mask that changes nothing is not why its result is as it is.
         let result = op.facts(step.claim.width, &known);
-        if let Some(same) =
-            known.iter().position(|&it| it == result).filter(|_| matches!(op, Op::And | Op::Or))
+        if matches!(op, Op::And | Op::Or)
+            && let Some(same) = known.iter().position(|&it| it == result)
         {
             return self.push(Step { value: operands[same], ..step });
         }

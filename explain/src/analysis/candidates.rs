@@ -32,7 +32,8 @@ pub(super) struct HintFamily {
 }
 
 pub(super) fn families(kernel: &Function, ssa: &Ssa<Nvptx>, target: &Nvptx) -> Vec<HintFamily> {
-    let (uses, dag) = (uses(ssa), &ssa.dag);
+    let uses = uses(ssa);
+    let dag = &ssa.dag;
     let mut fields = BTreeMap::<Field, Uses>::new();
     for (field, value) in loaded_fields(ssa).filter(|(field, _)| (16..=64).contains(&field.width)) {
         *fields.entry(field).or_default() |= uses[value];
@@ -99,7 +100,8 @@ fn unmasked(kernel: &Function, ssa: &Ssa<Nvptx>) -> Vec<Fact> {
         };
         let (subject, relation) = match (fields.get(&value), dag.kind(dag.node(value))) {
             (Some(&field), _) if is_low(cleared) => {
-                let (relation, number) = (Relation::Multiple, cleared as i128 + 1);
+                let relation = Relation::Multiple;
+                let number = cleared as i128 + 1;
                 return Some(Fact { subject: subject(kernel, field), relation, number });
             }
             (Some(&field), _) => (subject(kernel, field), Relation::Less),
@@ -136,7 +138,8 @@ fn subject(kernel: &Function, field: Field) -> Subject {
 }
 
 fn uses(ssa: &Ssa<Nvptx>) -> SecondaryMap<Value, Uses> {
-    let (dag, mut uses) = (&ssa.dag, SecondaryMap::<Value, Uses>::new());
+    let dag = &ssa.dag;
+    let mut uses = SecondaryMap::<Value, Uses>::new();
     let mut pending: Vec<_> = dag.nodes().collect();
     while let Some(node) = pending.pop() {
         let own = dag.results(node).fold(0, |all, result| all | uses[result]);

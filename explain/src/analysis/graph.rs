@@ -101,7 +101,8 @@ pub(super) fn graph(function: &Function, snapshot: &Snapshot) -> Vec<GraphNode> 
 
 /// `LoadV2 param, 2 x i8, anyext`
 fn access_label(effect: Effect, access: Access) -> String {
-    let (lanes, extension) = (effect.lanes(), effect.as_load().map(|(load, _)| load.extension));
+    let lanes = effect.lanes();
+    let extension = effect.as_load().map(|(load, _)| load.extension);
     let kind = if extension.is_some() { "Load" } else { "Store" };
     let space = access.space.map_or("generic".into(), |space| format!("{space:?}").to_lowercase());
     let extension = extension.map_or("", |extension| match extension {

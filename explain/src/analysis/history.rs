@@ -107,7 +107,8 @@ fn hide_temporaries(changes: &mut [Change], after: &Listing, fresh_prefix: &str)
 /// One instruction's changes, with each fact once, and without the tidying of code that no user ever sees.
 fn tell(changes: &[Change]) -> Vec<Change> {
     let is_knock_on = |change: &Change| KNOCK_ON.contains(&change.reason);
-    let (mut told, has_own) = (Vec::<Change>::new(), !changes.iter().all(is_knock_on));
+    let mut told = Vec::<Change>::new();
+    let has_own = !changes.iter().all(is_knock_on);
     let mut facts = Vec::new();
     for change in changes.iter().filter(|change| !(has_own && is_knock_on(change))) {
         if !told.is_empty() && TIDYING.contains(&change.reason) {

@@ -15,7 +15,7 @@ pub struct Listing {
     /// In order.
     pub lines: Vec<Line>,
     /// Each phi and guarded write, with the defs that it may pass on.
-    pub carried: Vec<(usize, Vec<usize>)>,
+    pub phis: Vec<(usize, Vec<usize>)>,
 }
 
 #[derive(Clone)]
@@ -45,7 +45,7 @@ impl Listing {
                 .then(|| one_line(&body.source[span.range()]))?;
             Some(Line { statement, text, writes: Vec::new(), reads: Vec::new() })
         };
-        Self { lines: body.statements.iter().enumerate().filter_map(line).collect(), carried: Vec::new() }
+        Self { lines: body.statements.iter().enumerate().filter_map(line).collect(), phis: Vec::new() }
     }
 
     pub(super) fn new(function: &Function, snapshot: &Snapshot) -> Self {
@@ -83,8 +83,8 @@ impl Listing {
         let mut lines = Vec::from_iter(function.insts().map(line));
         lines.sort_by_key(|line| line.statement);
         let phis = ssa.defs().filter(|&def| !ssa.incoming(def).is_empty());
-        let carried = phis.map(|def| (def.index(), ssa.incoming(def).iter().map(|it| it.index()).collect()));
-        Self { lines, carried: carried.collect() }
+        let incoming = phis.map(|def| (def.index(), ssa.incoming(def).iter().map(|it| it.index()).collect()));
+        Self { lines, phis: incoming.collect() }
     }
 
     /// The lines that stand for a statement of the input.

@@ -78,17 +78,18 @@ impl Narrator<'_> {
         let facts = |value| self.tracer.facts_at(value, inst);
         let ways = [(a, b), (b, a)].into_iter().filter_map(|(value, mask)| {
             let cleared = facts(value).may_set() & !facts(mask).ones() & demanded;
-            Some((self.tracer.holder(value, inst)?, mask, cleared))
+            Some((self.tracer.def_with(value, inst)?, mask, cleared))
         });
-        let (holder, mask, cleared) = ways
+        let (masked, mask, cleared) = ways
             .min_by_key(|&(_, mask, cleared)| (facts(mask).as_constant().is_none(), cleared.count_ones()))
             .filter(|way| way.2 != 0)?;
-        let register = self.tracer.holder(mask, inst).filter(|_| facts(mask).as_constant().is_none());
+        let register = self.tracer.def_with(mask, inst).filter(|_| facts(mask).as_constant().is_none());
         let nor = register.map_or(String::new(), |def| format!(", nor one in {}", self.name(def)));
-        let (bits, name) = (phrases::bits_are(cleared, None), self.name(holder));
+        let bits = phrases::bits_are(cleared, None);
+        let name = self.name(masked);
         Some(Explanation {
             text: format!("{bits} used after it, and not known to be zero in {name}{nor}"),
-            sources: self.unknown_source(holder, cleared).into_iter().collect(),
+            sources: self.unknown_source(masked, cleared).into_iter().collect(),
         })
     }
 

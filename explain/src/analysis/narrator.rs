@@ -85,7 +85,7 @@ impl<'a> Narrator<'a> {
             || ssa.defs_of(inst).find(|&def| [ssa.def(def).computed, ssa.def(def).value].contains(&value));
         let subject = self
             .tracer
-            .holder(value, inst)
+            .def_with(value, inst)
             .or_else(written)
             .map_or("an inner value".into(), |def| self.name(def));
         Explanation {
@@ -104,7 +104,7 @@ impl<'a> Narrator<'a> {
         let ssa = self.ssa;
         let (_, &[a, b]) = ssa.dag.as_pure(ssa.def(def).computed)? else { return None };
         let [first, second] =
-            [a, b].map(|it| self.tracer.holder(it, inst).map_or("an operand".into(), |def| self.name(def)));
+            [a, b].map(|it| self.tracer.def_with(it, inst).map_or("an operand".into(), |def| self.name(def)));
         let source = match self.tracer.comparison(a, b, inst) {
             Some((test, _)) => {
                 self.source(test, "they were compared".into(), |it| format!("the condition of {it}"))
@@ -123,7 +123,8 @@ impl<'a> Narrator<'a> {
 
     /// That `def` can be had from `other`, plus a constant.
     fn stand_in(&self, def: Def, other: Def, offset: i32) -> Explanation {
-        let (name, other_name) = (self.name(def), self.name(other));
+        let name = self.name(def);
+        let other_name = self.name(other);
         let text = match offset {
             0 if name == other_name => format!("{name} already has that value"),
             0 => format!("{name} is the same as {other_name}"),
@@ -190,9 +191,10 @@ impl<'a> Narrator<'a> {
 
     /// The low bits of an access's address, which show that `bytes` around it are aligned.
     fn alignment(&self, inst: Inst, bytes: i64) -> Option<Explanation> {
-        let (ssa, low_bits) = (self.ssa, bytes as u128 - 1);
-        let (address, facts) =
-            (ssa.dag.own_operands(ssa.effect(inst)?)[0], self.analysis.flow_facts.address(inst)?);
+        let ssa = self.ssa;
+        let low_bits = bytes as u128 - 1;
+        let address = ssa.dag.own_operands(ssa.effect(inst)?)[0];
+        let facts = self.analysis.flow_facts.address(inst)?;
         let claim = Claim::bits(facts.width(), facts.zeros() & low_bits, facts.ones() & low_bits);
         let text = format!("the accesses fill {bytes} bytes that are aligned to {bytes}");
         Some(Explanation { text, sources: self.sources(address, claim, inst, inst) })
@@ -203,7 +205,8 @@ impl<'a> Narrator<'a> {
         let demanded = |def: Def| demanded.of(self.ssa.def(def).value);
         let ssa = self.ssa;
         let is_partial = |def: Def| demanded(def) != mask(ssa.register_width(ssa.def(def).register));
-        let (mut users, mut ends) = (Vec::from_iter(ssa.users(def).iter().map(|it| it.0)), Vec::new());
+        let mut users = Vec::from_iter(ssa.users(def).iter().map(|it| it.0));
+        let mut ends = Vec::new();
         for next in 0..MAX_USERS_FOLLOWED {
             let Some(&user) = users.get(next) else { break };
             if ssa.is_pure(user) && ssa.defs_of(user).all(is_partial) {

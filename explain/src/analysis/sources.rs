@@ -40,7 +40,7 @@ impl Narrator<'_> {
             RootKind::Related => {
                 self.source(root.inst, claim, |it| format!("{it} of values that depend on one another"))
             }
-            RootKind::Joined(def) => self.source(root.inst, claim, |_| {
+            RootKind::Phi(def) => self.source(root.inst, claim, |_| {
                 format!("the tests on {} on the ways into this block", self.name(def))
             }),
         }

@@ -1,6 +1,6 @@
-//! Code for the start of a kernel that traps if a promise is broken.
+//! Code for the start of a kernel that traps if an assumption is false.
 //!
-//! It is added after optimizing, since the optimizer would take the promises at their word and erase it.
+//! It is added after optimizing, since the optimizer would take the assumptions at their word and erase it.
 
 use ptx_opt_known_bits::word::mask;
 
@@ -8,14 +8,14 @@ use super::{Assumptions, Subject};
 use crate::nodes::{Bounds, Field, Given};
 use ptx_opt_syntax::Function;
 
-pub struct Check {
+pub struct AssumptionCheck {
     /// No name in the module starts with this.
     prefix: String,
     instructions: Vec<String>,
     has_test: bool,
 }
 
-impl Check {
+impl AssumptionCheck {
     /// `None` if there is nothing that could be false.
     pub(crate) fn new(kernel: &Function, assumptions: &Assumptions, prefix: &str) -> Option<Self> {
         let mut check = Self { prefix: prefix.to_owned(), instructions: Vec::new(), has_test: false };
@@ -65,7 +65,8 @@ impl Check {
     /// A field of a packed struct is loaded in aligned pieces.
     fn load(&mut self, kernel: &Function, Field { parameter, offset, width }: Field) {
         let declaration = &kernel.parameters[parameter as usize];
-        let (name, (given, part, word)) = (declaration.variables[0].name, self.registers(width));
+        let name = declaration.variables[0].name;
+        let (given, part, word) = self.registers(width);
         let alignment = declaration.alignment.or(declaration.ty.map(|ty| (ty.width / 8).into())).unwrap_or(1);
         let piece: u32 = 8 << (alignment | u64::from(offset | (width / 8))).trailing_zeros();
         self.instructions.push(format!("ld.param.u{piece} {given}, [{name}+{offset}];"));
@@ -100,7 +101,8 @@ impl Check {
     }
 
     fn fail_if(&mut self, comparison: &str, word: u32, register: &str, number: u64) {
-        let (broken, number) = (format!("{}broken", self.prefix), literal(number));
+        let broken = format!("{}broken", self.prefix);
+        let number = literal(number);
         self.instructions.push(match std::mem::replace(&mut self.has_test, true) {
             false => format!("setp.{comparison}.u{word} {broken}, {register}, {number};"),
             true => format!("setp.{comparison}.or.u{word} {broken}, {register}, {number}, {broken};"),

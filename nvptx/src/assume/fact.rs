@@ -68,7 +68,8 @@ impl Fact {
 
     /// The numbers of this width for which it holds, if there are any.
     pub fn bounds(&self, width: u32) -> Option<Bounds> {
-        let (all, number) = (mask(width) as i128, self.number);
+        let all = mask(width) as i128;
+        let number = self.number;
         let (least, greatest, multiple) = match self.relation {
             Relation::Equal if (-(all + 1) / 2..0).contains(&number) => (number & all, number & all, 1),
             Relation::Equal => (number, number, 1),
@@ -96,7 +97,8 @@ impl FromStr for Fact {
         let split = OPERATORS.iter().find_map(|&(sign, relation)| Some((text.split_once(sign)?, relation)));
         let ((left, right), relation) =
             split.ok_or("expected `== N`, `< N`, `<= N`, `> N`, `>= N` or `% N == 0`")?;
-        let (left, number) = (left.trim(), number(right)?);
+        let left = left.trim();
+        let number = number(right)?;
         // A name may start with `%`.
         let Some((subject, divisor)) =
             left.rsplit_once('%').filter(|(subject, _)| !matches!(*subject, "" | "["))
@@ -139,7 +141,8 @@ impl FromStr for Subject {
         let place = place.strip_prefix('[').and_then(|rest| rest.strip_suffix(']')).unwrap_or(place);
         let (name, offset) =
             place.split_once('+').map_or((place, None), |(name, offset)| (name, Some(offset)));
-        let (name, is_letter) = (name.trim(), |c: char| c.is_ascii_alphanumeric() || "_$%".contains(c));
+        let name = name.trim();
+        let is_letter = |c: char| c.is_ascii_alphanumeric() || "_$%".contains(c);
         let ty = suffix
             .map(|suffix| Type::named(suffix).filter(|ty| !ty.is_float() && (8..=64).contains(&ty.width)));
         if !name.starts_with(|c: char| !c.is_ascii_digit())

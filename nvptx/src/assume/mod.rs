@@ -4,6 +4,6 @@ mod check;
 mod fact;
 mod resolve;
 
-pub use self::check::Check;
+pub use self::check::AssumptionCheck;
 pub use self::fact::{Fact, Relation, Subject};
 pub use self::resolve::{Assumption, Assumptions, Misfit};

@@ -57,10 +57,10 @@ impl Assumptions {
         target
     }
 
-    /// The pointers that are promised to have this many readable bytes.
+    /// The pointers that are assumed to have this many readable bytes.
     pub fn dereferenceable(&self) -> impl Iterator<Item = (Field, u64)> {
-        self.0.iter().filter_map(|promise| match (promise.fact.relation, promise.given) {
-            (Relation::Dereferenceable, Given::Field(field)) => Some((field, promise.fact.number as u64)),
+        self.0.iter().filter_map(|assumption| match (assumption.fact.relation, assumption.given) {
+            (Relation::Dereferenceable, Given::Field(field)) => Some((field, assumption.fact.number as u64)),
             _ => None,
         })
     }
@@ -86,13 +86,14 @@ impl Assumptions {
             return Err(Misfit::Absent(format!("a number of {} bits is no pointer", given.width())));
         }
         let impossible = || Misfit::Invalid(format!("no number of {} bits meets it", given.width()));
-        let promise = Assumption { bounds: fact.bounds(given.width()).ok_or_else(impossible)?, fact, given };
-        self.check(&promise, kernel).map_err(Misfit::Invalid)?;
-        self.0.push(promise);
+        let assumption =
+            Assumption { bounds: fact.bounds(given.width()).ok_or_else(impossible)?, fact, given };
+        self.check(&assumption, kernel).map_err(Misfit::Invalid)?;
+        self.0.push(assumption);
         Ok(&self.0[self.0.len() - 1])
     }
 
-    /// Promises that together make a kernel's target meet a test, none of them needless.
+    /// Assumptions that together make a kernel's target meet a test, none of them needless.
     pub fn needed_for(&self, kernel: &Function, test: impl Fn(&Nvptx) -> bool) -> Vec<&Assumption> {
         self.fewest(|some| target(kernel, some.iter().copied()).is_some_and(|it| test(&it)))
             .unwrap_or_default()
@@ -142,7 +143,8 @@ fn field(
     loaded: impl FnOnce() -> Vec<Field>,
 ) -> Result<Field, Misfit> {
     let parameter = parameter_number(kernel, name)?;
-    let (declaration, shown) = (&kernel.parameters[parameter as usize], quoted(name));
+    let declaration = &kernel.parameters[parameter as usize];
+    let shown = quoted(name);
     let absent = |reason: String| Err(Misfit::Absent(reason));
     match (Field::whole(parameter, declaration), offset) {
         _ if declaration.variables[0].name == "_" => absent(format!("{shown} has no name to be read by")),
@@ -151,7 +153,8 @@ fn field(
         (Some(whole), _) => absent(format!("{shown} is one number of {} bits, with no fields", whole.width)),
         (None, None) => absent(format!("{shown} is a struct: name a field, as in `{name}+0.u32`")),
         (None, Some(offset)) => {
-            let (first_byte, size) = (Field { parameter, offset, width: 8 }, size(declaration));
+            let first_byte = Field { parameter, offset, width: 8 };
+            let size = size(declaration);
             if u64::from(offset) + u64::from(width.unwrap_or(8) / 8) > size {
                 return absent(format!("{shown} has only {size} bytes"));
             }

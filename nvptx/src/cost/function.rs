@@ -1,5 +1,7 @@
 //! What a whole function costs, and whether a new version of it is worth having.
 
+use std::fmt;
+
 use cranelift_entity::SecondaryMap;
 use ptx_opt_cfg::index::filled;
 use ptx_opt_dag::{Block, Inst, Liveness, Selection, Ssa};
@@ -78,9 +80,15 @@ impl Estimate {
     }
 }
 
+impl fmt::Display for Estimate {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(out, "{:.1} executed, {} registers", self.executed / ONE as f32, self.pressure)
+    }
+}
+
 /// A function with loops, before any pass has run.
 pub(crate) struct Baseline {
-    estimate: Estimate,
+    pub estimate: Estimate,
     has_long_loops: bool,
 }
 

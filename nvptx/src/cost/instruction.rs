@@ -184,7 +184,8 @@ impl Costs<'_> {
 
     /// Whether it clears a high word that `ptxas` would otherwise multiply.
     pub fn clears_costly_word(self, inst: Inst) -> bool {
-        let (ssa, dag) = (self.ssa, &self.ssa.dag);
+        let ssa = self.ssa;
+        let dag = &self.ssa.dag;
         let multiplies = |&(user, _): &(Inst, _)| {
             matches!(self.operation(user), Some(Operation::Product(Product { factor_width: 64, .. })))
         };
@@ -198,7 +199,8 @@ impl Costs<'_> {
     /// Whether it masks a half that is then compared. The machine compares whole words, so without the mask `ptxas`
     /// would have to clear the high half, unless a load has.
     pub fn clears_high_half(self, inst: Inst) -> bool {
-        let (ssa, dag) = (self.ssa, &self.ssa.dag);
+        let ssa = self.ssa;
+        let dag = &self.ssa.dag;
         let is_mask = |shape: Shape| {
             shape.result_width == WORD / 2 && matches!(shape.sources[1], SourceShape::Constant(_))
         };

@@ -78,7 +78,9 @@ impl<'n> Query<'n> {
     /// As in `ptxas`, `%r01` is `%r1` and the number wraps at 32 bits.
     #[inline]
     fn new(name: &'n str) -> Self {
-        let (mut stem, mut number, mut place) = (name.len(), 0u32, 1u32);
+        let mut stem = name.len();
+        let mut number = 0u32;
+        let mut place = 1u32;
         while let [.., digit @ b'0'..=b'9'] = name.as_bytes()[..stem] {
             number = number.wrapping_add(place.wrapping_mul((digit - b'0').into()));
             (stem, place) = (stem - 1, place.wrapping_mul(10));
@@ -88,15 +90,15 @@ impl<'n> Query<'n> {
 }
 
 /// Entities by name, each with the first statement that sees it.
-type Names<'a, Name> = FxHashMap<Name, (usize, Entity<'a>)>;
+type Entities<'a, Name> = FxHashMap<Name, (usize, Entity<'a>)>;
 
 /// The names that one scope declares.
 #[derive(Default)]
 struct Table<'a> {
     parent: Option<usize>,
-    plain: Names<'a, &'a str>,
+    plain: Entities<'a, &'a str>,
     /// By the stem of `stem<count>`.
-    numbered: Names<'a, Stem<'a>>,
+    numbered: Entities<'a, Stem<'a>>,
     /// Whether a name could be in both. The plain one then wins.
     is_ambiguous: bool,
 }
@@ -135,7 +137,7 @@ impl<'a> Table<'a> {
                 home: Home { scope, since: since as u32 },
             })
         };
-        let numbered_names: &Names<'a, Stem> = &self.numbered;
+        let numbered_names: &Entities<'a, Stem> = &self.numbered;
         let plain = || visible(self.plain.get(query.name)?, 0);
         let numbered = || {
             let (stem, number) = query.numbered?;
@@ -175,7 +177,8 @@ impl<'a> Scopes<'a> {
         function: &'a Function<'a>,
         body: &'a [Statement<'a>],
     ) -> Result<Self, &'a str> {
-        let (mut tables, mut scope) = (vec![Table::default()], 0);
+        let mut tables = vec![Table::default()];
+        let mut scope = 0;
         for declaration in function.results.iter().chain(&function.parameters) {
             tables[0].declare(0, declaration).map_or(Ok(()), Err)?;
         }

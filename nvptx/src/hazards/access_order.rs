@@ -49,7 +49,8 @@ impl Hazards<'_> {
         let objects = accesses.chunk_by(|a, b| object(a) == object(b));
         let regions = LazyCell::new(|| Regions::new(self.ssa, |inst| self.function.inst(inst).is_barrier()));
 
-        let (mut pinned, mut differing) = (Vec::new(), Vec::new());
+        let mut pinned = Vec::new();
+        let mut differing = Vec::new();
         let mut visits = VISITS_PER_DEF * self.ssa.defs().len();
         for (number, all) in objects.filter(|all| self.is_order_at_risk(all, &addresses)).enumerate() {
             let insts = Vec::from_iter(all.iter().map(|access| access.inst));
@@ -119,10 +120,8 @@ impl Hazards<'_> {
 
     /// Whether a store and another access, whose distance `ptxas` does not see yet, may overlap in any two lanes.
     fn lanes_may_meet(&self, group: &[SharedAccess], addresses: &Addresses) -> bool {
-        let (key, sum) = (
-            |it: &SharedAccess| addresses.of(it.address).key,
-            |it: &SharedAccess| self.analysis.affine.of(it.address),
-        );
+        let key = |it: &SharedAccess| addresses.of(it.address).key;
+        let sum = |it: &SharedAccess| self.analysis.affine.of(it.address);
         if group.iter().all(|access| key(access) == key(&group[0])) {
             return false;
         }
@@ -156,7 +155,8 @@ impl Hazards<'_> {
                 *pending.entry(def).or_default() |= 1 << (position % 64);
             }
         }
-        let (mut parts, has_load) = (Vec::new(), has_load(group));
+        let mut parts = Vec::new();
+        let has_load = has_load(group);
         while *visits > 0
             && let Some((def, users)) = pending.pop_last()
         {

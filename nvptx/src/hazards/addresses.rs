@@ -137,7 +137,8 @@ impl<'a> Addresses<'a> {
     }
 
     fn has_counter(&self, value: Value) -> bool {
-        let (node, affine) = (self.dag.node(value), &self.analysis.affine);
+        let node = self.dag.node(value);
+        let affine = &self.analysis.affine;
         let is_step = |next: Value| {
             next > value && affine.of(next).map(|it| it.base) == affine.of(value).map(|it| it.base)
         };

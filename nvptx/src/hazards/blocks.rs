@@ -49,20 +49,21 @@ impl Hazards<'_> {
     /// The instructions in the blocks that lie between a value and a user on these paths. Without them, `ptxas` could
     /// merge the blocks at both ends. `None` if unrolling could do that, which any change to a loop may bring about.
     pub(super) fn separating_blocks(&self, paths: &DefSet) -> Option<Vec<Inst>> {
-        let (ssa, blocks) = (self.ssa, self.blocks());
+        let ssa = self.ssa;
+        let blocks = self.blocks();
         let mut sources = SecondaryMap::<Def, Option<usize>>::new();
         // For each block, the furthest one that a value from it is read in.
         let mut reach = vec![0; blocks.count];
         for def in paths.iter() {
-            let carried = || ssa.incoming(def).iter().copied().filter(|&it| paths.contains(it));
-            if carried().any(|earlier| earlier > def) {
+            let incoming = || ssa.incoming(def).iter().copied().filter(|&it| paths.contains(it));
+            if incoming().any(|earlier| earlier > def) {
                 return None;
             }
             let own = match ssa.def(def).kind {
                 DefKind::Inst(inst) => Some(blocks.containing(inst)),
                 DefKind::Phi | DefKind::Undefined => None,
             };
-            sources[def] = carried().filter_map(|earlier| sources[earlier]).chain(own).min();
+            sources[def] = incoming().filter_map(|earlier| sources[earlier]).chain(own).min();
             let Some(source) = sources[def] else { continue };
             for &(user, _) in ssa.users(def) {
                 reach[source] = reach[source].max(blocks.containing(user));

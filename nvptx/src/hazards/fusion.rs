@@ -109,7 +109,8 @@ impl Hazards<'_> {
             let paths = self.between(&products, &sinks, is_forwarded);
             products.retain(|&product| self.ssa.defs_of(product).any(|def| paths.defs.contains(def)));
             if !products.is_empty() {
-                let (blocks, needed) = (self.blocks(), self.surely_needed());
+                let blocks = self.blocks();
+                let needed = self.surely_needed();
                 unsettled
                     .extend(products.iter().filter(|&&product| !self.is_settled(product, &blocks, &needed)));
             }
@@ -131,7 +132,8 @@ impl Hazards<'_> {
 
     /// The instructions whose results may be products of another function, and those that hand values to one.
     fn call_boundaries(&self) -> (Vec<Inst>, Vec<Inst>) {
-        let (mut entering, mut leaving) = (Vec::new(), Vec::new());
+        let mut entering = Vec::new();
+        let mut leaving = Vec::new();
         for &inst in self.ssa.insts() {
             let data = self.function.inst(inst);
             let (enters, leaves) = match data.meaning() {
@@ -156,7 +158,9 @@ impl Hazards<'_> {
 
     fn is_settled(&self, product: Inst, blocks: &MachineBlocks, needed: &DefSet) -> bool {
         let mut copies = Vec::from_iter(self.ssa.defs_of(product));
-        let (mut users, mut phi_users, mut next) = (Vec::new(), Vec::new(), 0);
+        let mut users = Vec::new();
+        let mut phi_users = Vec::new();
+        let mut next = 0;
         while let Some(&copy) = copies.get(next) {
             // The users of a pinned register are not known.
             if copies.len() > MAX_COPIES || self.ssa.is_pinned(self.ssa.def(copy).register) {

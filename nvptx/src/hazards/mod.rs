@@ -115,7 +115,9 @@ impl<'a> Hazards<'a> {
     }
 
     pub fn assess(&self) -> Restraints {
-        let (fusion, fields, order) = (self.fusion(), self.signed_field_conversions(), self.access_order());
+        let fusion = self.fusion();
+        let fields = self.signed_field_conversions();
+        let order = self.access_order();
         let keeps_structure = fusion.keeps_structure || fields.keeps_structure || order.keeps_structure;
         let guards = if keeps_structure { self.hiding_guards() } else { Vec::new() };
         let for_results = [fusion.pinned, fields.pinned, order.pinned, guards, self.approximated_constants()];

@@ -15,7 +15,8 @@ impl Hazards<'_> {
         let ssa = self.ssa;
         let effects =
             Vec::from_iter(ssa.insts().iter().copied().filter(|&inst| self.is_lasting_effect(inst)));
-        let (mut needed, mut pending) = (self.set_of(Vec::new()), self.operands(&effects));
+        let mut needed = self.set_of(Vec::new());
+        let mut pending = self.operands(&effects);
         while let Some(def) = pending.pop() {
             if !needed.insert(def) {
                 continue;

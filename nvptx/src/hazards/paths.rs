@@ -84,8 +84,8 @@ impl Hazards<'_> {
         let pinned = self.ssa.defs().filter(|&def| self.ssa.is_pinned(self.ssa.def(def).register));
         let (pinned_reads, pinned_writes): (Vec<Def>, _) =
             pinned.partition(|&def| self.ssa.def(def).kind == DefKind::Undefined);
-        let (put_aside, taken_back) =
-            ([self.operands(&stores), pinned_writes].concat(), [self.results(&loads), pinned_reads].concat());
+        let put_aside = [self.operands(&stores), pinned_writes].concat();
+        let taken_back = [self.results(&loads), pinned_reads].concat();
 
         let mut reached = self.forward(self.results(sources), passes);
         let is_put_aside = put_aside.iter().any(|&def| reached.contains(def));

@@ -16,7 +16,8 @@ fn is_signed_field(facts: Facts) -> bool {
 impl Hazards<'_> {
     /// Keeps whatever lies between such a number and such a conversion.
     pub(super) fn signed_field_conversions(&self) -> Restraints {
-        let (mut unsigned, mut wide) = (Vec::new(), Vec::new());
+        let mut unsigned = Vec::new();
+        let mut wide = Vec::new();
         for &inst in self.ssa.insts() {
             let Meaning::Modelled(Operation::Node(Op::Target(NvOp::IntegerToFloat { signed, .. }))) =
                 self.meaning(inst)

@@ -15,13 +15,13 @@ use crate::opcode::Control;
 #[derive(Default)]
 pub(super) struct ConvergedExchanges {
     /// By their kind. `None` once one of them might pair up with another.
-    groups: FxHashMap<usize, Option<Group>>,
+    groups: FxHashMap<usize, Option<ExchangeGroup>>,
     has_unseen_code: bool,
     /// Whether an instruction so far can end a thread.
     has_exit: bool,
 }
 
-struct Group {
+struct ExchangeGroup {
     block: Block,
     insts: Vec<(Inst, Exchange)>,
 }
@@ -36,7 +36,7 @@ impl ConvergedExchanges {
             return;
         }
         let Some(found) = function.exchanges.get(&inst) else { return };
-        let group = self.groups.entry(found.kind).or_insert(Some(Group { block, insts: Vec::new() }));
+        let group = self.groups.entry(found.kind).or_insert(Some(ExchangeGroup { block, insts: Vec::new() }));
         match (&mut *group, found.of_whole_warp) {
             (Some(group), Some(exchange))
                 if group.block == block && data.guard.is_none() && !self.has_exit =>

@@ -36,7 +36,7 @@ pub fn lift(function: &Function) -> Ssa<Nvptx> {
     builder.connect_jumps();
     builder.add_metadata();
     let exchanges = builder.exchanges.finish(function);
-    Ssa::build(builder.cfg, |inst, cursor| semantics::lift_inst(function, inst, &exchanges, cursor))
+    Ssa::build(builder.cfg, |inst, builder| semantics::lift_inst(function, inst, &exchanges, builder))
 }
 
 /// The parts of kernel parameters that are loaded, each with its value.

@@ -1,6 +1,6 @@
 //! The meaning of each instruction, as DAG nodes.
 
-use ptx_opt_dag::{Cursor, Dag, Inst, NodeKind, Value};
+use ptx_opt_dag::{Dag, Inst, InstBuilder, NodeKind, Value};
 use ptx_opt_known_bits::word::{mask, signed};
 use ptx_opt_syntax::{Kind, Space, Type};
 use rustc_hash::FxHashMap;
@@ -16,47 +16,47 @@ pub(super) fn lift_inst(
     function: &Function,
     inst: Inst,
     exchanges: &FxHashMap<Inst, Exchange>,
-    mut cursor: Cursor<Nvptx>,
+    mut builder: InstBuilder<Nvptx>,
 ) {
     let results = function.results(inst);
     let register_width = |result: &InstResult| result.register.map(|it| function.register_type(it).width);
     let widths = || {
         SmallVec::<[u32; 8]>::from_iter(results.iter().map(|it| register_width(it).unwrap_or(it.ty.width)))
     };
-    let reads = cursor.reads;
+    let reads = builder.reads;
     let values: Values = match function.inst(inst).meaning() {
-        Meaning::Opaque(Some(_)) => cursor.unchained_effect(Effect::Opaque, reads, &widths()).collect(),
+        Meaning::Opaque(Some(_)) => builder.unchained_effect(Effect::Opaque, reads, &widths()).collect(),
         Meaning::Opaque(None) => {
             let effect = exchanges.get(&inst).copied().map_or(Effect::Opaque, Effect::Exchange);
-            cursor.effect(effect, reads, &widths()).collect()
+            builder.effect(effect, reads, &widths()).collect()
         }
         Meaning::Modelled(operation) => {
-            let sources = sources(function, inst, &mut cursor);
+            let sources = sources(function, inst, &mut builder);
             match operation {
                 Operation::Load(load, lanes) => {
-                    let load = Load { field: loaded_field(cursor.dag, load, lanes, sources[0]), ..load };
-                    cursor.effect(Effect::load(load, lanes), &sources, &widths()).collect()
+                    let load = Load { field: loaded_field(builder.dag, load, lanes, sources[0]), ..load };
+                    builder.effect(Effect::load(load, lanes), &sources, &widths()).collect()
                 }
                 Operation::Store(access, lanes) => {
-                    cursor.effect(Effect::store(access, lanes), &sources, &[]).collect()
+                    builder.effect(Effect::store(access, lanes), &sources, &[]).collect()
                 }
                 Operation::FloatToInteger { signed } => {
                     let effect = Effect::FloatToInteger { signed };
-                    cursor.unchained_effect(effect, &sources, &[results[0].ty.width]).collect()
+                    builder.unchained_effect(effect, &sources, &[results[0].ty.width]).collect()
                 }
-                _ => Lifter(cursor.dag).pure(operation, &sources, results),
+                _ => Lifter(builder.dag).pure(operation, &sources, results),
             }
         }
     };
     for (result, &value) in results.iter().zip(&values) {
         if let Some(width) = register_width(result) {
-            cursor.writes.push(cursor.dag.resize(value, result.ty.is_signed(), width));
+            builder.writes.push(builder.dag.resize(value, result.ty.is_signed(), width));
         }
     }
 }
 
-fn sources(function: &Function, inst: Inst, cursor: &mut Cursor<Nvptx>) -> Values {
-    let all_reads = cursor.reads;
+fn sources(function: &Function, inst: Inst, builder: &mut InstBuilder<Nvptx>) -> Values {
+    let all_reads = builder.reads;
     let mut reads = all_reads.iter().copied().skip(function.inst(inst).guard.is_some().into());
     let mut read = || reads.next().expect("each register has been read");
     let mut values = Values::new();
@@ -64,20 +64,20 @@ fn sources(function: &Function, inst: Inst, cursor: &mut Cursor<Nvptx>) -> Value
         let width = source.ty.width;
         let base = match source.value {
             OperandValue::Register(_) => read(),
-            OperandValue::NegatedRegister(_) => cursor.dag.apply(Op::Not, &[read()]),
-            OperandValue::Immediate(bits) => cursor.dag.constant(width, bits.into()),
+            OperandValue::NegatedRegister(_) => builder.dag.apply(Op::Not, &[read()]),
+            OperandValue::Immediate(bits) => builder.dag.constant(width, bits.into()),
             OperandValue::Special(register) => {
-                cursor.dag.input(Input::Special(register), SpecialRegister::WIDTH)
+                builder.dag.input(Input::Special(register), SpecialRegister::WIDTH)
             }
-            OperandValue::Symbol(symbol) => cursor.dag.input(function.symbols[symbol].address, width),
+            OperandValue::Symbol(symbol) => builder.dag.input(function.symbols[symbol].address, width),
             OperandValue::Unknown => {
-                cursor.effect(Effect::Opaque, all_reads, &[width]).next().expect("it has a result")
+                builder.effect(Effect::Opaque, all_reads, &[width]).next().expect("it has a result")
             }
         };
-        let mut value = cursor.dag.extract(base, 0, width);
+        let mut value = builder.dag.extract(base, 0, width);
         if source.offset != 0 {
-            let offset = cursor.dag.constant(width, source.offset as u128);
-            value = cursor.dag.apply(Op::Add, &[value, offset]);
+            let offset = builder.dag.constant(width, source.offset as u128);
+            value = builder.dag.apply(Op::Add, &[value, offset]);
         }
         values.push(value);
     }
@@ -87,7 +87,10 @@ fn sources(function: &Function, inst: Inst, cursor: &mut Cursor<Nvptx>) -> Value
 /// Compilers reach the fields of a struct through registers, a few constant steps from its address.
 fn loaded_field(dag: &Dag<Nvptx>, load: Load, lanes: u32, mut address: Value) -> Option<Field> {
     const MAX_STEPS: usize = 8;
-    let width = load.access.from_type_width(lanes).filter(|_| load.access.space == Some(Space::Param))?;
+    if load.access.space != Some(Space::Param) {
+        return None;
+    }
+    let width = load.access.from_type_width(lanes)?;
     let mut offset = 0;
     for _ in 0..MAX_STEPS {
         if let NodeKind::Input(Input::Parameter(parameter)) = *dag.kind(dag.node(address)) {
@@ -109,7 +112,8 @@ struct Lifter<'a>(&'a mut Dag<Nvptx>);
 impl Lifter<'_> {
     /// The results in the order of the destinations, then any carry and borrow.
     fn pure(&mut self, operation: Operation, sources: &[Value], results: &[InstResult]) -> Values {
-        let (a, width) = (sources[0], results[0].ty.width);
+        let a = sources[0];
+        let width = results[0].ty.width;
         let result = match operation {
             Operation::Move => return sources.into(),
             Operation::Unpack => return self.lanes(a, width),
@@ -196,7 +200,8 @@ impl Lifter<'_> {
             return *only;
         }
         let (low, high) = lanes.split_at(lanes.len() / 2);
-        let (low, high) = (self.pack(low), self.pack(high));
+        let low = self.pack(low);
+        let high = self.pack(high);
         self.0.concat(low, high)
     }
 
@@ -231,7 +236,8 @@ impl Lifter<'_> {
             return smallvec![result];
         }
         let exact = at_width(width + 1);
-        let (flag, other_flag) = (self.0.extract(exact, width, 1), self.0.unknown(1));
+        let flag = self.0.extract(exact, width, 1);
+        let other_flag = self.0.unknown(1);
         if subtract { smallvec![result, other_flag, flag] } else { smallvec![result, flag, other_flag] }
     }
 
@@ -278,7 +284,8 @@ impl Lifter<'_> {
     /// The number of type `to` that is nearest to `value`.
     fn saturate(&mut self, value: Value, signed: bool, to: Type) -> Value {
         let width = self.0.width(value);
-        let (have, room) = (width - u32::from(signed), to.width - u32::from(to.is_signed()));
+        let have = width - u32::from(signed);
+        let room = to.width - u32::from(to.is_signed());
         let mut value = value;
         if have > room {
             let greatest = self.constant_like(value, mask(room));

@@ -24,7 +24,8 @@ fn evaluate_with(op: NvOp, width: u32, operands: &[Word], field_mask: u128) -> O
         NvOp::Permute(mode) => permute(mode, a, operands[1], operands[2].bits),
         NvOp::FieldExtract { signed } => extend(extend(a.bits, width, signed, field(1)), field(2), signed, 0),
         NvOp::FieldInsert => {
-            let (position, length) = (field(2), field(3));
+            let position = field(2);
+            let length = field(3);
             let replaced = mask(length) << position;
             (a.bits << position & replaced) | (operands[1].bits & !replaced)
         }
@@ -47,7 +48,8 @@ fn evaluate_with(op: NvOp, width: u32, operands: &[Word], field_mask: u128) -> O
         NvOp::FindNthBit => find_nth_bit(a, operands[1], operands[2].signed())?,
         NvOp::DotProduct { lanes, first, signed } => {
             (0..u32::from(lanes)).fold(operands[2].bits, |sum, lane| {
-                let (a_width, b_width) = (width / u32::from(lanes), width / 4);
+                let a_width = width / u32::from(lanes);
+                let b_width = width / 4;
                 let x = extend(a.bits >> (lane * a_width), a_width, signed[0], 0);
                 let y =
                     extend(operands[1].bits >> ((u32::from(first) + lane) * b_width), b_width, signed[1], 0);
@@ -68,7 +70,8 @@ fn extend(bits: u128, length: u32, signed: bool, position: u32) -> u128 {
 }
 
 fn permute(mode: PermuteMode, low: Word, high: Word, selector: u128) -> u128 {
-    let (lane_width, lanes) = (low.width / 4, low.bits | high.bits << low.width);
+    let lane_width = low.width / 4;
+    let lanes = low.bits | high.bits << low.width;
     let nibbles = mode.nibbles().map_or(selector, |table| table[selector as usize & 3]);
     (0..4).fold(0, |result, lane| {
         let nibble = (nibbles >> (4 * lane)) as u32;

@@ -76,7 +76,8 @@ impl SpecialRegister {
 
     pub fn facts(self, launch: &Launch) -> Facts {
         let between = |low: u64, high: u64| Facts::between(Self::WIDTH, low.into(), high.into());
-        let (first_lane, last_lane) = (1, 1 << 31);
+        let first_lane = 1;
+        let last_lane = 1 << 31;
         match self {
             Self::ThreadIndex(axis) => between(0, launch.block[usize::from(axis)].greatest - 1),
             Self::BlockSize(axis) => launch.block[usize::from(axis)].facts(Self::WIDTH),

@@ -49,7 +49,7 @@ impl Given {
 pub struct Nvptx {
     pub launch: Launch,
     pub parameters: Parameters,
-    /// The pointers among the parameters that are promised to have this many readable bytes.
+    /// The pointers among the parameters that are assumed to have this many readable bytes.
     pub dereferenceable: Vec<(Field, u64)>,
     cache: Rc<FactCache<NvOp>>,
 }

@@ -75,8 +75,8 @@ impl Parameters {
         let own = &self.0[self.0.partition_point(|(field, _)| field.parameter < loaded.parameter)..];
         let own = own.iter().take_while(|(field, _)| field.parameter == loaded.parameter);
         let parts = own.filter(|(field, _)| field.overlaps(loaded)).map(|&(field, bounds)| {
-            let (first, end) =
-                (field.first_bit().max(loaded.first_bit()), field.end_bit().min(loaded.end_bit()));
+            let first = field.first_bit().max(loaded.first_bit());
+            let end = field.end_bit().min(loaded.end_bit());
             let part =
                 bounds.facts(field.width).extract((first - field.first_bit()) as u32, (end - first) as u32);
             let shift = (first - loaded.first_bit()) as u32;

@@ -61,7 +61,8 @@ fn known(op: NvOp, width: u32, operands: &[Facts]) -> Option<Facts> {
             // Nearly every addend is an unknown accumulator, and the products are slow to work out.
             let addend = Some(operands[2]).filter(|addend| !addend.is_unknown())?;
             (0..u32::from(lanes)).fold(addend, |sum, lane| {
-                let (a_width, b_width) = (width / u32::from(lanes), width / 4);
+                let a_width = width / u32::from(lanes);
+                let b_width = width / 4;
                 let x = a.extract(lane * a_width, a_width);
                 let y = operands[1].extract((u32::from(first) + lane) * b_width, b_width);
                 sum + lengthen(x, signed[0], width) * lengthen(y, signed[1], width)
@@ -93,7 +94,8 @@ fn find_top_bit(value: Facts, signed: bool, as_shift: bool, width: u32) -> Facts
     let position = |bits: u128| u128::from(if as_shift { width - 1 - bits.ilog2() } else { bits.ilog2() });
     let outcomes = searched.into_iter().flatten().flat_map(|part| {
         let found = part.assume_eq(zero, false).map(|(non_zero, _)| {
-            let (first, last) = (position(non_zero.unsigned_min()), position(non_zero.unsigned_max()));
+            let first = position(non_zero.unsigned_min());
+            let last = position(non_zero.unsigned_max());
             Facts::between(width, first.min(last), first.max(last))
         });
         [found, part.contains(0).then(|| Facts::constant(width, mask(width)))]

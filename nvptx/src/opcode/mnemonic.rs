@@ -14,7 +14,8 @@ impl Model {
         let (opcode, mut modifiers) = Modifiers::split(mnemonic);
         let model = match opcode {
             "mov" => {
-                let (ty, lanes) = (modifiers.take_type()?, modifiers.take_lanes());
+                let ty = modifiers.take_type()?;
+                let lanes = modifiers.take_lanes();
                 Self::new(
                     Operation::Move,
                     [Slot::destination(ty).vector(lanes), Slot::source(ty).vector(lanes)],
@@ -27,9 +28,10 @@ impl Model {
             "ld" | "ldu" | "st" => memory(opcode, &mut modifiers)?,
             "cvt" => conversion(&mut modifiers)?,
             "cvta" => {
-                let (to_generic, space) = (!modifiers.take("to"), modifiers.take_space()?);
-                let (op, ty) =
-                    (Op::Target(NvOp::ConvertAddress { space, to_generic }), modifiers.take_type()?);
+                let to_generic = !modifiers.take("to");
+                let space = modifiers.take_space()?;
+                let op = Op::Target(NvOp::ConvertAddress { space, to_generic });
+                let ty = modifiers.take_type()?;
                 Self::new(
                     Operation::Node(op),
                     [Slot::destination(ty), Slot::source(ty).with_immediates(Immediates::None)],
@@ -107,7 +109,8 @@ fn arithmetic(opcode: &str, ty: Type, modifiers: &mut Modifiers) -> Option<Model
 
 fn product(opcode: &str, ty: Type, modifiers: &mut Modifiers) -> Option<Model> {
     let part = modifiers.take_one_of(&[("lo", Part::Low), ("hi", Part::High), ("wide", Part::Wide)])?;
-    let (adds, is_24) = (opcode.starts_with("mad"), opcode.ends_with("24"));
+    let adds = opcode.starts_with("mad");
+    let is_24 = opcode.ends_with("24");
     let result = if part == Part::Wide { Type::new(ty.kind, 2 * ty.width) } else { ty };
     if result.width > 64 || (is_24 && (ty.width, result.width) != (32, 32)) {
         return None;
@@ -127,7 +130,8 @@ fn product(opcode: &str, ty: Type, modifiers: &mut Modifiers) -> Option<Model> {
 }
 
 fn bitwise(opcode: &str, ty: Type, modifiers: &mut Modifiers) -> Option<Model> {
-    let (signed, amount) = (ty.is_signed(), Slot::source(U32));
+    let signed = ty.is_signed();
+    let amount = Slot::source(U32);
     let field = [amount.with_immediates(Immediates::UpTo255); 2];
     let node = |op, sources| Model::uniform(Operation::Node(op), ty, sources);
     let own = |op, sources| node(Op::Target(op), sources);
@@ -149,7 +153,8 @@ fn bitwise(opcode: &str, ty: Type, modifiers: &mut Modifiers) -> Option<Model> {
         ("bmsk", 32) => own(NvOp::FieldMask(overflow()?), 2),
         ("szext", 32) => own(NvOp::FieldExtend { signed, overflow: overflow()? }, 1).then([amount]),
         ("shf", 32) => {
-            let (overflow, left) = (overflow()?, modifiers.take_one_of(&[("l", true), ("r", false)])?);
+            let overflow = overflow()?;
+            let left = modifiers.take_one_of(&[("l", true), ("r", false)])?;
             own(NvOp::FunnelShift { left, overflow }, 2).then([amount])
         }
         ("bfind", 32..) => {
@@ -218,7 +223,8 @@ fn conversion(modifiers: &mut Modifiers) -> Option<Model> {
     }
     let brain = modifiers.any(|word| word == "bf16");
     let is_scalar = !modifiers.any(|word| word.ends_with("x2"));
-    let (to, from) = (modifiers.take_type().filter(|_| is_scalar)?, modifiers.take_type()?);
+    let to = modifiers.take_type().filter(|_| is_scalar)?;
+    let from = modifiers.take_type()?;
     let operation = match (to.is_integer(), from.is_integer()) {
         (true, true) => Operation::Convert { to, from, saturate: modifiers.take("sat") },
         (false, true) if to.is_float() => {
@@ -262,7 +268,9 @@ fn packing_conversion(modifiers: &mut Modifiers) -> Option<Model> {
 }
 
 fn memory(opcode: &str, modifiers: &mut Modifiers) -> Option<Model> {
-    let (ty, lanes, space) = (modifiers.take_type()?, modifiers.take_lanes(), modifiers.take_space());
+    let ty = modifiers.take_type()?;
+    let lanes = modifiers.take_lanes();
+    let space = modifiers.take_space();
     let ordered = modifiers
         .take_all(|word| matches!(word, "volatile" | "relaxed" | "acquire" | "release" | "mmio" | "cv"));
     let access = Access { space, memory_width: ty.width * lanes, ordered };

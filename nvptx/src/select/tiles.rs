@@ -73,7 +73,8 @@ impl Tiler<'_> {
 
 impl<'a> NodeTiler<'a> {
     fn tile(&mut self, operands: &[Class]) {
-        let (op, width) = (self.op, self.width);
+        let op = self.op;
+        let width = self.width;
         let (name, kind) = match op {
             Op::And | Op::Or | Op::Xor | Op::Not => return self.logic(operands),
             Op::Eq | Op::Ult | Op::Slt => return self.comparison(op, false, operands),
@@ -139,13 +140,15 @@ impl<'a> NodeTiler<'a> {
             }
             _ => return,
         };
-        let (name, width) = (names[usize::from(negated)], self.facts(operands[0]).width());
+        let name = names[usize::from(negated)];
+        let width = self.facts(operands[0]).width();
         let operands = if is_mirrored { [operands[1], operands[0]] } else { [operands[0], operands[1]] };
         self.add(Typed(name, Type::integer(signed, width)), &operands, &[]);
     }
 
     fn product(&mut self, operands: &[Class]) {
-        let (width, factors) = (self.width, self.constant_last(Op::Mul, operands));
+        let width = self.width;
+        let factors = self.constant_last(Op::Mul, operands);
         self.add(Typed("mul.lo", Type::integer(true, width)), &factors, &[]);
         self.products_of_halves("mul.wide", &factors);
         // `ptxas` skips the high word of a factor only if it sees the extension.
@@ -176,8 +179,8 @@ impl<'a> NodeTiler<'a> {
             let facts = self.facts(factors[1]);
             let fits = if signed { facts.sign_bits() > half } else { facts.unsigned_max() >> half == 0 };
             let mnemonic = Typed(name, Type::integer(signed, half));
-            match (second, facts.as_constant().filter(|_| fits)) {
-                (_, Some(bits)) => self.add(mnemonic, &[first], &[(bits & mask(half)) as u64]),
+            match (second, facts.as_constant()) {
+                (_, Some(bits)) if fits => self.add(mnemonic, &[first], &[(bits & mask(half)) as u64]),
                 (Some(second), _) => self.add(mnemonic, &[first, second], &[]),
                 _ => {}
             }
@@ -210,7 +213,9 @@ impl<'a> NodeTiler<'a> {
     }
 
     fn extension(&mut self, narrow: Class) {
-        let (width, signed, from) = (self.width, self.op == Op::SExt, self.facts(narrow).width());
+        let width = self.width;
+        let signed = self.op == Op::SExt;
+        let from = self.facts(narrow).width();
         let convert = resizing(signed, width, from);
         self.add(convert, &[narrow], &[]);
         for (source, offset) in self.fields(narrow) {
@@ -224,9 +229,11 @@ impl<'a> NodeTiler<'a> {
     }
 
     fn extract(&mut self, source: Class, offset: u32) {
-        let (width, whole) = (self.width, self.facts(source).width());
-        for (op, node) in self.equalities.definitions(source).filter(|_| offset > 0 && whole == 2 * width) {
+        let width = self.width;
+        let whole = self.facts(source).width();
+        for (op, node) in self.equalities.definitions(source) {
             match op {
+                _ if offset == 0 || whole != 2 * width => break,
                 Op::Mul if offset == width => {
                     self.products_of_halves("mul.hi", &self.constant_last(op, node.operands()))
                 }
@@ -330,7 +337,8 @@ impl<'a> NodeTiler<'a> {
             Some(PtxTileOperand::Tile(_)) => SourceShape::OneWord,
             None => literals.first().map_or(SourceShape::Other, |&bits| SourceShape::Constant(bits.into())),
         };
-        let (result, source) = (opcode.slots[0], opcode.slots[1]);
+        let result = opcode.slots[0];
+        let source = opcode.slots[1];
         let shape = Shape {
             operation: opcode.operation().expect("only modelled instructions are selected"),
             result_width: result.ty.width,

@@ -36,7 +36,8 @@ struct Emitter<'m, 'e, 'a> {
 
 impl Emitter<'_, '_, '_> {
     fn emit_inst(&mut self, inst: Inst) {
-        let (ssa, selection) = (self.ssa, self.selection);
+        let ssa = self.ssa;
+        let selection = self.selection;
         for def in ssa.defs_of(inst) {
             if let Some(Replacement { form, guarded, .. }) = selection.replacement(def) {
                 let guard = if *guarded { self.editor.guard(inst) } else { None };

@@ -68,7 +68,8 @@ fn permutation(dag: &mut Dag<Nvptx>, facts: &ValueFacts, bytes: &[Byte]) -> Opti
         })
     };
     // `None` is a word of zeros.
-    let (mut words, mut selector) = (SmallVec::<[Option<(Value, u32)>; 4]>::new(), 0);
+    let mut words = SmallVec::<[Option<(Value, u32)>; 4]>::new();
+    let mut selector = 0;
     let narrow = bytes.iter().find_map(|byte| match *byte {
         Byte::Of { value, .. } if dag.width(value) < 32 => Some((Some((value, 0)), 3)),
         _ => None,
@@ -119,7 +120,10 @@ impl ByteSources<'_> {
     }
 
     fn trace(&self, op: Op, operands: &[Value], width: u32) -> Option<Bytes> {
-        let count = Some(width as usize / 8).filter(|_| matches!(width, 8 | 16 | 32 | 64))?;
+        if !matches!(width, 8 | 16 | 32 | 64) {
+            return None;
+        }
+        let count = width as usize / 8;
         let constant = |position: usize| self.facts.of(operands[position]).as_constant();
         let whole_bytes =
             |position| Some(constant(position).filter(|bits| bits % 8 == 0 && *bits <= 64)? as usize / 8);
@@ -170,7 +174,8 @@ impl ByteSources<'_> {
                 self.bytes(operands[0])?.into_iter().zip(self.bytes(operands[1])?).map(either).collect()
             }
             Op::Target(NvOp::Permute(PermuteMode::Nibbles)) => {
-                let (selector, halves) = (constant(2)?, [self.bytes(operands[0])?, self.bytes(operands[1])?]);
+                let selector = constant(2)?;
+                let halves = [self.bytes(operands[0])?, self.bytes(operands[1])?];
                 let pick = |nibble: usize| {
                     Some(halves[nibble >> 2 & 1][nibble & 3])
                         .map(|it| if nibble & 8 == 0 { it } else { it.sign() })

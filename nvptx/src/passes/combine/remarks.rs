@@ -27,7 +27,9 @@ pub(super) fn report_change(
         None => (None, None),
     };
     let sources = || ssa.users(def).iter().filter_map(|&(_, used)| selection.redirection(used)).chain(copied);
-    let cause = equalities.cause(def, [data.computed, data.value], root);
+    // A copy has the value of its source, but the rule that has matched that is about another instruction.
+    let is_copy = root.is_none() && ssa.used_defs(inst).any(|source| ssa.def(source).value == data.value);
+    let cause = if is_copy { None } else { equalities.cause(def, [data.computed, data.value], root) };
     let reason = match (cause, root) {
         _ if sources().any(|source| matches!(source, Source::Displaced(..))) => reasons::ADDRESS_OFFSET,
         (Some(cause), _) => cause.name,

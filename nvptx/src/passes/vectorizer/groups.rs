@@ -41,7 +41,8 @@ pub(super) fn groups(ops: &[MemoryOp], loads: bool, pays: impl Fn(&Group) -> boo
         by_address.entry((key, *width, *offset)).or_default().push(index);
     }
 
-    let (mut found, mut taken) = (Vec::new(), vec![false; ops.len()]);
+    let mut found = Vec::new();
+    let mut taken = vec![false; ops.len()];
     for bytes in sizes {
         for &lowest in &candidates {
             let MemoryOp { key, width, offset, .. } = &ops[lowest];
@@ -88,7 +89,8 @@ impl Group {
     /// Two lanes' aligned blocks are the same or apart, so the members are not in one another's way.
     pub fn can_gather(&self, ops: &[MemoryOp]) -> bool {
         self.members.iter().all(|&member| {
-            let (from, to) = (member.min(self.anchor), member.max(self.anchor));
+            let from = member.min(self.anchor);
+            let to = member.max(self.anchor);
             let nearby = from..ops.len().min(to + 2 * WINDOW + 1);
             !nearby.filter(|other| !self.members.contains(other)).any(|other| {
                 (from..=to).contains(&ops[other].moved_to.unwrap_or(other))

@@ -157,7 +157,8 @@ impl Vectorizer<'_, '_, '_> {
 
     /// What each word of a group with one guard is to hold if that fails, if all of it is known at the anchor.
     fn passthrough(&self, group: &Group, ops: &[MemoryOp]) -> Option<Vec<OperandValue>> {
-        let (ssa, anchor) = (self.ssa, &ops[group.anchor]);
+        let ssa = self.ssa;
+        let anchor = &ops[group.anchor];
         let members = group.members.iter().map(|&member| &ops[member]);
         let lanes = members.flat_map(|op| ssa.defs_of(op.inst).zip(self.kept_constants(op)));
         if anchor.width < 32 {

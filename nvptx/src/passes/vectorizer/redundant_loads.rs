@@ -18,7 +18,7 @@ use crate::remarks::Evidence;
 /// An access by its index, and a lane of it.
 type Lane = (usize, usize);
 
-struct Search<'s> {
+struct LoadSearch<'s> {
     chain: &'s MemoryChain<'s, Nvptx>,
     ops: &'s [MemoryOp],
     indices: SecondaryMap<Inst, Option<u32>>,
@@ -73,7 +73,7 @@ impl Vectorizer<'_, '_, '_> {
         ops: &[MemoryOp],
     ) -> Vec<(usize, Vec<Lane>)> {
         let is_product = |&inst: &Inst| self.editor.inst(inst).opcode.roles.float == Some(FloatRole::Product);
-        let mut search = Search {
+        let mut search = LoadSearch {
             chain,
             ops,
             indices: SecondaryMap::with_capacity(self.ssa.inst_count()),
@@ -102,7 +102,7 @@ impl Vectorizer<'_, '_, '_> {
     }
 
     /// Walks the chain back from a load, up to anything that may have written what it reads.
-    fn earlier_lane(&self, search: &Search, wanted: &MemoryOp, lane: usize) -> Option<Lane> {
+    fn earlier_lane(&self, search: &LoadSearch, wanted: &MemoryOp, lane: usize) -> Option<Lane> {
         // Lanes that went another way may have written any other memory.
         let is_out_of_reach =
             wanted.is_private() || wanted.is_non_coherent() || wanted.key.space == Some(Space::Const);

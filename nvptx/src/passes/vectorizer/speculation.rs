@@ -15,7 +15,7 @@ use crate::nodes::{NvOp, Nvptx, Op};
 
 /// An address from which memory can be read.
 #[derive(Clone, Copy)]
-struct Object {
+struct Allocation {
     address: Value,
     extent: Extent,
     /// The def that must have been made for the extent to hold.
@@ -26,37 +26,37 @@ struct Object {
 pub(super) struct Dereferenceable<'a> {
     distances: Distances<'a, Nvptx>,
     /// By the first value that their address is made of.
-    objects: FxHashMap<Value, Vec<Object>>,
+    allocations: FxHashMap<Value, Vec<Allocation>>,
 }
 
 impl<'a> Dereferenceable<'a> {
     /// `None` if nothing is known to be.
     pub fn find(function: &Function, analyses: &'a Analyses) -> Option<Self> {
-        let mut objects = FxHashMap::<Value, Vec<Object>>::default();
-        for object in from_metadata(function, analyses).into_iter().chain(from_assumptions(analyses)) {
-            if let Some(atom) = analyses.values.affine.atoms(object.address).next() {
-                objects.entry(atom).or_default().push(object);
+        let mut allocations = FxHashMap::<Value, Vec<Allocation>>::default();
+        for allocation in from_metadata(function, analyses).into_iter().chain(from_assumptions(analyses)) {
+            if let Some(atom) = analyses.values.affine.atoms(allocation.address).next() {
+                allocations.entry(atom).or_default().push(allocation);
             }
         }
-        (!objects.is_empty())
-            .then(|| Self { distances: Distances::new(&analyses.ssa, &analyses.values), objects })
+        (!allocations.is_empty())
+            .then(|| Self { distances: Distances::new(&analyses.ssa, &analyses.values), allocations })
     }
 }
 
-fn from_metadata(function: &Function, Analyses { ssa, .. }: &Analyses) -> Vec<Object> {
-    let mut objects = Vec::new();
+fn from_metadata(function: &Function, Analyses { ssa, .. }: &Analyses) -> Vec<Allocation> {
+    let mut allocations = Vec::new();
     for &inst in ssa.insts() {
         for metadata in function.metadata(inst) {
             if let (&Metadata::Dereferenceable(extent), Some(def)) = (metadata, ssa.defs_of(inst).next()) {
-                objects.push(Object { address: ssa.def(def).computed, extent, since: Some(def) });
+                allocations.push(Allocation { address: ssa.def(def).computed, extent, since: Some(def) });
             }
         }
     }
-    objects
+    allocations
 }
 
-fn from_assumptions(Analyses { ssa, target, .. }: &Analyses) -> Vec<Object> {
-    let mut objects = Vec::new();
+fn from_assumptions(Analyses { ssa, target, .. }: &Analyses) -> Vec<Allocation> {
+    let mut allocations = Vec::new();
     let to_global = Op::Target(NvOp::ConvertAddress { space: Space::Global, to_generic: false });
     for &(field, bytes) in &target.dereferenceable {
         for (_, pointer) in
@@ -65,7 +65,7 @@ fn from_assumptions(Analyses { ssa, target, .. }: &Analyses) -> Vec<Object> {
             let converted = ssa.dag.find(to_global, field.width, &[pointer]);
             let forms = [(pointer, None), (pointer, Some(Space::Global))];
             for (address, space) in forms.into_iter().chain(converted.map(|it| (it, Some(Space::Global)))) {
-                objects.push(Object {
+                allocations.push(Allocation {
                     address,
                     extent: Extent { space, bytes, may_be_null: false },
                     since: None,
@@ -73,7 +73,7 @@ fn from_assumptions(Analyses { ssa, target, .. }: &Analyses) -> Vec<Object> {
             }
         }
     }
-    objects
+    allocations
 }
 
 impl Vectorizer<'_, '_, '_> {
@@ -102,11 +102,12 @@ impl Vectorizer<'_, '_, '_> {
             return None;
         }
         let address = self.ssa.dag.own_operands(self.ssa.effect(first.inst)?)[0];
-        let objects =
-            self.analysis.affine.atoms(address).filter_map(|atom| dereferenceable.objects.get(&atom));
-        let mut objects = objects.flat_map(|all| all.iter().take(WINDOW));
-        let into_block = objects
-            .find_map(|&object| self.offset_into_block(dereferenceable, object, first, address, bytes))?;
+        let allocations =
+            self.analysis.affine.atoms(address).filter_map(|atom| dereferenceable.allocations.get(&atom));
+        let mut allocations = allocations.flat_map(|all| all.iter().take(WINDOW));
+        let into_block = allocations.find_map(|&allocation| {
+            self.offset_into_block(dereferenceable, allocation, first, address, bytes)
+        })?;
         let offset = first.offset - into_block;
         let is_member = |op: &MemoryOp| {
             let fits = (offset..=offset + bytes - op.bytes()).contains(&op.offset)
@@ -117,11 +118,11 @@ impl Vectorizer<'_, '_, '_> {
         is_member(first).then(|| Group { members: members.collect(), anchor, offset, bytes })
     }
 
-    /// How far into its aligned block of `bytes` a load's address is, if all of that block lies in the object.
+    /// How far into its aligned block of `bytes` a load's address is, if all of that block lies in the allocation.
     fn offset_into_block(
         &self,
         Dereferenceable { distances, .. }: &Dereferenceable,
-        Object { address: start, extent, since }: Object,
+        Allocation { address: start, extent, since }: Allocation,
         load: &MemoryOp,
         address: Value,
         bytes: i64,
@@ -147,7 +148,8 @@ impl Vectorizer<'_, '_, '_> {
     }
 
     fn speculation_pays(&self, group: &Group, ops: &[MemoryOp]) -> bool {
-        let (members, first) = (group.members.iter().map(|&it| &ops[it]), &ops[group.anchor]);
+        let members = group.members.iter().map(|&it| &ops[it]);
+        let first = &ops[group.anchor];
         let is_in_upper_half = |it: &MemoryOp| 2 * (it.offset - group.offset) >= group.bytes;
         let is_plain_merge = members.clone().all(|it| it.key == first.key)
             && members.clone().map(MemoryOp::bytes).sum::<i64>() >= group.bytes;
