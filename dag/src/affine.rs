@@ -142,7 +142,7 @@ impl AffineForms {
         terms.map(|&(atom, factor)| (atom.value, factor))
     }
 
-    /// What is known about `to - from`, given what is about their atoms.
+    /// What is known about `to - from`, given the facts of their atoms.
     pub(crate) fn difference(&self, from: Value, to: Value, facts: impl Fn(Value) -> Facts) -> Option<Facts> {
         let mut rest = PartialForm::default();
         let from = self.of(from)?;

@@ -14,7 +14,7 @@ pub struct Analyses {
     pub ssa: Ssa<Nvptx>,
     pub target: Nvptx,
     /// Known bits, ranges and affine forms.
-    pub values: Analysis,
+    pub dataflow: Analysis,
     pub loops: Loops,
     /// What each instruction costs each time that it runs.
     pub(crate) inst_costs: SecondaryMap<Inst, u32>,
@@ -24,14 +24,15 @@ pub struct Analyses {
 impl Analyses {
     pub fn new(function: &Function, target: &Nvptx) -> Self {
         let ssa = lift(function);
-        let values = dag::analyse(&ssa, target);
-        let loops = Loops::new(&ssa, &values, |block| cost::is_cold(function, &ssa, block));
+        let dataflow = dag::analyse(&ssa, target);
+        let loops = Loops::new(&ssa, &dataflow, |block| cost::is_cold(function, &ssa, block));
         let inst_costs = cost::of_each_inst(function, &ssa);
-        Self { ssa, target: target.clone(), values, loops, inst_costs, restraints: None }
+        Self { ssa, target: target.clone(), dataflow, loops, inst_costs, restraints: None }
     }
 
-    /// What has to stay as it is, lest `ptxas` behave differently. The first call pins those instructions in the DAG.
-    pub fn restraints(&mut self, function: &Function) -> &Restraints {
+    /// Pins the instructions that have to stay as they are, lest `ptxas` behave differently. They stay pinned for later
+    /// passes too, until one changes the function.
+    pub fn pin_hazards(&mut self, function: &Function) -> &Restraints {
         if self.restraints.is_none() {
             let restraints = self.find_restraints(function);
             restraints.pinned.iter().for_each(|&inst| self.ssa.pin(inst));
@@ -47,15 +48,18 @@ impl Analyses {
 
     /// What is known about a register just after a def.
     pub fn facts_of(&self, def: Def) -> Facts {
-        self.values.flow_facts.content(def).unwrap_or_else(|| self.values.facts.of(self.ssa.def(def).value))
+        self.dataflow
+            .flow_facts
+            .at_def(def)
+            .unwrap_or_else(|| self.dataflow.facts.of(self.ssa.def(def).value))
     }
 
     /// What each work budget that has run out was for.
     pub(crate) fn exhausted_budgets(&self) -> impl Iterator<Item = &'static str> {
         let budgets = [
             (self.ssa.is_over_budget, "joins"),
-            (self.values.is_over_budget, "loop bounds"),
-            (self.values.facts.is_over_budget, "known bits"),
+            (self.dataflow.is_over_budget, "loop bounds"),
+            (self.dataflow.facts.is_over_budget, "known bits"),
         ];
         budgets.into_iter().filter_map(|(is_exhausted, name)| is_exhausted.then_some(name))
     }

@@ -1,7 +1,6 @@
 //! The passes in their order, and the pass manager that runs them.
 //!
-//! To add a pass, write a file in `passes/` with a constant [`Pass`], give its changes a name in `reasons.rs`, and
-//! list it in [`PIPELINE`].
+//! `docs/architecture.md` says how to add a pass.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -17,18 +16,18 @@ use crate::report::Unanalysed;
 use crate::strategy::Strategy;
 
 /// One round of passes. It ends with `combine`, which tidies up after the others.
-const PIPELINE: [Pass; 4] = [DIVISION_BYPASS, LOAD_STORE_VECTORIZER, BIT_TRACKING_DCE, COMBINE];
+const PIPELINE: &[Pass] = &[DIVISION_BYPASS, LOAD_STORE_VECTORIZER, BIT_TRACKING_DCE, COMBINE];
 
-/// One round finds nearly everything. A function has a second if the first has made new code, and either it has at
-/// most this many instructions, so that `ptxas` spends far longer on it than we do,
+/// One round finds nearly everything. A function of at most this many instructions gets a second after any change to
+/// its DAG, since `ptxas` spends far longer on it than we do.
 const SHORT_FUNCTION: usize = 64;
 
-/// or one of this many instructions is new.
+/// A longer function gets a second round if there was at least one such change for this many instructions.
 const INSTRUCTIONS_PER_CHANGE: usize = 6;
 
 /// The changes that leave the DAG as it was, and so give the passes nothing new to see.
-const KEEP_THE_DAG: [&str; 4] =
-    [reasons::CONSTANT, reasons::SAME_VALUE, reasons::DEAD_CODE, reasons::ADDRESS_OFFSET];
+const KEEP_THE_DAG: &[&str] =
+    &[reasons::CONSTANT, reasons::SAME_VALUE, reasons::DEAD_CODE, reasons::ADDRESS_OFFSET];
 
 /// Watches a function go through the passes, like LLVM's pass instrumentation.
 pub trait PassObserver {
@@ -54,7 +53,7 @@ pub struct Statistics {
 
 impl Statistics {
     /// How many of the changes give the passes something new to see.
-    fn new_code(&self) -> usize {
+    fn dag_changes(&self) -> usize {
         let new = self.changes.iter().filter(|(reason, _)| !KEEP_THE_DAG.contains(reason));
         new.map(|(_, count)| count).sum()
     }
@@ -88,9 +87,9 @@ impl PassManager<'_> {
         let mut state = State { analyses: Some(analyses), ..State::default() };
 
         self.run_round(function, &mut state)?;
-        let new_code = state.statistics.new_code();
-        let is_much = length <= SHORT_FUNCTION || new_code * INSTRUCTIONS_PER_CHANGE >= length;
-        if new_code > 0 && (is_much || self.is_thorough) {
+        let dag_changes = state.statistics.dag_changes();
+        let is_much = length <= SHORT_FUNCTION || dag_changes * INSTRUCTIONS_PER_CHANGE >= length;
+        if dag_changes > 0 && (is_much || self.is_thorough) {
             self.run_round(function, &mut state)?;
         }
         if let (Some(baseline), Some(estimate), true) =

@@ -24,7 +24,7 @@ pub const NEW_OPERAND: &str = "new-operand";
 pub const NEW_COPY: &str = "new-copy";
 
 /// Each that is counted, with what it says of the instruction.
-pub const COUNTED: [(&str, &str); 18] = [
+pub const COUNTED: &[(&str, &str)] = &[
     (CONSTANT, "every bit of the result is known"),
     (KNOWN_ORDER, "which operand is the greater is known"),
     (SAME_SUM, "the result is an earlier one plus a constant"),

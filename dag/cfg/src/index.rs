@@ -91,3 +91,32 @@ impl<K: EntityRef, V: Copy> Groups<K, V> {
         &self.items[self.starts[key.index()] as usize..self.starts[key.index() + 1] as usize]
     }
 }
+
+/// Disjoint sets of indices.
+pub struct UnionFind<K: EntityRef>(SecondaryMap<K, Option<K>>);
+
+impl<K: EntityRef> Default for UnionFind<K> {
+    fn default() -> Self {
+        Self(SecondaryMap::new())
+    }
+}
+
+impl<K: EntityRef> UnionFind<K> {
+    /// The index that stands for a set.
+    pub fn find(&mut self, mut member: K) -> K {
+        while let Some(parent) = self.0[member] {
+            self.0[member] = self.0[parent].or(Some(parent));
+            member = parent;
+        }
+        member
+    }
+
+    /// Merges two sets. The index that stood for the first stands for both.
+    pub fn union(&mut self, first: K, second: K) {
+        let first = self.find(first);
+        let second = self.find(second);
+        if first != second {
+            self.0[second] = Some(first);
+        }
+    }
+}

@@ -28,7 +28,7 @@ impl DemandedBits {
     }
 
     /// Enough bits that any value may also be replaced by its [`Self::sufficient_operand`].
-    pub fn allowing_bypasses<T: Target>(ssa: &Ssa<T>, facts: &ValueFacts) -> Self {
+    pub fn for_simplification<T: Target>(ssa: &Ssa<T>, facts: &ValueFacts) -> Self {
         Propagation::run(ssa, facts, true)
     }
 
@@ -36,7 +36,8 @@ impl DemandedBits {
         self.0[value.index()]
     }
 
-    /// An earlier value that has all the demanded bits of this one, though it may differ in others.
+    /// An earlier value that has all the demanded bits of this one, though it may differ in others. It is LLVM's
+    /// `SimplifyMultipleUseDemandedBits`.
     pub fn sufficient_operand<T: Target>(
         &self,
         dag: &Dag<T>,
@@ -117,7 +118,7 @@ impl<O: TargetOp> Op<O> {
 struct Propagation<'a, T: Target> {
     dag: &'a Dag<T>,
     facts: &'a ValueFacts,
-    allows_bypasses: bool,
+    is_for_simplification: bool,
     demanded: DemandedBits,
     /// The values from this one on have been visited, so more demand for them means another visit.
     frontier: usize,
@@ -126,12 +127,12 @@ struct Propagation<'a, T: Target> {
 }
 
 impl<'a, T: Target> Propagation<'a, T> {
-    fn run(ssa: &'a Ssa<T>, facts: &'a ValueFacts, allows_bypasses: bool) -> DemandedBits {
+    fn run(ssa: &'a Ssa<T>, facts: &'a ValueFacts, is_for_simplification: bool) -> DemandedBits {
         let count = ssa.dag.value_count();
         let mut propagation = Self {
             dag: &ssa.dag,
             facts,
-            allows_bypasses,
+            is_for_simplification,
             demanded: DemandedBits(vec![0; count]),
             frontier: count,
             revisits: BinaryHeap::new(),
@@ -156,7 +157,7 @@ impl<'a, T: Target> Propagation<'a, T> {
         for &inst in ssa.insts() {
             // Metadata is about whole values, so they must stay what they are.
             let has_metadata = !matches!(ssa.metadata(inst), None | Some(FactMetadata::Aligned { .. }));
-            if has_metadata || !ssa.is_pure(inst) && ssa.effect(inst).is_none() {
+            if has_metadata || !ssa.is_replaceable(inst) && ssa.effect(inst).is_none() {
                 ssa.used_defs(inst).for_each(|def| self.demand(ssa.def(def).value, ALL));
             }
         }
@@ -178,7 +179,7 @@ impl<'a, T: Target> Propagation<'a, T> {
                 for (own, &operand) in operands.iter().enumerate() {
                     self.demand(operand, op.demanded_operand_bits(bits, own, &known));
                 }
-                if self.allows_bypasses
+                if self.is_for_simplification
                     && let Some(operand) = self.demanded.sufficient_operand(self.dag, self.facts, value)
                 {
                     self.demand(operand, bits);

@@ -16,8 +16,8 @@ use crate::cache::{FactTable, FactsId, OperandFacts};
 use crate::{Dag, NodeKind, Target, Value, ValueType};
 use ptx_opt_cfg::index::Groups;
 
-/// For how many trips round the loops their phis keep every bit that they can.
-const PATIENT_TRIPS: u32 = 3;
+/// How many trips round the loops are made before their phis are widened.
+const WIDENING_DELAY: u32 = 3;
 
 /// The loops' phis are given up after this many recomputations for each value, on top of a base allowance. A
 /// change that moves on by one phi on each trip would otherwise take quadratic time.
@@ -53,7 +53,7 @@ pub(super) fn fixpoint<T: Target>(dag: &Dag<T>, target: &T) -> ValueFacts {
                 let incoming = dag.operands(node).iter().copied();
                 back_edges
                     .extend(incoming.clone().filter(|&later| later > value).map(|later| (later, value)));
-                let known = incoming.filter(|&earlier| earlier < value).map(|argument| facts.known(argument));
+                let known = incoming.filter(|&earlier| earlier < value).map(|earlier| facts.known(earlier));
                 known.reduce(|a, b| table.join(a, b)).expect("a block comes after one of its predecessors")
             }
             _ => facts.compute(dag, target, value),
@@ -170,8 +170,8 @@ impl<'a, T: Target> Fixpoint<'a, T> {
     }
 
     fn run(mut self, back_edges: &[(Value, Value)]) {
-        for &(argument, phi) in back_edges {
-            self.notify(argument, phi);
+        for &(incoming, phi) in back_edges {
+            self.notify(incoming, phi);
         }
         let mut budget = BASE_UPDATES + UPDATES_PER_VALUE * self.dag.value_count();
         while !self.next_round.is_empty() {
@@ -218,8 +218,7 @@ impl<'a, T: Target> Fixpoint<'a, T> {
                 return;
             }
             let is_round_trip = changed > user;
-            let kept =
-                is_round_trip.then(|| table.intern(self.kept_bits(table.get(known), table.get(joined))));
+            let kept = is_round_trip.then(|| table.intern(self.widen(table.get(known), table.get(joined))));
             self.facts.set(user, kept.unwrap_or(joined));
         }
         if !self.queued.replace(user.index(), true) {
@@ -233,10 +232,10 @@ impl<'a, T: Target> Fixpoint<'a, T> {
     }
 
     /// A counter would lose one more bit on each trip. Once it has done so for a while, it loses them all.
-    fn kept_bits(&self, old: Facts, new: Facts) -> Facts {
+    fn widen(&self, old: Facts, new: Facts) -> Facts {
         let known = |facts: Facts| facts.zeros() | facts.ones();
         let lost = known(old) & !known(new);
-        if self.trips <= PATIENT_TRIPS || lost == 0 {
+        if self.trips <= WIDENING_DELAY || lost == 0 {
             return new.bits_only();
         }
         let kept = mask(lost.trailing_zeros());

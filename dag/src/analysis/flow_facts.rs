@@ -29,7 +29,7 @@ pub struct FlowFacts {
     pub(super) reached: SecondaryMap<Block, bool>,
     pub(super) guards: SecondaryMap<Inst, Option<bool>>,
     pub(super) decides_any_guard: bool,
-    pub(super) contents: SecondaryMap<Def, PackedOption<FactsId>>,
+    pub(super) at_defs: SecondaryMap<Def, PackedOption<FactsId>>,
     pub(super) addresses: SecondaryMap<Inst, PackedOption<FactsId>>,
 }
 
@@ -42,7 +42,7 @@ impl FlowFacts {
             reached: filled(ssa.block_count()),
             decides_any_guard: false,
             guards: SecondaryMap::new(),
-            contents: SecondaryMap::new(),
+            at_defs: SecondaryMap::new(),
             addresses: SecondaryMap::new(),
         }
     }
@@ -63,8 +63,8 @@ impl FlowFacts {
 
     /// What is known about a def's value where it is written, if that is more than elsewhere.
     #[inline]
-    pub fn content(&self, def: Def) -> Option<Facts> {
-        self.contents[def].map(|known| self.table.get(known))
+    pub fn at_def(&self, def: Def) -> Option<Facts> {
+        self.at_defs[def].map(|known| self.table.get(known))
     }
 
     /// What is known about the address of an access, if it runs.

@@ -11,8 +11,8 @@ use super::slice::Slice;
 use super::walk::{Mode, PhiFacts, walk_slice};
 use crate::{NodeKind, Op, Ssa, Target, Value};
 
-/// How many walks trust their guesses to decide branches. A loop then keeps those after it out of reach until
-/// its own guess has grown.
+/// How many walks trust their guesses to decide branches. Such a walk gets past only one more of several loops in
+/// a row, so there must be few.
 const OPTIMISTIC_WALKS: usize = 6;
 /// How many walks there are before all guesses are dropped.
 const MAX_WALKS: usize = 12;
@@ -85,11 +85,7 @@ fn last_count<T: Target>(ssa: &Ssa<T>, facts: &ValueFacts, phi: Value) -> Option
     let node = ssa.dag.node(phi);
     let &NodeKind::Phi(header) = dag.kind(node) else { return None };
     ssa.predecessors(header).iter().zip(dag.operands(node)).find_map(|(&latch, &next)| {
-        let mut test = ssa.guard(ssa.latch_branch(latch, header)?)?;
-        while let Some((Op::Not, &[inner])) = dag.as_pure(test) {
-            test = inner;
-        }
-        match dag.as_pure(test)? {
+        match ssa.latch_test(latch, header)? {
             (Op::Eq, &[a, b]) if a == next => facts.of(b).as_constant(),
             (Op::Eq, &[a, b]) if b == next => facts.of(a).as_constant(),
             _ => None,

@@ -86,7 +86,7 @@ struct DominatorWalk<'a, T: Target> {
     mode: Mode,
     /// A walk of a slice is after nothing but `incoming`, and records no facts in `flow_facts`.
     slice: Option<&'a Slice>,
-    /// Up to which depth of the stack they have been recorded.
+    /// The refinements below this depth of the stack are already in `flow_facts`.
     recorded_depth: usize,
     flow_facts: FlowFacts,
     /// The join of what the edges walked so far pass to each phi.
@@ -280,7 +280,7 @@ impl<'a, T: Target> DominatorWalk<'a, T> {
         for def in self.ssa.defs_of(inst) {
             let value = self.ssa.def(def).value;
             if self.slice.is_none() && self.stack.is_refined(value) {
-                self.flow_facts.contents[def] = self.stack.known(value).into();
+                self.flow_facts.at_defs[def] = self.stack.known(value).into();
             }
         }
     }

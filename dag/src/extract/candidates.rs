@@ -46,7 +46,7 @@ impl<T: Target, S: Selector<T::Op>> Candidates<'_, T, S> {
             self.equalities.has_choice(class)
                 || self.equalities.constant(class).is_some()
                 || self.available.has_any(self.ssa, class, inst)
-                || self.equalities.definitions(class).any(|(op, node)| self.selector.has_shortcut(op, node))
+                || self.equalities.enodes(class).any(|(op, node)| self.selector.has_shortcut(op, node))
         };
         offers(data.value)
             || data.computed != data.value && offers(data.computed)
@@ -62,7 +62,7 @@ impl<T: Target, S: Selector<T::Op>> Candidates<'_, T, S> {
     /// No instruction takes an immediate of more than 64 bits.
     fn constant(&self, def: Def) -> Option<u64> {
         let everywhere = self.equalities.constant(self.equalities.class_of(self.ssa.def(def).value));
-        everywhere.or_else(|| self.flow_facts.content(def)?.as_constant())?.try_into().ok()
+        everywhere.or_else(|| self.flow_facts.at_def(def)?.as_constant())?.try_into().ok()
     }
 
     /// The classes that can stand for what a def's instruction computes.
@@ -109,7 +109,7 @@ impl<T: Target, S: Selector<T::Op>> Candidates<'_, T, S> {
             }
             for (base, offset) in self.displacements(class) {
                 for &other in &self.available.at(self.ssa, base, inst) {
-                    if source_for(other) == Some(Source::Home(other))
+                    if source_for(other) == Some(Source::Register(other))
                         && self.selector.accepts_displacement(used, offset)
                     {
                         sources.push(Source::Displaced(other, offset));
@@ -122,7 +122,7 @@ impl<T: Target, S: Selector<T::Op>> Candidates<'_, T, S> {
 
     /// The classes that are this one less a constant.
     fn displacements(&self, class: Class) -> impl Iterator<Item = (Class, i32)> {
-        let sums = self.equalities.definitions(class).filter(|(op, _)| *op == Op::Add);
+        let sums = self.equalities.enodes(class).filter(|(op, _)| *op == Op::Add);
         let both_ways =
             sums.flat_map(|(_, sum)| [(0, 1), (1, 0)].map(|(a, b)| (sum.operands()[a], sum.operands()[b])));
         both_ways.filter_map(|(base, offset)| {
@@ -152,7 +152,7 @@ impl<T: Target, S: Selector<T::Op>> Candidates<'_, T, S> {
                 return;
             }
             let is_in_place =
-                matches!(source, Source::Home(other) if self.ssa.def(other).register == register);
+                matches!(source, Source::Register(other) if self.ssa.def(other).register == register);
             if let (Some(price), true) = (running_cost.price(source), is_in_place || can_copy) {
                 let cost = if is_in_place { Cost::default() } else { Cost::line(0) };
                 visit(Replacement { form: Form::Source(source), guarded, cost });
@@ -185,7 +185,7 @@ impl<T: Target, S: Selector<T::Op>> Candidates<'_, T, S> {
     pub fn tiles(&self, class: Class) -> &[Tile<S::Instruction>] {
         self.tile_cache[usize::from(class)].get_or_init(|| {
             let mut tiles = Vec::new();
-            for (op, node) in self.equalities.definitions(class) {
+            for (op, node) in self.equalities.enodes(class) {
                 self.selector.tiles(op, node, &mut tiles);
             }
             tiles.into()
@@ -236,7 +236,7 @@ impl<T: Target, S: Selector<T::Op>> Candidates<'_, T, S> {
     fn source_of(&self, def: Def, inst: Inst) -> Option<Source> {
         let register = self.ssa.def(def).register;
         if self.ssa.reaches(def, inst) && self.selector.can_name(register, inst) {
-            return Some(Source::Home(def));
+            return Some(Source::Register(def));
         }
         let can_save = self.selector.can_save(register, self.ssa.defining_inst(def)?);
         (can_save && self.selector.can_copy(self.ssa.register_width(register))).then_some(Source::Saved(def))

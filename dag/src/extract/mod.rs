@@ -23,7 +23,7 @@ use self::selection::{Cost, Need};
 pub use self::selection::{Form, Replacement, Selection, Source};
 use crate::op::MAX_OPERANDS;
 use crate::{
-    Class, Def, ENode, Equalities, FlowFacts, Inst, Liveness, Loops, Op, Purity, Register, Ssa, Target,
+    Class, Def, ENode, Equalities, FlowFacts, Inst, Liveness, Loops, Mutability, Op, Register, Ssa, Target,
     TargetOp, Use,
 };
 
@@ -115,7 +115,7 @@ pub fn extract<'f, T: Target, S: Selector<T::Op>>(
     let mut is_tried = vec![false; ssa.defs().len()];
     for inst in unimproved {
         for used in ssa.uses_of(inst) {
-            if let Source::Home(shared) = extractor.running_cost.selection.source(used)
+            if let Source::Register(shared) = extractor.running_cost.selection.source(used)
                 && extractor.running_cost.is_needed(Need::Inst(inst))
                 && !std::mem::replace(&mut is_tried[shared.as_u32() as usize], true)
             {
@@ -140,9 +140,10 @@ impl<T: Target, S: Selector<T::Op>> Extractor<'_, '_, T, S> {
     fn is_candidate(&self, inst: Inst) -> bool {
         let defs = self.ssa.defs_of(inst);
         // Of several replacements under one guard, the first could overwrite that guard.
-        let is_replaceable = self.ssa.is_pure(inst) && (self.ssa.guard(inst).is_none() || defs.len() == 1);
+        let can_replace =
+            self.ssa.is_replaceable(inst) && (self.ssa.guard(inst).is_none() || defs.len() == 1);
         let mut needed = defs.filter(|&def| self.running_cost.is_needed(Need::Def(def)));
-        is_replaceable
+        can_replace
             && self.running_cost.is_needed(Need::Inst(inst))
             && needed.all(|def| self.candidates.has_alternative(def, inst))
             && !self.candidates.selector.is_hint(inst)
@@ -152,7 +153,7 @@ impl<T: Target, S: Selector<T::Op>> Extractor<'_, '_, T, S> {
         // While one result keeps the instruction alive, its operand looks free to the others. So try without it first.
         if self.ssa.defs_of(inst).len() > 1
             && let Some(operand) = self.ssa.uses_of(inst).next()
-            && let Source::Home(avoided) = self.running_cost.selection.source(operand)
+            && let Source::Register(avoided) = self.running_cost.selection.source(operand)
             && self.try_without(&[inst], Some(avoided))
         {
             return true;
@@ -165,7 +166,7 @@ impl<T: Target, S: Selector<T::Op>> Extractor<'_, '_, T, S> {
     fn free_shared_operand(&mut self, shared: Def) {
         let users = self.ssa.users(shared);
         if !(2..=MAX_SHARING_USERS).contains(&users.len())
-            || !self.ssa.defining_inst(shared).is_some_and(|inst| self.ssa.is_pure(inst))
+            || !self.ssa.defining_inst(shared).is_some_and(|inst| self.ssa.is_replaceable(inst))
         {
             return;
         }
@@ -218,11 +219,11 @@ impl<T: Target, S: Selector<T::Op>> Extractor<'_, '_, T, S> {
         let mut choices = Choices::new();
         for &(user, used) in self.ssa.users(def) {
             if !self.running_cost.is_needed(Need::Inst(user))
-                || self.running_cost.selection.source(used) != Source::Home(def)
+                || self.running_cost.selection.source(used) != Source::Register(def)
             {
                 continue;
             }
-            if self.ssa.purity(user) == Purity::Pinned {
+            if self.ssa.mutability(user) == Mutability::Pinned {
                 return None;
             }
             let source = self.candidates.stand_in(&self.running_cost, (def, inst), (user, used))?;

@@ -13,7 +13,7 @@ use crate::{BlockFrequencies, Def, DefKind, Inst, Ssa, Target, Use, Value};
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Source {
     /// The def's own register.
-    Home(Def),
+    Register(Def),
     /// A copy of the def in a fresh register, for when its own is overwritten or out of scope.
     Saved(Def),
     /// The def's own register, with a constant added as part of an address.
@@ -24,7 +24,7 @@ pub enum Source {
 impl Source {
     pub fn def(self) -> Option<Def> {
         match self {
-            Self::Home(def) | Self::Saved(def) | Self::Displaced(def, _) => Some(def),
+            Self::Register(def) | Self::Saved(def) | Self::Displaced(def, _) => Some(def),
             Self::Constant(_) => None,
         }
     }
@@ -111,7 +111,7 @@ pub(super) enum Need {
 impl Need {
     pub fn of(source: Source) -> Option<Self> {
         match source {
-            Source::Home(def) | Source::Displaced(def, _) => Some(Self::Def(def)),
+            Source::Register(def) | Source::Displaced(def, _) => Some(Self::Def(def)),
             Source::Saved(def) => Some(Self::Saved(def)),
             Source::Constant(_) => None,
         }
@@ -165,7 +165,7 @@ impl<'f, T: Target, I> Selection<'f, T, I> {
     }
 
     /// Whether the def's value is still needed but its users get it in another way.
-    pub fn bypasses(&self, def: Def) -> bool {
+    pub fn is_rerouted(&self, def: Def) -> bool {
         self.replacements[def].is_some()
             || self.ssa.users(def).iter().any(|&(_, used)| self.redirections[used].is_some())
     }
@@ -184,7 +184,7 @@ impl<'f, T: Target, I> Selection<'f, T, I> {
         let mut computed_by = filled::<Value, PackedOption<Def>>(ssa.dag.value_count());
         for &inst in ssa.insts() {
             let is_kept = self.keeps(inst);
-            let mut is_repeated = ssa.is_pure(inst);
+            let mut is_repeated = ssa.is_replaceable(inst);
             for def in ssa.defs_of(inst) {
                 let replacement = self.replacement(def);
                 total += replacement.map_or(0, |replacement| replacement.cost.machine);
@@ -218,7 +218,7 @@ impl<'f, T: Target, I> Selection<'f, T, I> {
 
     pub(super) fn roots(&self) -> impl Iterator<Item = Inst> + use<'f, T, I> {
         let ssa = self.ssa;
-        ssa.insts().iter().copied().filter(|&inst| !ssa.is_pure(inst))
+        ssa.insts().iter().copied().filter(|&inst| !ssa.is_replaceable(inst))
     }
 
     pub(super) fn update_liveness(&mut self) {
@@ -253,7 +253,7 @@ impl<'f, T: Target, I> Selection<'f, T, I> {
     }
 
     pub(super) fn source(&self, used: Use) -> Source {
-        self.redirection(used).unwrap_or_else(|| Source::Home(self.ssa.def_of(used)))
+        self.redirection(used).unwrap_or_else(|| Source::Register(self.ssa.def_of(used)))
     }
 
     /// Visits what an item needs, once per mention.
@@ -278,7 +278,7 @@ impl<'f, T: Target, I> Selection<'f, T, I> {
                 ssa.guard_def(inst).into_iter().for_each(|guard| visit(Need::Def(guard)));
             }
             (_, DefKind::Inst(inst)) => visit(Need::Inst(inst)),
-            (_, DefKind::Phi | DefKind::Undefined) => {}
+            (_, DefKind::Phi | DefKind::PassThrough | DefKind::Undefined) => {}
         }
         ssa.incoming(def).iter().for_each(|&incoming| visit(Need::Def(incoming)));
     }

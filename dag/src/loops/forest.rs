@@ -7,9 +7,10 @@ use std::ops::Range;
 use cranelift_entity::packed_option::PackedOption;
 use cranelift_entity::{PrimaryMap, SecondaryMap};
 use ptx_opt_cfg::index;
+use ptx_opt_cfg::index::UnionFind;
 use smallvec::SmallVec;
 
-use crate::{Block, Ssa, Target};
+use crate::{Block, Inst, Ssa, Target};
 
 index!(
     /// A natural loop. It comes after the loops that contain it.
@@ -21,12 +22,20 @@ pub struct LoopData {
     /// The blocks that have a back edge to the header.
     pub latches: SmallVec<[Block; 2]>,
     /// The header's only predecessor outside the loop, if that leads nowhere else. Invariant code can go there.
+    /// It may be empty, as between a branch and the label of the header.
     pub preheader: Option<Block>,
     pub parent: Option<Loop>,
     /// From its first instruction in the layout to its last.
     pub(crate) extent: Range<u32>,
     /// Its own number in a preorder of the forest, and those of the loops in it.
     subtree: Range<u32>,
+}
+
+impl LoopData {
+    /// From its first instruction in the layout to its last. Code that is not part of it may lie in between.
+    pub fn insts<'s, T: Target>(&self, ssa: &'s Ssa<T>) -> &'s [Inst] {
+        &ssa.cfg.layout[self.extent.start as usize..self.extent.end as usize]
+    }
 }
 
 #[derive(Default)]
@@ -43,7 +52,7 @@ impl LoopForest {
                 forest.loops.push(found);
             }
         }
-        let mut outermost = SecondaryMap::new();
+        let mut outermost = UnionFind::default();
         for inner_first in forest.loops.keys().rev() {
             forest.discover_blocks(ssa, inner_first, &mut outermost);
         }
@@ -76,20 +85,15 @@ impl LoopForest {
     }
 
     /// Walks backwards from the latches to the header. An inner loop, which has been discovered already, is passed in
-    /// one step, so the time is nearly linear. `outermost` is a union-find forest over the loops.
-    fn discover_blocks<T: Target>(
-        &mut self,
-        ssa: &Ssa<T>,
-        current: Loop,
-        outermost: &mut SecondaryMap<Loop, PackedOption<Loop>>,
-    ) {
+    /// one step, so the time is nearly linear. `outermost` has each loop in the set of the outermost one found around it.
+    fn discover_blocks<T: Target>(&mut self, ssa: &Ssa<T>, current: Loop, outermost: &mut UnionFind<Loop>) {
         self.innermost[self.loops[current].header] = current.into();
         let mut pending = self.loops[current].latches.to_vec();
         while let Some(block) = pending.pop() {
-            let (entry, extent) = match self.loop_of(block).map(|inner| find_root(outermost, inner)) {
+            let (entry, extent) = match self.loop_of(block).map(|inner| outermost.find(inner)) {
                 Some(root) if root == current => continue,
                 Some(inner) => {
-                    outermost[inner] = current.into();
+                    outermost.union(current, inner);
                     self.loops[inner].parent = Some(current);
                     (self.loops[inner].header, self.loops[inner].extent.clone())
                 }
@@ -150,14 +154,4 @@ fn loop_with_header<T: Target>(ssa: &Ssa<T>, header: Block) -> Option<LoopData> 
         extent: ssa.cfg.extent_of(header),
         subtree: 0..0,
     })
-}
-
-fn find_root(links: &mut SecondaryMap<Loop, PackedOption<Loop>>, mut member: Loop) -> Loop {
-    while let Some(parent) = links[member].expand() {
-        if let Some(grandparent) = links[parent].expand() {
-            links[member] = grandparent.into();
-        }
-        member = parent;
-    }
-    member
 }

@@ -134,11 +134,7 @@ fn trip_count<T: Target>(
 ) -> Option<u32> {
     let data = &forest[variable.of_loop];
     let &[latch] = &data.latches[..] else { return None };
-    let mut test = ssa.guard(ssa.latch_branch(latch, data.header)?)?;
-    while let Some((Op::Not, &[inner])) = ssa.dag.as_pure(test) {
-        test = inner;
-    }
-    let (Op::Eq | Op::Ult | Op::Slt, &[a, b]) = ssa.dag.as_pure(test)? else { return None };
+    let (Op::Eq | Op::Ult | Op::Slt, &[a, b]) = ssa.latch_test(latch, data.header)? else { return None };
     let is_counter = |value: Value| {
         let mut defs = ssa.incoming(variable.phi).iter().filter(|&&next| next > variable.phi);
         value == ssa.def(variable.phi).value || defs.any(|&next| ssa.def(next).value == value)

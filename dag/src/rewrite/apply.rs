@@ -2,7 +2,7 @@
 
 use ptx_opt_known_bits::Facts;
 
-use super::egraph::{Class, EGraph, ENode, Term, add_constant, definitions, facts, op_facts, summary};
+use super::egraph::{Class, EGraph, ENode, Term, add_constant, enodes, facts, op_facts, summary};
 use crate::cache::{FactsId, OperandFacts};
 use crate::op::MAX_OPERANDS;
 use crate::rules::{
@@ -151,7 +151,7 @@ impl<O: TargetOp> Matcher<'_, O> {
             Pattern::Constant(variable) => rest(constant().and(bound.with(*variable, class))?),
             Pattern::Literal(number) => rest((constant()? == *number).then_some(bound)?),
             Pattern::Named(variable, inner) => self.one(inner, class, bound.with(*variable, class)?, rest),
-            Pattern::Op(wanted, operands) => definitions(self.0, class)
+            Pattern::Op(wanted, operands) => enodes(self.0, class)
                 .filter(|(op, _)| op == wanted)
                 .find_map(|(op, node)| self.node(operands, op, node, bound, rest)),
         }

@@ -222,7 +222,7 @@ pub(super) fn nodes<O: TargetOp>(egraph: &EGraph<O>, class: Class) -> &[ENode<O>
 
 /// The operations that compute a class from other classes. A constant needs none.
 #[inline]
-pub(super) fn definitions<O: TargetOp>(
+pub(super) fn enodes<O: TargetOp>(
     egraph: &EGraph<O>,
     class: Class,
 ) -> impl Iterator<Item = (Op<O>, &ENode<O>)> {

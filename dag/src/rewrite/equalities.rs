@@ -10,7 +10,7 @@ use smallvec::SmallVec;
 
 use super::Rewriter;
 use super::apply::Bindings;
-use super::egraph::{Class, ENode, definitions, nodes, summary};
+use super::egraph::{Class, ENode, enodes, nodes, summary};
 use crate::cache::{FactTable, FactsId};
 use crate::rules::Rule;
 use crate::{Def, Op, TargetOp, Value};
@@ -22,7 +22,7 @@ pub struct Equalities<O: TargetOp> {
     table: Rc<FactTable>,
     /// By id.
     classes: Vec<ClassData>,
-    definitions: Vec<(Op<O>, ENode<O>)>,
+    enodes: Vec<(Op<O>, ENode<O>)>,
     /// The id that each value's own node got, before any merge.
     ids: SecondaryMap<Value, Option<Class>>,
     /// What matched the node with each id.
@@ -34,7 +34,7 @@ pub struct Equalities<O: TargetOp> {
 struct ClassData {
     canonical: Class,
     known: FactsId,
-    definitions: std::ops::Range<u32>,
+    enodes: std::ops::Range<u32>,
     has_several_nodes: bool,
     is_constant: bool,
 }
@@ -80,13 +80,13 @@ impl<O: TargetOp> Equalities<O> {
             let first = found.len() as u32;
             if id == canonical {
                 let canonical = |(op, node): (_, &ENode<O>)| (op, node.map_children(|it| egraph.find(it)));
-                found.extend(definitions(&egraph, id).map(canonical));
+                found.extend(enodes(&egraph, id).map(canonical));
             }
             let summary = summary(&egraph, id);
             classes.push(ClassData {
                 canonical,
                 known: summary.known,
-                definitions: first..found.len() as u32,
+                enodes: first..found.len() as u32,
                 has_several_nodes: id == canonical && nodes(&egraph, id).len() > 1,
                 is_constant: summary.is_constant(),
             });
@@ -96,7 +96,7 @@ impl<O: TargetOp> Equalities<O> {
             classes.push(ClassData {
                 canonical,
                 known,
-                definitions: 0..0,
+                enodes: 0..0,
                 has_several_nodes: false,
                 is_constant: false,
             });
@@ -105,7 +105,7 @@ impl<O: TargetOp> Equalities<O> {
             is_over_budget: egraph.analysis.fuel == 0,
             table: Rc::clone(&egraph.analysis.cache.table),
             classes,
-            definitions: found,
+            enodes: found,
             ids,
             causes,
             locals,
@@ -137,9 +137,9 @@ impl<O: TargetOp> Equalities<O> {
     }
 
     /// Operations that compute the class from other classes.
-    pub fn definitions(&self, class: Class) -> impl ExactSizeIterator<Item = (Op<O>, &ENode<O>)> {
-        let range = &self.classes[usize::from(class)].definitions;
-        self.definitions[range.start as usize..range.end as usize].iter().map(|(op, node)| (*op, node))
+    pub fn enodes(&self, class: Class) -> impl ExactSizeIterator<Item = (Op<O>, &ENode<O>)> {
+        let range = &self.classes[usize::from(class)].enodes;
+        self.enodes[range.start as usize..range.end as usize].iter().map(|(op, node)| (*op, node))
     }
 
     /// The rule that best explains why a def with these values is now computed by `root`, or copied.
@@ -174,9 +174,9 @@ impl<O: TargetOp> Equalities<O> {
 
     /// Whether the rules found another way to compute the class, or one of its operands.
     pub(crate) fn has_choice(&self, class: Class) -> bool {
-        let has_several = |&class: &Class| self.definitions(class).len() > 1;
+        let has_several = |&class: &Class| self.enodes(class).len() > 1;
         self.classes[usize::from(class)].has_several_nodes
-            || self.definitions(class).any(|(_, node)| node.operands().iter().any(has_several))
+            || self.enodes(class).any(|(_, node)| node.operands().iter().any(has_several))
     }
 
     /// A bound on the classes' indices.

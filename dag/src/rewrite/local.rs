@@ -6,7 +6,7 @@
 use smallvec::SmallVec;
 
 use super::apply::{self, Adder, LocalFacts};
-use super::egraph::{Class, ENode, add_constant, definitions, summary};
+use super::egraph::{Class, ENode, add_constant, enodes, summary};
 use super::equalities::{Cause, Local};
 use super::{Rewriter, reasons};
 use crate::analysis::ScopedFact;
@@ -38,7 +38,7 @@ impl<O: TargetOp> Rewriter<O> {
             }
             for def in ssa.defs_of(inst) {
                 let copied = copies.next_if(|(copy, _)| *copy == def).map(|&(_, it)| self.class_of(it));
-                if ssa.is_pure(inst)
+                if ssa.is_replaceable(inst)
                     && let Some(id) = self.ids[ssa.def(def).computed]
                 {
                     self.find_locals(def, self.egraph.find(id), copied, &local);
@@ -84,7 +84,7 @@ impl<O: TargetOp> Rewriter<O> {
         let is_refined = |class: Class| local.get(egraph.find(class)).is_some();
         let is_affected =
             |node: &ENode<O>| is_refined(class) || node.operands().iter().any(|&it| is_refined(it));
-        let nodes: SmallVec<[_; 4]> = definitions(egraph, class)
+        let nodes: SmallVec<[_; 4]> = enodes(egraph, class)
             .map(|(op, node)| (op, *node, is_affected(node)))
             .filter(|&(op, node, affected)| {
                 (affected || op.may_be_unspecified()) && WIDTHS.contains(&node.width())

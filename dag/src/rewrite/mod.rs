@@ -1,4 +1,4 @@
-//! Equality saturation, on a short lead: finds which values are equal, by applying rules in an e-graph.
+//! Bounded equality saturation: finds which values are equal, by applying rules in an e-graph.
 //!
 //! egg's `Runner` searches the whole graph for every rule in every round, which is far too slow here.
 //! Values enter one at a time instead, operands first, and each new node meets only the rules for its own
@@ -266,7 +266,7 @@ impl<O: TargetOp> Rewriter<O> {
         let incoming = || incoming.iter().map(|&it| self.class_of(it)).filter(|&other| other != class);
         let Some(first) = incoming().next() else { return };
         let known = |class| summary(&self.egraph, class).known;
-        // What the ways in say about the incoming value does not hold for it elsewhere.
+        // A phi's facts may come from the conditions of its edges, so it is merged only if they add nothing.
         if incoming().all(|other| other == first)
             && table.meet(known(class), known(first)) == Some(known(first))
         {

@@ -1,7 +1,7 @@
 //! The reachable basic blocks of a function in SSA form, and the branches between them.
 
 use super::{Def, Inst, Ssa};
-use crate::{Block, Target, Value};
+use crate::{Block, Op, Target, Value};
 
 impl<T: Target> Ssa<T> {
     /// The reachable blocks in a preorder of the dominator tree. Apart from back edges, and edges into irreducible
@@ -46,6 +46,15 @@ impl<T: Target> Ssa<T> {
         // Compilers often leave by the branch, and go round by a jump after it.
         let earlier = || self.edge_condition(self.dominators.parent(latch)?, latch);
         Some(self.edge_condition(latch, header).or_else(earlier)?.0)
+    }
+
+    /// The condition of that branch, without any negations.
+    pub(crate) fn latch_test(&self, latch: Block, header: Block) -> Option<(Op<T::Op>, &[Value])> {
+        let mut test = self.guard(self.latch_branch(latch, header)?)?;
+        while let Some((Op::Not, &[inner])) = self.dag.as_pure(test) {
+            test = inner;
+        }
+        self.dag.as_pure(test)
     }
 
     /// The positions from a block's first instruction to the last one that it dominates.

@@ -9,7 +9,7 @@ use ptx_opt_cfg::index::{Groups, Run, filled};
 use smallvec::SmallVec;
 
 use super::phis::PhiPlacement;
-use super::{ControlFlowGraph, Def, DefData, DefKind, Inst, Placement, Purity, Register, Ssa, Use};
+use super::{ControlFlowGraph, Def, DefData, DefKind, Inst, Mutability, Placement, Register, Ssa, Use};
 use crate::{Block, Dag, Node, NodeKind, Op, Target, Value, ValueType};
 
 /// What a target builds the nodes of one instruction with.
@@ -103,6 +103,7 @@ impl<T: Target> Ssa<T> {
             reaching_defs,
             users: Groups::new(defs.len(), &users),
             incoming: Groups::new(defs.len(), &incoming),
+            phi_users: Default::default(),
             timelines: Groups::new(cfg.registers.len(), &timeline),
             defs,
             cfg,
@@ -117,7 +118,7 @@ fn pin_writes_of_pinned_registers(cfg: &mut ControlFlowGraph) {
     for index in 0..cfg.layout.len() {
         let inst = cfg.layout[index];
         if cfg.writes_of(inst).iter().any(|&register| cfg.registers[register].is_pinned) {
-            cfg.insts[inst].purity = Purity::Pinned;
+            cfg.insts[inst].mutability = Mutability::Pinned;
         }
     }
 }

@@ -22,20 +22,20 @@ index!(
 
 /// How much an instruction may be changed, from most to least.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Purity {
-    /// It only computes its results, so it may be replaced, or deleted once they are unused.
+pub enum Mutability {
+    /// It only computes or loads its results, so it may be replaced, or deleted once they are unused.
     #[default]
-    Pure,
+    Replaceable,
     /// It stays, but may read its operands from other registers.
     HasSideEffects,
-    /// It stays exactly as it is.
+    /// It stays exactly as it is, unless it cannot be reached.
     Pinned,
 }
 
 /// What target-independent code knows about an instruction.
 #[derive(Clone, Copy, Default)]
 pub(crate) struct InstSummary {
-    pub purity: Purity,
+    pub mutability: Mutability,
     /// For a guarded instruction, the truth value that its first use must have for it to run.
     pub guard: Option<bool>,
     pub block: u32,
@@ -121,7 +121,7 @@ impl ControlFlowGraph {
     pub fn add_inst(
         &mut self,
         inst: Inst,
-        purity: Purity,
+        mutability: Mutability,
         guard: Option<bool>,
         uses: impl IntoIterator<Item = (Use, Register)>,
         writes: impl IntoIterator<Item = Register>,
@@ -131,7 +131,7 @@ impl ControlFlowGraph {
         self.uses.extend(uses);
         self.writes.extend(writes);
         self.insts[inst] = InstSummary {
-            purity,
+            mutability,
             guard,
             block: self.current_block().as_u32(),
             layout_index: self.layout.len() as u32,

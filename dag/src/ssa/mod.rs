@@ -2,22 +2,24 @@
 //!
 //! The registers are never renamed. SSA is a view of them, so there is no out-of-SSA pass.
 
+mod barrier_intervals;
 mod blocks;
 mod build;
 mod cfg;
 mod phis;
 mod prune;
-mod regions;
+
+use std::cell::OnceCell;
 
 use cranelift_entity::packed_option::PackedOption;
 use cranelift_entity::{PrimaryMap, SecondaryMap};
 use ptx_opt_cfg::index::{Groups, Run};
 use ptx_opt_cfg::{Dominators, index};
 
+pub use self::barrier_intervals::BarrierIntervals;
 use self::build::BlockState;
 pub use self::build::InstBuilder;
-pub use self::cfg::{ControlFlowGraph, Inst, Purity, Register, Use};
-pub use self::regions::Regions;
+pub use self::cfg::{ControlFlowGraph, Inst, Mutability, Register, Use};
 use crate::{Block, Dag, FactMetadata, Node, Target, Value};
 
 index!(
@@ -31,6 +33,8 @@ pub enum DefKind {
     /// No instruction of this function is responsible for the value.
     Undefined,
     Phi,
+    /// A write that [`Ssa::prune`] has deleted. The register keeps what it held.
+    PassThrough,
     Inst(Inst),
 }
 
@@ -74,6 +78,8 @@ pub struct Ssa<T: Target> {
     reaching_defs: SecondaryMap<Use, PackedOption<Def>>,
     users: Groups<Def, (Inst, Use)>,
     incoming: Groups<Def, Def>,
+    /// The reverse of `incoming`, once it has been asked for.
+    phi_users: OnceCell<Groups<Def, Def>>,
     /// For each register, the positions at which another def starts to reach.
     timelines: Groups<Register, (u32, PackedOption<Def>)>,
 }
@@ -84,17 +90,17 @@ impl<T: Target> Ssa<T> {
         &self.order
     }
 
-    pub fn purity(&self, inst: Inst) -> Purity {
-        self.cfg.insts[inst].purity
+    pub fn mutability(&self, inst: Inst) -> Mutability {
+        self.cfg.insts[inst].mutability
     }
 
-    pub fn is_pure(&self, inst: Inst) -> bool {
-        self.purity(inst) == Purity::Pure
+    pub fn is_replaceable(&self, inst: Inst) -> bool {
+        self.mutability(inst) == Mutability::Replaceable
     }
 
     /// Forbids any change to an instruction.
     pub fn pin(&mut self, inst: Inst) {
-        self.cfg.insts[inst].purity = Purity::Pinned;
+        self.cfg.insts[inst].mutability = Mutability::Pinned;
     }
 
     /// The bit that says whether a guarded instruction runs.
@@ -125,7 +131,7 @@ impl<T: Target> Ssa<T> {
     pub fn defining_inst(&self, def: Def) -> Option<Inst> {
         match self.defs[def].kind {
             DefKind::Inst(inst) => Some(inst),
-            DefKind::Phi | DefKind::Undefined => None,
+            DefKind::Phi | DefKind::PassThrough | DefKind::Undefined => None,
         }
     }
 
@@ -169,6 +175,18 @@ impl<T: Target> Ssa<T> {
     /// block's predecessors, or what a guarded write leaves in place.
     pub fn incoming(&self, def: Def) -> &[Def] {
         self.incoming.of(def)
+    }
+
+    /// The phis and guarded writes that may pass a def on.
+    pub fn phi_users(&self, def: Def) -> &[Def] {
+        let phi_users = self.phi_users.get_or_init(|| {
+            let mut pairs = Vec::new();
+            for later in self.defs() {
+                pairs.extend(self.incoming(later).iter().map(|&def| (def, later)));
+            }
+            Groups::new(self.defs.len(), &pairs)
+        });
+        phi_users.of(def)
     }
 
     pub fn register_width(&self, register: Register) -> u32 {

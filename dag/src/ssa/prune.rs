@@ -4,7 +4,7 @@ use bitvec::vec::BitVec;
 use cranelift_entity::EntityRef;
 use ptx_opt_cfg::index::Groups;
 
-use super::{Def, DefKind, Inst, Purity, Ssa};
+use super::{Def, DefKind, Inst, Mutability, Ssa};
 use crate::{FlowFacts, NodeKind, Target};
 
 impl<T: Target> Ssa<T> {
@@ -14,7 +14,7 @@ impl<T: Target> Ssa<T> {
         let mut removed = Vec::new();
         let mut unguarded = Vec::new();
         for &inst in &self.order {
-            let may_change = self.purity(inst) != Purity::Pinned;
+            let may_change = self.mutability(inst) != Mutability::Pinned;
             match flow_facts.guard(inst) {
                 _ if !flow_facts.is_reached(self.block_of(inst)) => removed.push(inst),
                 Some(false) if may_change => removed.push(inst),
@@ -29,9 +29,8 @@ impl<T: Target> Ssa<T> {
         let mut is_removed = BitVec::<usize>::repeat(false, self.inst_count());
         for &inst in &removed {
             is_removed.set(inst.index(), true);
-            // The register keeps what it held, as it does at a phi.
             for def in self.defs_of(inst) {
-                self.defs[def].kind = DefKind::Phi;
+                self.defs[def].kind = DefKind::PassThrough;
             }
         }
         self.order.retain(|inst| !is_removed[inst.index()]);
@@ -61,6 +60,7 @@ impl<T: Target> Ssa<T> {
         }
         self.users = Groups::new(self.defs.len(), &users);
         self.incoming = Groups::new(self.defs.len(), &incoming);
+        self.phi_users.take();
     }
 
     /// Whether a def can still take the incoming value with this index.

@@ -48,9 +48,9 @@ impl<'a, T: Target> Tracer<'a, T> {
     }
 
     /// What is known about a register just after a def.
-    pub fn content(&self, def: Def) -> Facts {
+    pub fn at_def(&self, def: Def) -> Facts {
         let everywhere = self.everywhere(self.ssa.def(def).value);
-        self.analysis.flow_facts.content(def).and_then(|here| here.meet(everywhere)).unwrap_or(everywhere)
+        self.analysis.flow_facts.at_def(def).and_then(|here| here.meet(everywhere)).unwrap_or(everywhere)
     }
 
     /// What is known about a value at an instruction.

@@ -126,15 +126,15 @@ impl<T: Target> RootSearch<'_, '_, T> {
                     self.push(Step { inst, place: inst, ..step });
                 }
                 DefKind::Inst(inst) => self.push(Step { inst, ..step }),
-                DefKind::Phi
+                DefKind::Phi | DefKind::PassThrough
                     if ssa
                         .incoming(def)
                         .iter()
-                        .all(|&it| step.claim.follows_from(self.tracer.content(it))) =>
+                        .all(|&it| step.claim.follows_from(self.tracer.at_def(it))) =>
                 {
                     defs.extend(ssa.incoming(def).iter().filter(|&&earlier| seen.insert(earlier)));
                 }
-                DefKind::Phi => {
+                DefKind::Phi | DefKind::PassThrough => {
                     let inst = ssa.first_inst_with(def).unwrap_or(step.inst);
                     self.found(RootKind::Phi(def), Step { inst, ..step });
                 }

@@ -51,12 +51,12 @@ impl Listing {
     pub(super) fn new(function: &Function, snapshot: &Snapshot) -> Self {
         let ssa = &snapshot.analyses.ssa;
         let tracer = snapshot.tracer();
-        let demanded = DemandedBits::new(ssa, &snapshot.analyses.values.facts);
+        let demanded = DemandedBits::new(ssa, &snapshot.analyses.dataflow.facts);
         let name = |register: Register| Some(function.register_name(register)?.into_owned());
         let written = |def: Def| {
             let register = name(ssa.def(def).register)?;
             let demanded = demanded.of(ssa.def(def).value);
-            Some(Written { register, def: Some(def.index()), facts: tracer.content(def), demanded })
+            Some(Written { register, def: Some(def.index()), facts: tracer.at_def(def), demanded })
         };
         let unreachable = |register: Register| {
             let facts = Facts::unknown(ssa.register_width(register));

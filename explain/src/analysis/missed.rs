@@ -98,7 +98,7 @@ impl Narrator<'_> {
     fn unknown_source(&self, mut def: Def, mut bits: u128) -> Option<Citation> {
         let ssa = self.ssa;
         let unknown = |(def, bits): (Def, u128)| {
-            let facts = self.tracer.content(def);
+            let facts = self.tracer.at_def(def);
             Some((def, bits & facts.may_set() & !facts.ones())).filter(|it| it.1 != 0)
         };
         for _ in 0..MAX_STEPS {

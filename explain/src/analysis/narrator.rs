@@ -28,7 +28,7 @@ pub(super) struct Narrator<'a> {
 impl<'a> Narrator<'a> {
     pub fn new(function: &'a Function<'a>, snapshot: &'a Snapshot, task: Task<'a>) -> Self {
         let analyses = &snapshot.analyses;
-        Self { function, ssa: &analyses.ssa, analysis: &analyses.values, tracer: snapshot.tracer(), task }
+        Self { function, ssa: &analyses.ssa, analysis: &analyses.dataflow, tracer: snapshot.tracer(), task }
     }
 
     pub fn tell(&self, &Remark { inst, reason, ref evidence }: &Remark) -> Change {
@@ -209,7 +209,7 @@ impl<'a> Narrator<'a> {
         let mut ends = Vec::new();
         for next in 0..MAX_USERS_FOLLOWED {
             let Some(&user) = users.get(next) else { break };
-            if ssa.is_pure(user) && ssa.defs_of(user).all(is_partial) {
+            if ssa.is_replaceable(user) && ssa.defs_of(user).all(is_partial) {
                 let further = ssa.defs_of(user).flat_map(|def| ssa.users(def));
                 users.extend(further.take(MAX_USERS_FOLLOWED).map(|it| it.0));
             } else if ends.len() < MAX_USERS_NAMED && !ends.contains(&user) {

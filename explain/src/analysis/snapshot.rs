@@ -22,6 +22,6 @@ impl Snapshot {
     }
 
     pub fn tracer(&self) -> Tracer<'_, Nvptx> {
-        Tracer::new(&self.analyses.ssa, &self.analyses.values, &self.equalities)
+        Tracer::new(&self.analyses.ssa, &self.analyses.dataflow, &self.equalities)
     }
 }

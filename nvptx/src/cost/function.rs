@@ -47,10 +47,18 @@ pub fn static_size(function: &Function) -> u32 {
 pub(crate) fn is_cold(function: &Function, ssa: &Ssa<Nvptx>, block: Block) -> bool {
     const LONGEST: usize = 8;
     let insts = ssa.insts_of(block);
-    insts.len() <= LONGEST
-        && insts
+    if insts.len() > LONGEST {
+        return false;
+    }
+    let divides_words = |&(other, _): &(Block, usize)| {
+        ssa.insts_of(other)
             .iter()
-            .any(|&inst| long_division(function, inst).is_some() || function.inst(inst).opcode.roles.traps)
+            .any(|&inst| division(function, inst).is_some_and(|(_, width)| width == WORD))
+    };
+    let has_bypass =
+        || ssa.predecessors(block).iter().any(|&head| ssa.successors(head).iter().any(divides_words));
+    insts.iter().any(|&inst| function.inst(inst).opcode.roles.traps)
+        || insts.iter().any(|&inst| long_division(function, inst).is_some()) && has_bypass()
 }
 
 pub(crate) fn of_each_inst(function: &Function, ssa: &Ssa<Nvptx>) -> SecondaryMap<Inst, u32> {
@@ -118,15 +126,19 @@ impl Baseline {
     }
 }
 
-fn long_division(function: &Function, inst: Inst) -> Option<Op> {
+/// The kind of a division or remainder, and its width.
+fn division(function: &Function, inst: Inst) -> Option<(Op, u32)> {
     match function.inst(inst).opcode.operation()? {
-        Operation::Node(op @ (Op::UDiv | Op::SDiv | Op::URem | Op::SRem))
-            if function.sources(inst)[0].ty.width > WORD =>
-        {
-            Some(op)
+        Operation::Node(op @ (Op::UDiv | Op::SDiv | Op::URem | Op::SRem)) => {
+            Some((op, function.sources(inst)[0].ty.width))
         }
         _ => None,
     }
+}
+
+fn long_division(function: &Function, inst: Inst) -> Option<Op> {
+    let (op, width) = division(function, inst)?;
+    (width > WORD).then_some(op)
 }
 
 /// An instruction that is not modelled counts as one.
@@ -135,7 +147,7 @@ fn cost(function: &Function, ssa: &Ssa<Nvptx>, inst: Inst) -> u32 {
         // Most become operands in a constant bank.
         Some(Operation::Load(load, _)) if load.access.space == Some(Space::Param) => 1,
         Some(_) => Costs { function, ssa }.of_inst(inst),
-        // Most of those that pruning leaves go to the next line.
+        // An unconditional branch usually becomes a fall-through.
         None if function.inst(inst).may_jump && ssa.guard(inst).is_none() => 0,
         None => ONE,
     }

@@ -12,7 +12,8 @@ use crate::function::{Function, OperandValue};
 use crate::nodes::{NvOp, Nvptx, Op};
 use crate::opcode::{Operation, Part, Product};
 
-pub(super) const WORD: u32 = 32;
+/// The width of a machine register.
+pub(crate) const WORD: u32 = 32;
 pub(super) const ONE: u32 = 4;
 
 /// An instruction, as far as its cost depends on it.

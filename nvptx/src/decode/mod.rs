@@ -1,13 +1,13 @@
 //! The decoder: from the statements of a body to a typed [`Function`], with every name resolved.
 
 mod branches;
-mod exchanges;
+mod collectives;
 mod modelled;
 mod opaque;
 
 use std::rc::Rc;
 
-use ptx_opt_dag::{Inst, Purity, Register};
+use ptx_opt_dag::{Inst, Mutability, Register};
 use ptx_opt_syntax::{
     self as syntax, Body, Error, Instruction, Name, OperandKind, Result, Space, StatementKind, Type, quoted,
 };
@@ -73,7 +73,7 @@ struct Decoder<'a> {
     /// Of the instruction at hand.
     first_operand: usize,
     first_result: usize,
-    purity: Purity,
+    mutability: Mutability,
     /// The registers that it reads other than as a guard or a source. They go after those.
     other_reads: Vec<Operand>,
 }
@@ -104,7 +104,7 @@ impl<'a> Decoder<'a> {
             after_pragma: false,
             first_operand: 0,
             first_result: 0,
-            purity: Purity::Pure,
+            mutability: Mutability::Replaceable,
             other_reads: Vec::new(),
         }
     }
@@ -131,7 +131,7 @@ impl<'a> Decoder<'a> {
     }
 
     fn finish_implicit(&mut self, name: &str) -> Inst {
-        self.restrict(Purity::Pinned);
+        self.restrict(Mutability::Pinned);
         let opcode = Rc::new(Opcode::opaque(name, Roles::plain(Writes::Perhaps)));
         self.finish(InstData::new(opcode, self.statement, Text::Implicit))
     }
@@ -156,7 +156,7 @@ impl<'a> Decoder<'a> {
         data.has_power_of_two = is_opaque && instruction.operands.iter().any(is_power_of_two);
         let inst = self.finish(data);
         if is_opaque {
-            self.note_exchange(inst, instruction);
+            self.note_collective(inst, instruction);
         }
         if control != Control::Next {
             self.find_targets(inst, instruction, control)?;
@@ -171,7 +171,7 @@ impl<'a> Decoder<'a> {
             }
             // A special register, like `%is_explicit_cluster`, counts as one that is never known.
             Named::Undeclared if predicate.text.starts_with('%') => {
-                self.restrict(Purity::Pinned);
+                self.restrict(Mutability::Pinned);
                 let register = self.function.registers.push(RegisterData { is_pinned: true, ..HIDDEN_FLAG });
                 Operand::new(register.into(), Type::PREDICATE)
             }
@@ -192,9 +192,9 @@ impl<'a> Decoder<'a> {
         };
         let register =
             self.registers.entry((variable.name.as_ptr().addr(), resolved.number)).or_insert_with(|| {
-                let name = RegisterName::Declared { name, home: resolved.home, clone: 0 };
+                let name = RegisterName::Declared { name, site: resolved.site, clone_id: 0 };
                 // Old versions allow registers at module scope, which any call may read or write.
-                self.function.registers.push(RegisterData { ty, name, is_pinned: resolved.home.is_global() })
+                self.function.registers.push(RegisterData { ty, name, is_pinned: resolved.site.is_global() })
             });
         Named::Register(*register, ty)
     }
@@ -206,7 +206,7 @@ impl<'a> Decoder<'a> {
             Named::Other(Resolved { entity: Entity::Variable(declared, _), .. })
                 if declared.space == Space::Register =>
             {
-                self.restrict(Purity::HasSideEffects);
+                self.restrict(Mutability::HasSideEffects);
                 Ok(None)
             }
             Named::Other(_) => Err(self.error_at(name, "is written, but is not a register")),
@@ -241,8 +241,8 @@ impl<'a> Decoder<'a> {
         }
     }
 
-    fn restrict(&mut self, purity: Purity) {
-        self.purity = self.purity.max(purity);
+    fn restrict(&mut self, mutability: Mutability) {
+        self.mutability = self.mutability.max(mutability);
     }
 
     /// Gives an instruction what has been recorded since the last one, and appends it.
@@ -253,7 +253,7 @@ impl<'a> Decoder<'a> {
         }
         data.operands = self.first_operand as u32..function.operands.len() as u32;
         data.results = self.first_result as u32..function.results.len() as u32;
-        data.purity = data.purity.max(std::mem::take(&mut self.purity));
+        data.mutability = data.mutability.max(std::mem::take(&mut self.mutability));
         data.follows_pragma = std::mem::take(&mut self.after_pragma);
         self.first_operand = function.operands.len();
         self.first_result = function.results.len();

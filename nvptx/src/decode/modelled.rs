@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use ptx_opt_dag::Purity;
+use ptx_opt_dag::Mutability;
 use ptx_opt_syntax::{
     self as syntax, Declaration, Error, Instruction, Kind, Name, OperandKind, Result, Space, Type, quoted,
 };
@@ -42,7 +42,7 @@ impl<'a> Decoder<'a> {
             self.write_flags();
         }
         if self.has_doubtful_results() {
-            self.restrict(Purity::Pinned);
+            self.restrict(Mutability::Pinned);
             return Ok(Rc::new(Opcode::opaque(&opcode.mnemonic, Roles::plain(Writes::First))));
         }
         Ok(opcode)
@@ -211,7 +211,7 @@ impl<'a> Decoder<'a> {
 
     fn add_source(&mut self, source: Operand) {
         if source.value == OperandValue::Unknown {
-            self.restrict(Purity::HasSideEffects);
+            self.restrict(Mutability::HasSideEffects);
         }
         self.function.operands.push(source);
     }

@@ -1,6 +1,6 @@
 //! The reads and writes of an instruction that is not modelled.
 
-use ptx_opt_dag::Purity;
+use ptx_opt_dag::Mutability;
 use ptx_opt_syntax::{Instruction, Name, Operand, OperandKind, Result};
 
 use super::{Decoder, Named};
@@ -28,16 +28,16 @@ impl<'a> Decoder<'a> {
         {
             Some((written, read)) => {
                 self.restrict(if roles.control == Control::Call {
-                    Purity::Pinned
+                    Mutability::Pinned
                 } else {
-                    Purity::HasSideEffects
+                    Mutability::HasSideEffects
                 });
                 self.write_all(written, roles.control == Control::Call)?;
                 read.iter()
                     .for_each(|operand| self.read_names(operand, is_plain(operand) || is_address(operand)));
             }
             None => {
-                self.restrict(Purity::Pinned);
+                self.restrict(Mutability::Pinned);
                 operands.iter().for_each(|operand| self.read_and_write(operand, roles.is_asynchronous));
             }
         }

@@ -3,6 +3,7 @@
 //! They go at the end of the body, in its outermost scope, so they disturb neither the names nor the line information
 //! of what is there. Whether a region *may* run under another branch, as a barrier may not, is for the pass to check.
 
+use ptx_opt_cfg::index::Run;
 use ptx_opt_dag::{Inst, Register};
 use ptx_opt_syntax::{Space, StatementKind};
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -24,11 +25,11 @@ struct Mapping {
     /// The statements of the declarations in the region's own scopes, and the registers that they declare.
     declarations: FxHashSet<usize>,
     registers: FxHashMap<Register, Register>,
-    clone_numbers: FxHashMap<u32, u32>,
+    clone_ids: FxHashMap<u32, u32>,
 }
 
 impl Editor<'_, '_> {
-    /// Splits the block before an instruction, and returns the label of the second part. `None` inside `{ }`, where a
+    /// Splits the block before an instruction, after its labels, and returns the label of the second part. `None` inside `{ }`, where a
     /// label cannot be seen from outside.
     pub fn label_before(&mut self, inst: Inst) -> Option<Label> {
         if self.scopes.is_in_inner_scope(self.inst(inst).origin()) {
@@ -52,33 +53,45 @@ impl Editor<'_, '_> {
         Some(label)
     }
 
-    /// Clones the code from one label of the editor's up to another, or to the end. The clone reads and writes the
-    /// same registers, and leaves for the same places; it gets its own labels and `{ }` scopes.
+    /// Inserts instructions that run only when control falls through to the block that `first` starts. Before a loop's
+    /// header, that is its preheader. `None` inside `{ }`.
+    pub fn insert_before_block(
+        &mut self,
+        first: Inst,
+        new: impl IntoIterator<Item = NewInst>,
+    ) -> Option<Run<Inst>> {
+        if self.scopes.is_in_inner_scope(self.inst(first).origin()) {
+            return None;
+        }
+        Some(self.insert_at(self.before_labels_of(first), first, new))
+    }
+
+    /// Clones the code from `first` and its labels up to `last`. The clone reads and writes the same registers, and
+    /// leaves for the same places; it gets its own labels and `{ }` scopes, so the clone of a loop is a loop.
     ///
-    /// `None` if the region has what cannot appear twice: a variable, a table of branch targets, or an unknown
-    /// instruction, which might define something.
-    pub fn clone_region(&mut self, start: Label, end: Option<Label>) -> Option<ClonedRegion> {
-        let first = self.labels[start].link?;
-        let stop = end.map_or(self.exit.map(Item::Inst), |end| Some(Item::Label(end)));
-        let items = self.layout.links_from(first).map(|link| self.layout.item(link));
-        let items = Vec::from_iter(items.take_while(|&item| Some(item) != stop));
-        let last = items.iter().rev().find_map(|item| item.as_inst())?;
-        if self.has_declaration_after(first) || !items.iter().all(|&item| self.can_clone(item)) {
+    /// `None`, and no change, if the region starts inside `{ }`, ends with another instruction of its scope to come, or
+    /// has what cannot appear twice: a variable, a table of branch targets, or an unknown instruction, which might define
+    /// something.
+    pub fn clone_region(&mut self, first: Inst, last: Inst) -> Option<ClonedRegion> {
+        let links = self.links_of_region(first, last)?;
+        let items = Vec::from_iter(links.iter().map(|&link| self.layout.item(link)));
+        if self.has_declaration_after(links[0]) || !items.iter().all(|&item| self.can_clone(item)) {
             return None;
         }
 
         let mut mapping = Mapping::default();
+        let mut region = ClonedRegion { entry: self.fresh_label(), insts: FxHashMap::default() };
         for &item in &items {
             match item {
-                Item::Label(label) if label == start || self.labels[label].references > 0 => {
+                Item::Label(label) if self.labels[label].references > 0 => {
                     mapping.labels.insert(label, self.fresh_label());
                 }
                 _ => mapping.declarations.extend(item.as_directive()),
             }
         }
-        let mut region = ClonedRegion { entry: mapping.labels[&start], insts: FxHashMap::default() };
-        self.start_appending(region.entry, last, first);
-        for &item in &items[1..] {
+        let way_back = self.way_on_from(last, links[links.len() - 1]);
+        self.start_appending(region.entry, last, links[0]);
+        for item in items {
             match item {
                 Item::Inst(inst) => _ = region.insts.insert(inst, self.clone_inst(inst, &mut mapping)),
                 Item::Label(label) => {
@@ -91,28 +104,63 @@ impl Editor<'_, '_> {
                 }
             }
         }
-        // The region may also end with a label that is jumped to.
-        let ends_with_label = items
-            .iter()
-            .rev()
-            .take_while(|item| item.as_inst().is_none())
-            .any(|item| matches!(item, Item::Label(label) if mapping.labels.contains_key(label)));
-        if self.inst(last).falls_through() || ends_with_label {
-            self.insert_at(self.end(), last, [end.map_or_else(NewInst::ret, NewInst::branch)]);
-        }
+        self.insert_at(self.end(), last, way_back);
         Some(region)
+    }
+
+    /// A region takes in the rest of any `{ }` that it ends in, unless that has an instruction.
+    fn links_of_region(&self, first: Inst, last: Inst) -> Option<Vec<Link>> {
+        if self.scopes.is_in_inner_scope(self.inst(first).origin()) {
+            return None;
+        }
+        let mut links = Vec::new();
+        let mut depth = 0;
+        let mut is_past_last = false;
+        for link in self.layout.links_from(self.before_labels_of(first)).skip(1) {
+            let item = self.layout.item(link);
+            match item.as_directive().map(|statement| &self.body.statements[statement].kind) {
+                Some(StatementKind::Open) => depth += 1,
+                Some(StatementKind::Close) => depth -= 1,
+                _ if is_past_last && item.as_inst().is_some() => return None,
+                _ => {}
+            }
+            links.push(link);
+            is_past_last |= item == Item::Inst(last);
+            if is_past_last && depth == 0 {
+                return Some(links);
+            }
+        }
+        None
+    }
+
+    /// What a clone must end with, to go on where its original does after the item at `end`.
+    fn way_on_from(&mut self, last: Inst, end: Link) -> Option<NewInst> {
+        if end == self.inst(last).link && !self.inst(last).falls_through() {
+            return None;
+        }
+        let label = self.fresh_label();
+        self.place_label(label, end);
+        Some(NewInst::branch(label))
+    }
+
+    /// The same as [`Self::before_annotations_of`], but also before the instruction's labels.
+    fn before_labels_of(&self, inst: Inst) -> Link {
+        let mut earlier = self.layout.links_before(self.inst(inst).link);
+        let leads_up_to_it =
+            |link: Link| matches!(self.layout.item(link), Item::Label(_)) || self.is_annotation(link);
+        earlier.find(|&link| !leads_up_to_it(link)).expect("the body starts with a brace")
     }
 
     /// The place before an instruction, and before the `.loc` and the pragmas that are about it.
     pub(super) fn before_annotations_of(&self, inst: Inst) -> Link {
-        let is_annotation = |&link: &Link| {
-            let statement = self.layout.item(link).as_directive();
-            statement.is_some_and(|it| {
-                self.is_location(it) || self.body.statements[it].kind == StatementKind::Pragma
-            })
-        };
         let mut earlier = self.layout.links_before(self.inst(inst).link);
-        earlier.find(|link| !is_annotation(link)).expect("the body starts with a brace")
+        earlier.find(|&link| !self.is_annotation(link)).expect("the body starts with a brace")
+    }
+
+    fn is_annotation(&self, link: Link) -> bool {
+        let statement = self.layout.item(link).as_directive();
+        statement
+            .is_some_and(|it| self.is_location(it) || self.body.statements[it].kind == StatementKind::Pragma)
     }
 
     fn is_location(&self, statement: usize) -> bool {
@@ -198,7 +246,7 @@ impl Editor<'_, '_> {
 
     fn clone_inst(&mut self, inst: Inst, mapping: &mut Mapping) -> Inst {
         let mut data = self.inst(inst).clone();
-        data.clone = self.clone_number(data.clone, mapping);
+        data.clone_id = self.new_clone_id(data.clone_id, mapping);
         data.text = match data.text {
             // A branch is printed anew, with its new label.
             Text::New => Text::New,
@@ -234,8 +282,8 @@ impl Editor<'_, '_> {
         if let Some(metadata) = function.metadata.get(&inst).cloned() {
             function.metadata.insert(clone, metadata);
         }
-        if let Some(&exchange) = function.exchanges.get(&inst) {
-            function.exchanges.insert(clone, exchange);
+        if let Some(&collective) = function.collectives.get(&inst) {
+            function.collectives.insert(clone, collective);
         }
         clone
     }
@@ -243,19 +291,19 @@ impl Editor<'_, '_> {
     /// A register that the region declares is another in the clone, under the same name.
     fn clone_register(&mut self, register: Register, mapping: &mut Mapping) -> Register {
         let data = self.registers[register];
-        let RegisterName::Declared { name, home, clone } = data.name else { return register };
-        if !home.is_in_inner_scope() || !mapping.declarations.contains(&home.statement()) {
+        let RegisterName::Declared { name, site, clone_id } = data.name else { return register };
+        if !site.is_in_inner_scope() || !mapping.declarations.contains(&site.statement()) {
             return register;
         }
-        let name = RegisterName::Declared { name, home, clone: self.clone_number(clone, mapping) };
+        let name = RegisterName::Declared { name, site, clone_id: self.new_clone_id(clone_id, mapping) };
         *mapping
             .registers
             .entry(register)
             .or_insert_with(|| self.function.registers.push(RegisterData { name, ..data }))
     }
 
-    fn clone_number(&mut self, old: u32, mapping: &mut Mapping) -> u32 {
-        *mapping.clone_numbers.entry(old).or_insert_with(|| {
+    fn new_clone_id(&mut self, old: u32, mapping: &mut Mapping) -> u32 {
+        *mapping.clone_ids.entry(old).or_insert_with(|| {
             self.function.clone_count += 1;
             self.function.clone_count
         })

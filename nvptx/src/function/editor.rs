@@ -5,6 +5,7 @@
 
 use std::collections::BTreeMap;
 
+use ptx_opt_cfg::index::Run;
 use ptx_opt_dag::{Inst, Register, Use};
 use ptx_opt_syntax::{Kind, Type};
 
@@ -46,19 +47,21 @@ impl<'e, 'a> Editor<'e, 'a> {
         self.function.registers.push(RegisterData { ty: Type::untyped(width), name, is_pinned: false })
     }
 
-    /// Puts any number of instructions in the place of one. They take over its origin.
-    pub fn replace(&mut self, inst: Inst, new: impl IntoIterator<Item = NewInst>) {
-        self.insert_after(inst, new);
+    /// Puts any number of instructions in the place of one. They take over its origin, but neither its guard nor its
+    /// metadata. Like the other ways to insert, it returns their ids.
+    pub fn replace(&mut self, inst: Inst, new: impl IntoIterator<Item = NewInst>) -> Run<Inst> {
+        let inserted = self.insert_after(inst, new);
         self.remove(inst);
+        inserted
     }
 
-    pub fn insert_after(&mut self, inst: Inst, new: impl IntoIterator<Item = NewInst>) {
-        self.insert_at(self.inst(inst).link, inst, new);
+    pub fn insert_after(&mut self, inst: Inst, new: impl IntoIterator<Item = NewInst>) -> Run<Inst> {
+        self.insert_at(self.inst(inst).link, inst, new)
     }
 
-    /// They come before any pragma that is about the instruction.
-    pub fn insert_before(&mut self, inst: Inst, new: impl IntoIterator<Item = NewInst>) {
-        self.insert_at(self.before_annotations_of(inst), inst, new);
+    /// They come after any label of the instruction, but before any pragma that is about it.
+    pub fn insert_before(&mut self, inst: Inst, new: impl IntoIterator<Item = NewInst>) -> Run<Inst> {
+        self.insert_at(self.before_annotations_of(inst), inst, new)
     }
 
     pub fn remove(&mut self, inst: Inst) {
@@ -142,7 +145,8 @@ impl<'e, 'a> Editor<'e, 'a> {
         mut previous: Link,
         model: Inst,
         new: impl IntoIterator<Item = NewInst>,
-    ) {
+    ) -> Run<Inst> {
+        let first = self.insts.len();
         for new in new {
             let target = new.target;
             let data = self.add_operands_and_results(new, model);
@@ -153,6 +157,7 @@ impl<'e, 'a> Editor<'e, 'a> {
             previous = self.inst(inst).link;
             self.has_changed = true;
         }
+        Run::new(first, self.insts.len())
     }
 
     fn add_operands_and_results(&mut self, new: NewInst, model: Inst) -> InstData {
@@ -197,7 +202,7 @@ impl<'e, 'a> Editor<'e, 'a> {
         data.operands = first_operand..self.operands.len() as u32;
         data.results = first_result..self.results.len() as u32;
         data.source_count = new.sources.len() as u8;
-        data.clone = self.inst(model).clone;
+        data.clone_id = self.inst(model).clone_id;
         data
     }
 

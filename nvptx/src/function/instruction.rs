@@ -4,17 +4,17 @@ use std::ops::Range;
 use std::rc::Rc;
 
 use cranelift_entity::packed_option::{PackedOption, ReservedValue};
-use ptx_opt_dag::{Purity, Register};
+use ptx_opt_dag::{Mutability, Register};
 use ptx_opt_syntax::{Span, Type};
 
 use super::{Link, Symbol};
-use crate::nodes::{Exchange, SpecialRegister};
+use crate::nodes::{Collective, SpecialRegister};
 use crate::opcode::{Control, Immediates, Meaning, Opcode, Slot};
 
 #[derive(Clone)]
 pub struct InstData {
     pub opcode: Rc<Opcode>,
-    pub purity: Purity,
+    pub mutability: Mutability,
     /// For a guarded instruction, the truth value that its first operand must have for it to run.
     pub(crate) guard: Option<bool>,
     /// Its parts of the function's operands and results. The operands are the guard, the sources, and then any other
@@ -30,7 +30,7 @@ pub struct InstData {
     pub(crate) has_power_of_two: bool,
     origin: u32,
     /// 0, or the number of the cloned region that it is in. A clone of a scope has registers of its own.
-    pub(crate) clone: u32,
+    pub(crate) clone_id: u32,
     pub(crate) text: Text,
     pub(crate) link: Link,
 }
@@ -52,7 +52,7 @@ impl InstData {
     /// One with no operands or results yet, which is not in the layout.
     pub(crate) fn new(opcode: Rc<Opcode>, origin: usize, text: Text) -> Self {
         Self {
-            purity: opcode.purity(),
+            mutability: opcode.mutability(),
             opcode,
             guard: None,
             operands: 0..0,
@@ -62,7 +62,7 @@ impl InstData {
             follows_pragma: false,
             has_power_of_two: false,
             origin: origin as u32,
-            clone: 0,
+            clone_id: 0,
             text,
             link: Link::reserved_value(),
         }
@@ -220,9 +220,9 @@ pub struct InstResult {
 
 /// What the operands of a `shfl` or a `redux` say.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct WarpExchange {
+pub(crate) struct CollectiveOperands {
     /// It can pair up only with instructions that have the same number.
     pub kind: usize,
     /// `None` unless it has a plain form, and waits for the whole warp.
-    pub of_whole_warp: Option<Exchange>,
+    pub of_whole_warp: Option<Collective>,
 }

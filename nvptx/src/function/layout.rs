@@ -86,6 +86,7 @@ impl Layout {
 
     pub fn insert_after(&mut self, previous: Link, item: Item) -> Link {
         let next = self.0[previous].next;
+        assert_eq!(self.0[next].previous, previous, "it is still in the layout");
         let link = self.0.push(Entry { item, previous, next });
         self.0[previous].next = link;
         self.0[next].previous = link;

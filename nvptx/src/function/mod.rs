@@ -25,11 +25,11 @@ use smallvec::SmallVec;
 
 pub use self::cloning::ClonedRegion;
 pub use self::editor::Editor;
+pub(crate) use self::instruction::{CollectiveOperands, OperandEdit, Text};
 pub use self::instruction::{InstData, InstResult, Operand, OperandValue, Predicate, Replaceable};
-pub(crate) use self::instruction::{OperandEdit, Text, WarpExchange};
 pub(crate) use self::layout::{Item, Layout, Link};
 pub use self::metadata::{Extent, Metadata, ModuleMetadata};
-pub(crate) use self::names::{Entity, Globals, Home, Resolved, Scopes};
+pub(crate) use self::names::{DeclarationSite, Entity, Globals, Resolved, Scopes};
 pub use self::new_inst::NewInst;
 use crate::nodes::Input;
 
@@ -60,7 +60,7 @@ pub struct Function<'a> {
     /// The labels that each instruction may jump to. A name can mean several.
     pub(crate) targets: FxHashMap<Inst, SmallVec<[Label; 2]>>,
     pub(crate) metadata: FxHashMap<Inst, SmallVec<[Metadata; 1]>>,
-    pub(crate) exchanges: FxHashMap<Inst, WarpExchange>,
+    pub(crate) collectives: FxHashMap<Inst, CollectiveOperands>,
     pub(crate) scopes: Scopes<'a>,
     /// The `.reg` results, which every return reads.
     pub(crate) returned: Vec<Register>,
@@ -85,8 +85,8 @@ pub(crate) struct RegisterData<'a> {
 pub(crate) enum RegisterName<'a> {
     /// The carry flag, or other state that no operand can name.
     Hidden,
-    /// `clone` is that of the instructions in its scope. See [`InstData::clone`].
-    Declared { name: &'a str, home: Home, clone: u32 },
+    /// `clone_id` is that of the instructions in its scope.
+    Declared { name: &'a str, site: DeclarationSite, clone_id: u32 },
     /// A pass has made it. It has this number among those of its width.
     Fresh(u32),
 }
@@ -130,7 +130,7 @@ impl<'a> Function<'a> {
             labels: PrimaryMap::new(),
             targets: FxHashMap::default(),
             metadata: FxHashMap::default(),
-            exchanges: FxHashMap::default(),
+            collectives: FxHashMap::default(),
             scopes,
             returned: Vec::new(),
             exit: None,
@@ -222,9 +222,9 @@ impl<'a> Function<'a> {
             _ if data.is_implicit() => false,
             RegisterName::Hidden => false,
             RegisterName::Fresh(_) => true,
-            RegisterName::Declared { name, home, clone } => {
-                (clone == data.clone || !home.is_in_inner_scope())
-                    && self.scopes.sees(name, home, data.origin())
+            RegisterName::Declared { name, site, clone_id } => {
+                (clone_id == data.clone_id || !site.is_in_inner_scope())
+                    && self.scopes.sees(name, site, data.origin())
             }
         }
     }

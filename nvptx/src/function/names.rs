@@ -19,12 +19,12 @@ pub(crate) enum Entity<'a> {
 pub(crate) struct Resolved<'a> {
     pub entity: Entity<'a>,
     pub number: u32,
-    pub home: Home,
+    pub site: DeclarationSite,
 }
 
 /// A scope, and the first statement in it that sees a name.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct Home {
+pub(crate) struct DeclarationSite {
     scope: u32,
     since: u32,
 }
@@ -32,7 +32,7 @@ pub(crate) struct Home {
 /// Scope 0 holds the parameters.
 const BODY_SCOPE: usize = 1;
 
-impl Home {
+impl DeclarationSite {
     const GLOBAL_SCOPE: u32 = u32::MAX;
 
     pub fn is_global(self) -> bool {
@@ -134,7 +134,7 @@ impl<'a> Table<'a> {
             (since <= statement).then_some(Resolved {
                 entity,
                 number,
-                home: Home { scope, since: since as u32 },
+                site: DeclarationSite { scope, since: since as u32 },
             })
         };
         let numbered_names: &Entities<'a, Stem> = &self.numbered;
@@ -219,16 +219,16 @@ impl<'a> Scopes<'a> {
                 found => return found,
             }
         }
-        self.globals.0.find(Home::GLOBAL_SCOPE, 0, query)
+        self.globals.0.find(DeclarationSite::GLOBAL_SCOPE, 0, query)
     }
 
-    /// Whether a name means at a statement what it was declared as at `home`.
-    pub fn sees(&self, name: &str, home: Home, statement: usize) -> bool {
+    /// Whether a name means at a statement what it was declared as at `site`.
+    pub fn sees(&self, name: &str, site: DeclarationSite, statement: usize) -> bool {
         let scope = self.scope_of_statement[statement];
-        let is_plainly_in_view = scope == home.scope as usize
-            && home.since as usize <= statement
+        let is_plainly_in_view = scope == site.scope as usize
+            && site.since as usize <= statement
             && !self.tables[scope].is_ambiguous;
-        is_plainly_in_view || self.resolve(name, statement).is_some_and(|resolved| resolved.home == home)
+        is_plainly_in_view || self.resolve(name, statement).is_some_and(|resolved| resolved.site == site)
     }
 
     pub fn is_in_inner_scope(&self, statement: usize) -> bool {

@@ -8,7 +8,7 @@
 use std::cell::LazyCell;
 use std::collections::BTreeMap;
 
-use ptx_opt_dag::{Def, DefKind, Inst, Regions, Value};
+use ptx_opt_dag::{BarrierIntervals, Def, DefKind, Inst, Value};
 
 use super::addresses::Addresses;
 use super::{Hazards, Restraints};
@@ -47,7 +47,8 @@ impl Hazards<'_> {
         let object = |access: &SharedAccess| addresses.of(access.address).object;
         accesses.sort_by_key(object);
         let objects = accesses.chunk_by(|a, b| object(a) == object(b));
-        let regions = LazyCell::new(|| Regions::new(self.ssa, |inst| self.function.inst(inst).is_barrier()));
+        let intervals =
+            LazyCell::new(|| BarrierIntervals::new(self.ssa, |inst| self.function.inst(inst).is_barrier()));
 
         let mut pinned = Vec::new();
         let mut differing = Vec::new();
@@ -55,7 +56,7 @@ impl Hazards<'_> {
         for (number, all) in objects.filter(|all| self.is_order_at_risk(all, &addresses)).enumerate() {
             let insts = Vec::from_iter(all.iter().map(|access| access.inst));
             let numbers =
-                if number < MAX_PARTITIONS { regions.partition(&insts) } else { vec![0; all.len()] };
+                if number < MAX_PARTITIONS { intervals.partition(&insts) } else { vec![0; all.len()] };
             let mut groups = BTreeMap::<usize, Vec<SharedAccess>>::new();
             numbers
                 .into_iter()
@@ -63,7 +64,7 @@ impl Hazards<'_> {
                 .for_each(|(region, &access)| groups.entry(region).or_default().push(access));
             for mut group in groups.into_values() {
                 if number < MAX_PARTITIONS {
-                    self.drop_loads_that_must_come_first(&mut group, &regions, &mut visits);
+                    self.drop_loads_that_must_come_first(&mut group, &intervals, &mut visits);
                 }
                 if !self.is_order_at_risk(&group, &addresses) {
                     continue;
@@ -78,7 +79,7 @@ impl Hazards<'_> {
         let parts = match visits {
             0 => {
                 let all = pinned.iter().filter_map(|&inst| self.address_def(inst)).collect();
-                self.backward(all, |_| true, |inst| self.ssa.is_pure(inst))
+                self.backward(all, |_| true, |inst| self.ssa.is_replaceable(inst))
             }
             _ => self.set_of(differing),
         };
@@ -93,7 +94,7 @@ impl Hazards<'_> {
     fn drop_loads_that_must_come_first(
         &self,
         group: &mut Vec<SharedAccess>,
-        regions: &Regions,
+        intervals: &BarrierIntervals,
         visits: &mut usize,
     ) {
         let stores = Vec::from_iter(group.iter().filter(|access| access.is_store).map(|access| access.inst));
@@ -106,7 +107,7 @@ impl Hazards<'_> {
             }
         }
         let feeds_store = |load: &SharedAccess| self.ssa.defs_of(load.inst).any(|def| feeding.contains(&def));
-        if *visits > 0 && group.iter().any(feeds_store) && !regions.can_repeat(store, visits) {
+        if *visits > 0 && group.iter().any(feeds_store) && !intervals.can_repeat(store, visits) {
             group.retain(|access| !feeds_store(access));
         }
     }
@@ -166,7 +167,7 @@ impl Hazards<'_> {
             }
             parts.push(def);
             let operands = match self.ssa.def(def).kind {
-                DefKind::Inst(inst) if self.ssa.is_pure(inst) && self.ssa.effect(inst).is_none() => {
+                DefKind::Inst(inst) if self.ssa.is_replaceable(inst) && self.ssa.effect(inst).is_none() => {
                     self.operands(&[inst])
                 }
                 _ => Vec::new(),

@@ -61,7 +61,7 @@ impl Hazards<'_> {
             }
             let own = match ssa.def(def).kind {
                 DefKind::Inst(inst) => Some(blocks.containing(inst)),
-                DefKind::Phi | DefKind::Undefined => None,
+                DefKind::Phi | DefKind::PassThrough | DefKind::Undefined => None,
             };
             sources[def] = incoming().filter_map(|earlier| sources[earlier]).chain(own).min();
             let Some(source) = sources[def] else { continue };

@@ -67,7 +67,7 @@ impl Hazards<'_> {
         }
         let mut constants = self.operands(floats);
         constants.retain(|&def| self.is_constant(def));
-        let sources = self.backward(constants, |_| true, |inst| self.ssa.is_pure(inst));
+        let sources = self.backward(constants, |_| true, |inst| self.ssa.is_replaceable(inst));
         sources.iter().any(|def| !self.ssa.incoming(def).is_empty())
     }
 
@@ -78,8 +78,8 @@ impl Hazards<'_> {
             return Vec::new();
         }
         let guards = self.ssa.insts().iter().filter_map(|&inst| self.ssa.guard_def(inst)).collect();
-        let deciding = self.backward(guards, |_| true, |inst| self.ssa.is_pure(inst));
-        let mut insts = self.pure_definers(&deciding);
+        let deciding = self.backward(guards, |_| true, |inst| self.ssa.is_replaceable(inst));
+        let mut insts = self.replaceable_definers(&deciding);
         let mut reads = SecondaryMap::<Def, u32>::new();
         self.operands(&insts).into_iter().for_each(|operand| reads[operand] += 1);
         insts.retain(|&inst| {
@@ -117,7 +117,7 @@ impl Hazards<'_> {
         }
         if !entering.is_empty() && !sums.is_empty() {
             let foreign = self.between(&entering, &sums, is_forwarded).defs;
-            if self.pure_definers(&foreign).into_iter().any(|inst| !self.is_copy(inst)) {
+            if self.replaceable_definers(&foreign).into_iter().any(|inst| !self.is_copy(inst)) {
                 unsettled.extend(
                     entering.iter().filter(|&&it| self.ssa.defs_of(it).any(|def| foreign.contains(def))),
                 );
@@ -167,7 +167,7 @@ impl Hazards<'_> {
                 return false;
             }
             next += 1;
-            phi_users.extend(self.phi_users_of(copy).map(|carrier| (copy, carrier)));
+            phi_users.extend(self.ssa.phi_users(copy).iter().copied().map(|carrier| (copy, carrier)));
             for &(user, _) in self.ssa.users(copy) {
                 match self.is_copy(user) && self.ssa.guard(user).is_none() {
                     true => copies.extend(self.ssa.defs_of(user)),
@@ -211,7 +211,7 @@ impl Hazards<'_> {
             !self.absorbs_products(inst) && !self.ssa.defs_of(inst).any(|def| paths.contains(def))
         };
         let rivals = Vec::from_iter(users.iter().copied().filter(is_rival));
-        let uses = self.pure_definers(&self.forward(self.results(&rivals), |_| true));
+        let uses = self.replaceable_definers(&self.forward(self.results(&rivals), |_| true));
         [self.computing(self.operands(&uses)), uses].concat()
     }
 

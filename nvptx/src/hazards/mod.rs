@@ -14,7 +14,6 @@ mod unrolling;
 
 use std::cell::OnceCell;
 
-use ptx_opt_cfg::index::Groups;
 use ptx_opt_dag::{Analysis, Def, Inst, Loops, Ssa};
 use ptx_opt_known_bits::Facts;
 
@@ -31,8 +30,6 @@ pub(crate) struct Hazards<'a> {
     loops: &'a Loops,
     /// The most that a pass could come to know about a def.
     facts: &'a dyn Fn(Def) -> Facts,
-    /// For each def, the phis and guarded writes that may pass it on.
-    phi_users: OnceCell<Groups<Def, Def>>,
     decides_any_guard: OnceCell<bool>,
     has_branch_decided_by_rules: OnceCell<bool>,
     has_counted_loop: OnceCell<bool>,
@@ -47,8 +44,8 @@ pub struct Restraints {
     pub pinned: Vec<Inst>,
     /// Instructions to pass to `Hazards::lost_users` once there is a selection.
     pub watched: Vec<Inst>,
-    /// Whether decided guards, and work on unused bits, have to stay. Either may hide one value from another
-    /// from far away.
+    /// Whether decided guards, and work on unused bits, have to stay. Without either, `ptxas` could come to see
+    /// that two distant values are equal.
     pub keeps_structure: bool,
 }
 
@@ -57,10 +54,9 @@ impl<'a> Hazards<'a> {
         Self {
             function,
             ssa: &analyses.ssa,
-            analysis: &analyses.values,
+            analysis: &analyses.dataflow,
             loops: &analyses.loops,
             facts,
-            phi_users: OnceCell::new(),
             decides_any_guard: OnceCell::new(),
             has_branch_decided_by_rules: OnceCell::new(),
             has_counted_loop: OnceCell::new(),
@@ -100,18 +96,6 @@ impl<'a> Hazards<'a> {
             self.ssa.insts().iter().any(|&inst| may_leave(inst) && is_decided_by_rules(inst))
         });
         flow_facts.may_run(self.ssa, inst) && !is_decided_by_rules(inst) && !hides_code
-    }
-
-    /// The phis and guarded writes that may carry a def on.
-    fn phi_users_of(&self, def: Def) -> impl Iterator<Item = Def> {
-        let phi_users = self.phi_users.get_or_init(|| {
-            let mut pairs = Vec::new();
-            for later in self.ssa.defs() {
-                pairs.extend(self.ssa.incoming(later).iter().map(|&def| (def, later)));
-            }
-            Groups::new(self.ssa.defs().len(), &pairs)
-        });
-        phi_users.of(def).iter().copied()
     }
 
     pub fn assess(&self) -> Restraints {

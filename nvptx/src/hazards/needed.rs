@@ -44,7 +44,9 @@ impl Hazards<'_> {
         let mut others = self.ssa.incoming(choice).iter().filter(|&&other| other != value);
         let has_other = match self.ssa.def(choice).kind {
             DefKind::Inst(_) => self.is_plainly_another(choice),
-            DefKind::Phi | DefKind::Undefined => others.any(|&other| self.is_plainly_another(other)),
+            DefKind::Phi | DefKind::PassThrough | DefKind::Undefined => {
+                others.any(|&other| self.is_plainly_another(other))
+            }
         };
         // Unrolling turns a value that comes round a loop into a plain operand.
         has_other

@@ -161,7 +161,7 @@ impl Hazards<'_> {
 
     /// The instructions that keep `defs` as `ptxas` saw them: their own, and those that compute constants for them.
     pub(super) fn preserving(&self, defs: &DefSet) -> Vec<Inst> {
-        let insts = self.pure_definers(defs);
+        let insts = self.replaceable_definers(defs);
         [self.hiding_constants(self.operands(&insts)), insts].concat()
     }
 
@@ -177,7 +177,7 @@ impl Hazards<'_> {
         if defs.is_empty() {
             return Vec::new();
         }
-        self.pure_definers(&self.backward(defs, |_| true, |inst| self.ssa.is_pure(inst)))
+        self.replaceable_definers(&self.backward(defs, |_| true, |inst| self.ssa.is_replaceable(inst)))
     }
 
     /// The defs that `pending` flow into, through phis and the instructions that pass the test.
@@ -193,7 +193,7 @@ impl Hazards<'_> {
                     pending.extend(self.ssa.defs_of(user));
                 }
             }
-            pending.extend(self.phi_users_of(def));
+            pending.extend(self.ssa.phi_users(def).iter().copied());
         }
         DefSet(reached)
     }
@@ -234,13 +234,13 @@ impl Hazards<'_> {
 
     /// A load is left out, so that its address is free to change. But one that has a guard or that an assumption
     /// makes a constant could itself be rewritten away.
-    pub(super) fn pure_definers(&self, defs: &DefSet) -> Vec<Inst> {
+    pub(super) fn replaceable_definers(&self, defs: &DefSet) -> Vec<Inst> {
         let origin = |def| {
             let DefKind::Inst(inst) = self.ssa.def(def).kind else { return None };
             let is_lasting_load = matches!(self.meaning(inst), Meaning::Modelled(Operation::Load(..)))
                 && self.ssa.guard(inst).is_none()
                 && !self.is_constant(def);
-            (self.ssa.is_pure(inst) && !is_lasting_load).then_some(inst)
+            (self.ssa.is_replaceable(inst) && !is_lasting_load).then_some(inst)
         };
         defs.iter().filter_map(origin).collect()
     }

@@ -14,14 +14,15 @@ impl Hazards<'_> {
         if !self.ssa.insts().iter().any(|&inst| self.divides_word_by_pair(inst)) {
             return Vec::new();
         }
-        let mut straight_line_regions = self.ssa.straight_line_regions();
-        straight_line_regions.retain(|insts| {
-            let only_computes = |&inst: &Inst| self.ssa.is_pure(inst) || self.function.inst(inst).may_jump;
+        let mut slow_paths = self.ssa.straight_line_regions();
+        slow_paths.retain(|insts| {
+            let only_computes =
+                |&inst: &Inst| self.ssa.is_replaceable(inst) || self.function.inst(inst).may_jump;
             insts.iter().any(|&inst| self.divides_word_by_pair(inst))
                 && insts.iter().all(only_computes)
-                && self.results(insts).into_iter().any(|def| self.phi_users_of(def).next().is_some())
+                && self.results(insts).into_iter().any(|def| !self.ssa.phi_users(def).is_empty())
         });
-        straight_line_regions.concat().into_iter().filter(|&inst| self.ssa.is_pure(inst)).collect()
+        slow_paths.concat().into_iter().filter(|&inst| self.ssa.is_replaceable(inst)).collect()
     }
 
     fn divides_word_by_pair(&self, inst: Inst) -> bool {

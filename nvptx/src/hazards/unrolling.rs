@@ -7,13 +7,12 @@
 use ptx_opt_dag::{Def, InductionVariable, Inst};
 
 use super::Hazards;
+use crate::cost::WORD;
 use crate::nodes::Op;
 use crate::opcode::{Meaning, Operation};
 
 /// How many copies and negations are looked through for a loop's bound.
 const MAX_STEPS: usize = 8;
-/// The width of a machine register, to which the rules convert other integers.
-const WORD: u32 = 32;
 
 impl Hazards<'_> {
     /// The instructions that step the loops' counters or test them for a branch, the subtractions that give their ends,
@@ -37,7 +36,7 @@ impl Hazards<'_> {
             insts.extend(increments);
         }
         if !odd_counters.is_empty() {
-            insts.extend(self.pure_definers(&self.forward(odd_counters, |inst| self.is_linear(inst))));
+            insts.extend(self.replaceable_definers(&self.forward(odd_counters, |inst| self.is_linear(inst))));
         }
         insts
     }
@@ -95,7 +94,7 @@ impl Hazards<'_> {
             let is_repeated = |def| ssa.def(def).value < ssa.def(first_phi).value && !self.is_constant(def);
             for inst in ssa.used_defs(test).filter_map(|operand| ssa.defining_inst(operand)) {
                 if self.loops.forest.contains(own, ssa.block_of(inst))
-                    && ssa.is_pure(inst)
+                    && ssa.is_replaceable(inst)
                     && ssa.defs_of(inst).all(is_repeated)
                 {
                     bounds.push(inst);

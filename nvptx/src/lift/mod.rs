@@ -2,14 +2,14 @@
 //!
 //! This file finds the basic blocks, `semantics.rs` gives each instruction its nodes, and [`Ssa::build`] connects them.
 
-mod exchanges;
+mod collectives;
 mod semantics;
 
 use cranelift_entity::SecondaryMap;
-use ptx_opt_dag::{Block, ControlFlowGraph, FactMetadata, Inst, NodeKind, Purity, Ssa, Value};
+use ptx_opt_dag::{Block, ControlFlowGraph, FactMetadata, Inst, Mutability, NodeKind, Ssa, Value};
 use ptx_opt_known_bits::Facts;
 
-use self::exchanges::ConvergedExchanges;
+use self::collectives::ConvergedCollectives;
 use crate::function::{Function, Item, Label, Metadata};
 use crate::nodes::{Field, Nvptx};
 use crate::opcode::{Control, Operation};
@@ -20,7 +20,7 @@ pub fn lift(function: &Function) -> Ssa<Nvptx> {
         cfg: ControlFlowGraph::with_capacity(function.insts.len()),
         blocks: SecondaryMap::new(),
         jumps: Vec::new(),
-        exchanges: ConvergedExchanges::default(),
+        collectives: ConvergedCollectives::default(),
     };
     builder.add_registers();
     for item in function.layout.items() {
@@ -35,8 +35,8 @@ pub fn lift(function: &Function) -> Ssa<Nvptx> {
     }
     builder.connect_jumps();
     builder.add_metadata();
-    let exchanges = builder.exchanges.finish(function);
-    Ssa::build(builder.cfg, |inst, builder| semantics::lift_inst(function, inst, &exchanges, builder))
+    let collectives = builder.collectives.finish(function);
+    Ssa::build(builder.cfg, |inst, builder| semantics::lift_inst(function, inst, &collectives, builder))
 }
 
 /// The parts of kernel parameters that are loaded, each with its value.
@@ -56,7 +56,7 @@ struct CfgBuilder<'f, 'a> {
     blocks: SecondaryMap<Label, Option<Block>>,
     /// Edges whose targets may not have a block yet.
     jumps: Vec<(Block, Label)>,
-    exchanges: ConvergedExchanges,
+    collectives: ConvergedCollectives,
 }
 
 impl CfgBuilder<'_, '_> {
@@ -72,16 +72,16 @@ impl CfgBuilder<'_, '_> {
     fn add_inst(&mut self, inst: Inst) {
         let function = self.function;
         let data = function.inst(inst);
-        let mut purity = data.purity;
+        let mut mutability = data.mutability;
         // A pragma such as `used_bytes_mask` would move on to the next load.
         if data.follows_pragma && matches!(data.opcode.operation(), Some(Operation::Load(..))) {
-            purity = purity.max(Purity::HasSideEffects);
+            mutability = mutability.max(Mutability::HasSideEffects);
         }
         let uses = function.operands_of(inst).filter_map(|(used, operand)| Some((used, operand.register()?)));
-        self.cfg.add_inst(inst, purity, data.guard, uses, function.written_registers(inst));
+        self.cfg.add_inst(inst, mutability, data.guard, uses, function.written_registers(inst));
 
         let block = self.cfg.current_block();
-        self.exchanges.visit(function, inst, block);
+        self.collectives.visit(function, inst, block);
         if data.control() == Control::Next {
             return;
         }
@@ -102,7 +102,7 @@ impl CfgBuilder<'_, '_> {
         while let Some((from, label)) = self.jumps.pop() {
             let to = self.blocks[label].unwrap_or_else(|| self.table_block(label));
             self.cfg.add_edge(from, to);
-            self.exchanges.note_jump(from, to);
+            self.collectives.note_jump(from, to);
         }
     }
 

@@ -7,7 +7,7 @@ use rustc_hash::FxHashMap;
 use smallvec::{SmallVec, smallvec};
 
 use crate::function::{Function, InstResult, OperandValue};
-use crate::nodes::{Effect, Exchange, Field, Input, Load, NvOp, Nvptx, Op, SpecialRegister};
+use crate::nodes::{Collective, Effect, Field, Input, Load, NvOp, Nvptx, Op, SpecialRegister};
 use crate::opcode::{Comparison, Meaning, Operation, Part, Product};
 
 type Values = SmallVec<[Value; 8]>;
@@ -15,7 +15,7 @@ type Values = SmallVec<[Value; 8]>;
 pub(super) fn lift_inst(
     function: &Function,
     inst: Inst,
-    exchanges: &FxHashMap<Inst, Exchange>,
+    collectives: &FxHashMap<Inst, Collective>,
     mut builder: InstBuilder<Nvptx>,
 ) {
     let results = function.results(inst);
@@ -27,7 +27,7 @@ pub(super) fn lift_inst(
     let values: Values = match function.inst(inst).meaning() {
         Meaning::Opaque(Some(_)) => builder.unchained_effect(Effect::Opaque, reads, &widths()).collect(),
         Meaning::Opaque(None) => {
-            let effect = exchanges.get(&inst).copied().map_or(Effect::Opaque, Effect::Exchange);
+            let effect = collectives.get(&inst).copied().map_or(Effect::Opaque, Effect::Collective);
             builder.effect(effect, reads, &widths()).collect()
         }
         Meaning::Modelled(operation) => {

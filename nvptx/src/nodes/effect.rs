@@ -22,13 +22,13 @@ pub enum Effect {
         signed: bool,
     },
     /// Its first operand is this thread's part in it.
-    Exchange(Exchange),
+    Collective(Collective),
     Opaque,
 }
 
 /// An instruction that all the threads of a warp run together, each with a value that has the same facts.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Exchange {
+pub enum Collective {
     /// `shfl` gives the value of a lane that lies before the end of this one's aligned group of lanes. A lane that
     /// does not exist gives any value.
     Shuffle { group: u32 },
@@ -40,7 +40,7 @@ pub enum Exchange {
     Sum,
 }
 
-impl Exchange {
+impl Collective {
     pub(super) fn facts(self, each: Facts, launch: &Launch) -> Facts {
         // A last warp can be short of threads, so any number of values from 1 to 32 may be combined.
         let combined =

@@ -16,7 +16,7 @@ use ptx_opt_dag::{FactCache, Target};
 use ptx_opt_known_bits::Facts;
 
 pub use self::bounds::Bounds;
-pub use self::effect::{Access, Effect, Exchange, Extension, Load, Path};
+pub use self::effect::{Access, Collective, Effect, Extension, Load, Path};
 pub use self::input::{Input, SpecialRegister};
 pub use self::launch::Launch;
 pub use self::op::{NvOp, Overflow, PermuteMode, Rounding};
@@ -108,13 +108,13 @@ impl Target for Nvptx {
     }
 
     fn follows_operand(effect: &Effect) -> bool {
-        matches!(effect, Effect::Exchange(_))
+        matches!(effect, Effect::Collective(_))
     }
 
     fn effect_facts(&self, effect: &Effect, result: u32, width: u32, operand: Option<Facts>) -> Facts {
         match (effect, operand) {
-            (Effect::Exchange(exchange), Some(each)) if each.width() == width => {
-                exchange.facts(each, &self.launch)
+            (Effect::Collective(collective), Some(each)) if each.width() == width => {
+                collective.facts(each, &self.launch)
             }
             _ => effect.as_load().map_or(Facts::unknown(width), |(load, elements)| {
                 load.facts(elements, result, width, &self.parameters)

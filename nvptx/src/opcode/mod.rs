@@ -7,7 +7,7 @@ mod modifiers;
 mod roles;
 mod table;
 
-use ptx_opt_dag::Purity;
+use ptx_opt_dag::Mutability;
 use smallvec::SmallVec;
 
 use self::model::Model;
@@ -70,12 +70,12 @@ impl Opcode {
     }
 
     /// How much an instruction with this opcode may be changed, at the most.
-    pub(crate) fn purity(&self) -> Purity {
+    pub(crate) fn mutability(&self) -> Mutability {
         match self.meaning {
-            Meaning::Modelled(Operation::Load(load, _)) if load.access.ordered => Purity::HasSideEffects,
+            Meaning::Modelled(Operation::Load(load, _)) if load.access.ordered => Mutability::HasSideEffects,
             Meaning::Modelled(Operation::Store(..) | Operation::FloatToInteger { .. })
-            | Meaning::Opaque(_) => Purity::HasSideEffects,
-            Meaning::Modelled(_) => Purity::Pure,
+            | Meaning::Opaque(_) => Mutability::HasSideEffects,
+            Meaning::Modelled(_) => Mutability::Replaceable,
         }
     }
 }

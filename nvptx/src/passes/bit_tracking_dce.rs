@@ -25,7 +25,7 @@ fn run(editor: &mut Editor, context: &mut PassContext) -> Result<(), Unanalysed>
     // Few functions have anything to drop, and only those need their hazards looked for, which pins instructions.
     if !context.strategy.changes_accesses_and_unused_bits()
         || find(editor, context.analyses).1.is_empty()
-        || context.analyses.restraints(editor).keeps_structure
+        || context.analyses.pin_hazards(editor).keeps_structure
     {
         return Ok(());
     }
@@ -45,7 +45,7 @@ fn run(editor: &mut Editor, context: &mut PassContext) -> Result<(), Unanalysed>
 
 /// The demanded bits, and each instruction that a copy can replace, with its result and the source of that copy.
 fn find(function: &Function, analyses: &Analyses) -> (DemandedBits, Vec<(Inst, Def, OperandValue)>) {
-    let demanded = DemandedBits::allowing_bypasses(&analyses.ssa, &analyses.values.facts);
+    let demanded = DemandedBits::for_simplification(&analyses.ssa, &analyses.dataflow.facts);
     let needless = |&inst: &Inst| {
         let def = replaceable_result(function, analyses, inst)?;
         Some((inst, def, sufficient_source(function, analyses, &demanded, inst, def)?))
@@ -56,7 +56,7 @@ fn find(function: &Function, analyses: &Analyses) -> (DemandedBits, Vec<(Inst, D
 
 /// The one result of an instruction that a `mov` could take the place of.
 fn replaceable_result(function: &Function, Analyses { ssa, .. }: &Analyses, inst: Inst) -> Option<Def> {
-    if !ssa.is_pure(inst) || ssa.effect(inst).is_some() || function.results(inst).len() != 1 {
+    if !ssa.is_replaceable(inst) || ssa.effect(inst).is_some() || function.results(inst).len() != 1 {
         return None;
     }
     let def = ssa.defs_of(inst).next()?;
@@ -66,7 +66,7 @@ fn replaceable_result(function: &Function, Analyses { ssa, .. }: &Analyses, inst
 /// What has all the demanded bits of an instruction's result without its work.
 fn sufficient_source(
     function: &Function,
-    Analyses { ssa, values, .. }: &Analyses,
+    Analyses { ssa, dataflow, .. }: &Analyses,
     demanded: &DemandedBits,
     inst: Inst,
     def: Def,
@@ -77,10 +77,10 @@ fn sufficient_source(
         let is_alive =
             |&(user, _): &(Inst, _)| ssa.defs_of(user).any(|result| demanded.of(ssa.def(result).value) != 0);
         let is_worth_clearing =
-            ssa.users(def).iter().any(is_alive) && values.facts.of(data.value).as_constant().is_none();
+            ssa.users(def).iter().any(is_alive) && dataflow.facts.of(data.value).as_constant().is_none();
         return is_worth_clearing.then_some(OperandValue::Immediate(0));
     }
-    let sufficient = demanded.sufficient_operand(&ssa.dag, &values.facts, data.computed)?;
+    let sufficient = demanded.sufficient_operand(&ssa.dag, &dataflow.facts, data.computed)?;
     let mut sources = ssa.used_defs(inst).map(|source| ssa.def(source));
     let source = sources.find(|source| source.value == sufficient && !ssa.is_pinned(source.register))?;
     function.can_name(source.register, inst).then_some(source.register.into())

@@ -15,7 +15,7 @@
 //!
 //! It runs before `combine`, while both ways still show their divisions.
 
-use ptx_opt_dag::{Block, Dag, FactStack, Inst, Value};
+use ptx_opt_dag::{Block, Dag, FactStack, Inst, Mutability, Value};
 use ptx_opt_known_bits::Facts;
 
 use super::{Pass, PassContext};
@@ -44,11 +44,11 @@ struct Bypass {
 }
 
 fn run(editor: &mut Editor, context: &mut PassContext) -> Result<(), Unanalysed> {
-    let bypasses = Finder { function: editor, analyses: context.analyses, stack: None }.find_all();
-    if bypasses.is_empty() || context.analyses.restraints(editor).keeps_structure {
+    // Few functions have a bypass to remove, and only those need their hazards looked for, which pins instructions.
+    if find(editor, context.analyses).is_empty() || context.analyses.pin_hazards(editor).keeps_structure {
         return Ok(());
     }
-    for Bypass { branch, is_taken, block, division, divisor } in bypasses {
+    for Bypass { branch, is_taken, block, division, divisor } in find(editor, context.analyses) {
         for &inst in context.analyses.ssa.insts_of(block).iter().chain([&branch]) {
             if inst == branch && !is_taken {
                 editor.remove_guard(inst);
@@ -70,25 +70,25 @@ struct Finder<'a> {
     stack: Option<FactStack<'a, Nvptx>>,
 }
 
-impl Finder<'_> {
-    fn find_all(mut self) -> Vec<Bypass> {
-        let ssa = &self.analyses.ssa;
-        let bypass_at = |&head: &Block| match *ssa.successors(head) {
-            [(a, _), (b, _)] => self.check(head, a, b).or_else(|| self.check(head, b, a)),
-            _ => None,
-        };
-        ssa.blocks().iter().filter_map(bypass_at).collect()
-    }
+fn find(function: &Function, analyses: &Analyses) -> Vec<Bypass> {
+    let mut finder = Finder { function, analyses, stack: None };
+    let bypass_at = |&head: &Block| match *analyses.ssa.successors(head) {
+        [(a, _), (b, _)] => finder.check(head, a, b).or_else(|| finder.check(head, b, a)),
+        _ => None,
+    };
+    analyses.ssa.blocks().iter().filter_map(bypass_at).collect()
+}
 
+impl Finder<'_> {
     fn check(&mut self, head: Block, fast: Block, slow: Block) -> Option<Bypass> {
-        let Analyses { ssa, target, values, .. } = self.analyses;
+        let Analyses { ssa, target, dataflow, .. } = self.analyses;
         let (branch, is_taken) = ssa.edge_condition(head, fast)?;
         let (&[(join, fast_index)], &[(same, slow_index)]) = (ssa.successors(fast), ssa.successors(slow))
         else {
             return None;
         };
         let is_arm = |arm| ssa.predecessors(arm) == [head] && self.only_computes(arm);
-        if join != same || !is_arm(fast) || !is_arm(slow) || !self.is_branch(branch) {
+        if join != same || !is_arm(fast) || !is_arm(slow) || !self.is_removable_branch(branch) {
             return None;
         }
         // A pragma might pass to the next instruction.
@@ -97,7 +97,7 @@ impl Finder<'_> {
         }
         let (division, divisor) = self.constant_division(slow)?;
 
-        let stack = self.stack.get_or_insert_with(|| FactStack::new(&ssa.dag, target, &values.facts));
+        let stack = self.stack.get_or_insert_with(|| FactStack::new(&ssa.dag, target, &dataflow.facts));
         stack.pop_to(0);
         stack.assume_bit(ssa.guard(branch)?, is_taken, branch)?;
         let mut prover = Prover { dag: &ssa.dag, stack };
@@ -108,27 +108,28 @@ impl Finder<'_> {
         agrees.then_some(Bypass { branch, is_taken, block: fast, division, divisor })
     }
 
-    fn is_branch(&self, inst: Inst) -> bool {
+    fn is_removable_branch(&self, inst: Inst) -> bool {
         self.function.inst(inst).control() == Control::Branch
+            && self.analyses.ssa.mutability(inst) != Mutability::Pinned
     }
 
     fn only_computes(&self, block: Block) -> bool {
         let ssa = &self.analyses.ssa;
-        ssa.insts_of(block)
-            .iter()
-            .all(|&inst| ssa.is_pure(inst) && ssa.effect(inst).is_none() || self.is_branch(inst))
+        ssa.insts_of(block).iter().all(|&inst| {
+            ssa.is_replaceable(inst) && ssa.effect(inst).is_none() || self.is_removable_branch(inst)
+        })
     }
 
     /// The block's first division with its divisor, if all of them are by constants.
     fn constant_division(&self, block: Block) -> Option<(Inst, Value)> {
-        let Analyses { ssa, values, .. } = self.analyses;
+        let Analyses { ssa, dataflow, .. } = self.analyses;
         let mut first = None;
         for &inst in ssa.insts_of(block) {
             for def in ssa.defs_of(inst) {
                 if let Some((Op::UDiv | Op::SDiv | Op::URem | Op::SRem, &[_, divisor])) =
                     ssa.dag.as_pure(ssa.def(def).computed)
                 {
-                    values.facts.of(divisor).as_constant().filter(|&divisor| divisor != 0)?;
+                    dataflow.facts.of(divisor).as_constant().filter(|&divisor| divisor != 0)?;
                     first.get_or_insert((inst, divisor));
                 }
             }

@@ -1,4 +1,4 @@
-//! The passes. Each file opens with an example of what it does, and `pipeline.rs` has their order.
+//! The passes. Each opens with an example of what it does, and `pipeline.rs` has their order.
 
 mod bit_tracking_dce;
 mod combine;

@@ -125,7 +125,7 @@ impl<'a> NodeTiler<'a> {
         let ty = Type::untyped(self.width);
         self.add(Typed(name, ty), &self.constant_last(self.op, operands), &[]);
         if self.op == Op::Not {
-            for (inner, node) in self.equalities.definitions(operands[0]) {
+            for (inner, node) in self.equalities.enodes(operands[0]) {
                 self.comparison(inner, true, node.operands());
             }
         }
@@ -170,7 +170,7 @@ impl<'a> NodeTiler<'a> {
         let half = self.facts(factors[0]).width() / 2;
         for (extension, signed) in [(Op::ZExt, false), (Op::SExt, true)] {
             let [first, second] = [factors[0], factors[1]].map(|factor| {
-                let mut extended = self.equalities.definitions(factor).filter(|(op, _)| *op == extension);
+                let mut extended = self.equalities.enodes(factor).filter(|(op, _)| *op == extension);
                 extended.find_map(|(_, node)| {
                     Some(node.operands()[0]).filter(|&it| self.facts(it).width() == half)
                 })
@@ -204,8 +204,7 @@ impl<'a> NodeTiler<'a> {
     }
 
     fn low_word(&self, wide: Class) -> PtxTileOperand {
-        let extensions =
-            self.equalities.definitions(wide).filter(|(op, _)| matches!(op, Op::ZExt | Op::SExt));
+        let extensions = self.equalities.enodes(wide).filter(|(op, _)| matches!(op, Op::ZExt | Op::SExt));
         match extensions.map(|(_, node)| node.operands()[0]).find(|&word| self.facts(word).width() == 32) {
             Some(word) => PtxTileOperand::Class(word),
             None => self.nested(resizing(false, 32, 64), PtxTileOperand::Class(wide)),
@@ -231,7 +230,7 @@ impl<'a> NodeTiler<'a> {
     fn extract(&mut self, source: Class, offset: u32) {
         let width = self.width;
         let whole = self.facts(source).width();
-        for (op, node) in self.equalities.definitions(source) {
+        for (op, node) in self.equalities.enodes(source) {
             match op {
                 _ if offset == 0 || whole != 2 * width => break,
                 Op::Mul if offset == width => {
@@ -277,7 +276,7 @@ impl<'a> NodeTiler<'a> {
     /// The values that a class is a field of, with its offset in each.
     fn fields(&self, class: Class) -> impl Iterator<Item = (Class, u32)> + use<'a> {
         let equalities = self.equalities;
-        let extracts = equalities.definitions(class).filter(|(op, _)| *op == Op::Extract);
+        let extracts = equalities.enodes(class).filter(|(op, _)| *op == Op::Extract);
         extracts.map(|(_, node)| (node.operands()[0], equalities.facts(node.operands()[1]).ones() as u32))
     }
 

@@ -14,7 +14,7 @@ fn with_dag(body: &str, inspect: impl FnOnce(&Dag<Nvptx>, &ValueFacts, &[(Node, 
             NodeKind::Effect(effect) if *effect != Effect::Opaque => Some((node, *effect)),
             _ => None,
         };
-        inspect(dag, &analyses.values.facts, &dag.nodes().filter_map(access).collect::<Vec<_>>());
+        inspect(dag, &analyses.dataflow.facts, &dag.nodes().filter_map(access).collect::<Vec<_>>());
     });
 }
 
@@ -102,7 +102,7 @@ fn a_load_keeps_its_space_path_and_ordering() {
 }
 
 #[test]
-fn the_chain_orders_effects_and_joins_at_a_block_parameter() {
+fn the_chain_orders_effects_and_joins_at_a_phi() {
     with_dag("ld.u32 %r0, [m]; @%p0 bra JOIN; st.u32 [m], 1; JOIN: ld.u32 %r1, [m];", |dag, _, accesses| {
         let [first, store, second] = [0, 1, 2].map(|position| accesses[position].0);
         let previous = |node| dag.node(dag.operands(node)[0]);

@@ -5,7 +5,7 @@ use ptx_opt_dag::Inst;
 use ptx_opt_generator::KERNEL_NAME;
 use ptx_opt_interpreter::{Program, Settings, Verdict, compare};
 use ptx_opt_nvptx::function::{Editor, NewInst};
-use ptx_opt_nvptx::{Optimizer, Strategy, Task};
+use ptx_opt_nvptx::{Analyses, Optimizer, Strategy, Task};
 use ptx_opt_syntax::{Edit, Module};
 use ptx_opt_tests::programs::{Ptx, config, programs, some_programs};
 use ptx_opt_tests::tools::assemble;
@@ -33,16 +33,10 @@ fn edited(
     Some(String::from_utf8(module.print(&[Edit { span, text: function.print() }])).unwrap())
 }
 
-/// Runs a clone of the instructions from `first` up to `end` instead of the originals.
-fn divert(editor: &mut Editor, first: Inst, end: Option<Inst>) -> Option<()> {
-    let start = editor.label_before(first)?;
-    let end = match end {
-        Some(end) => Some(editor.label_before(end)?),
-        None => None,
-    };
-    let clone = editor.clone_region(start, end)?;
-    editor.insert_before(first, [NewInst::branch(clone.entry)]);
-    Some(())
+/// Runs a clone of the instructions from `first` to `last` instead of the originals, when control falls through to them.
+fn divert(editor: &mut Editor, first: Inst, last: Inst) -> Option<()> {
+    let clone = editor.clone_region(first, last)?;
+    editor.insert_before_block(first, [NewInst::branch(clone.entry)]).map(drop)
 }
 
 const SAMPLE: &str = r#".version 8.0
@@ -73,8 +67,22 @@ LOOP:
 
 #[test]
 fn a_clone_has_its_own_labels_scopes_and_lines() {
-    let output = edited(SAMPLE, false, |editor, insts| divert(editor, insts[0], Some(insts[6]))).unwrap();
+    let output = edited(SAMPLE, false, |editor, insts| divert(editor, insts[0], insts[5])).unwrap();
     insta::assert_snapshot!(output);
+}
+
+#[test]
+fn the_clone_of_a_loop_is_a_loop() {
+    let ptx = SAMPLE.replace("    {\n", "    add.u64 p, p, 4;\n    {\n");
+    let output = edited(&ptx, false, |editor, _| {
+        let Analyses { ssa, loops, .. } = Analyses::new(editor, &Default::default());
+        let insts = loops.forest.iter().next()?.1.insts(&ssa);
+        divert(editor, insts[0], insts[insts.len() - 1])
+    });
+    let words = Vec::from_iter(output.as_deref().unwrap().split_whitespace()).join(" ");
+    assert!(words.contains("bra %opt_label0; .loc 1 3 0 LOOP:"), "{words}");
+    assert!(words.contains("%opt_label1: .pragma"), "{words}");
+    assert!(words.ends_with("@more bra %opt_label1; bra %opt_label2; }"), "{words}");
 }
 
 #[test]
@@ -104,7 +112,10 @@ fn what_cannot_appear_twice_is_not_cloned() {
         "novel n;",
     ] {
         let ptx = SAMPLE.replace(".loc 1 5 0", extra);
-        assert_eq!(edited(&ptx, false, |editor, insts| divert(editor, insts[0], None)), None, "{extra}");
+        let refuse = |editor: &mut Editor, insts: &[Inst]| {
+            divert(editor, insts[0], insts[insts.len() - 1]).xor(Some(()))
+        };
+        assert_eq!(edited(&ptx, false, refuse), Some(ptx), "{extra}");
     }
     assert_eq!(edited(SAMPLE, false, |editor, insts| editor.label_before(insts[1]).map(drop)), None);
 }
@@ -112,7 +123,7 @@ fn what_cannot_appear_twice_is_not_cloned() {
 fn diverted(ptx: &str, optimizes: bool, (first, length): (usize, usize)) -> Option<String> {
     edited(ptx, optimizes, |editor, insts| {
         let first = first % insts.len();
-        divert(editor, insts[first], insts.get(first + 1 + length % insts.len()).copied())
+        divert(editor, insts[first], insts[first + length % (insts.len() - first)])
     })
 }
 

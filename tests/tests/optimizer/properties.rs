@@ -80,7 +80,7 @@ fn claims(ptx: &str) -> (Claims, u32) {
                 let Some(name) = function.register_name(ssa.def(def).register) else { continue };
                 let class = equalities.class_of(ssa.def(def).computed);
                 let facts =
-                    analyses.values.flow_facts.content(def).into_iter().chain([equalities.facts(class)]);
+                    analyses.dataflow.flow_facts.at_def(def).into_iter().chain([equalities.facts(class)]);
                 let offset = statements[function.inst(inst).origin()].span.start;
                 claims.insert((offset, name.into_owned()), (class, facts.collect()));
             }

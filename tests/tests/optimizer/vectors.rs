@@ -6,7 +6,7 @@ use ptx_opt_tests::{module_with, register, with_analyses};
 fn result_of(body: &str, width: u32) -> ptx_opt_known_bits::Facts {
     let ptx = module_with(body);
     with_analyses(&ptx, |_, analyses| {
-        let (ssa, facts) = (&analyses.ssa, &analyses.values.facts);
+        let (ssa, facts) = (&analyses.ssa, &analyses.dataflow.facts);
         let defs = ssa.insts().iter().rev().flat_map(|&inst| ssa.defs_of(inst));
         defs.map(|def| facts.of(ssa.def(def).value)).find(|facts| facts.width() == width).unwrap()
     })

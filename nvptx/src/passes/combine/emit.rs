@@ -46,10 +46,11 @@ impl Emitter<'_, '_, '_> {
         }
         for def in ssa.defs_of(inst).filter(|&def| selection.saves(def)) {
             let copy = self.saved_copy(def);
-            self.assign(None, copy, &Form::Source(Source::Home(def)));
+            self.assign(None, copy, &Form::Source(Source::Register(def)));
         }
         if !selection.keeps(inst) {
-            return self.editor.replace(inst, self.new.drain(..));
+            self.editor.replace(inst, self.new.drain(..));
+            return;
         }
         if ssa.guard(inst).is_none() && self.editor.guard(inst).is_some() {
             self.editor.remove_guard(inst);
@@ -135,7 +136,7 @@ impl Emitter<'_, '_, '_> {
 
     fn value_of(&mut self, source: Source) -> OperandValue {
         match source {
-            Source::Home(def) | Source::Displaced(def, _) => self.ssa.def(def).register.into(),
+            Source::Register(def) | Source::Displaced(def, _) => self.ssa.def(def).register.into(),
             Source::Saved(def) => self.saved_copy(def).into(),
             Source::Constant(bits) => OperandValue::Immediate(bits),
         }

@@ -47,13 +47,13 @@ fn rules() -> RuleSet<NvOp> {
 
 /// Which of a function's values are equal. It adds the nodes that it needs to say so.
 pub fn equalities(analyses: &mut Analyses, strategy: Strategy) -> Result<Equalities<NvOp>, Unanalysed> {
-    let Analyses { ssa, target, values, .. } = analyses;
-    let mut equivalences = values.affine.equivalences(ssa);
-    values.facts.extend(&ssa.dag, target);
-    equivalences.extend(permutes::equivalences(ssa, &values.facts));
-    values.facts.extend(&ssa.dag, target);
+    let Analyses { ssa, target, dataflow, .. } = analyses;
+    let mut equivalences = dataflow.affine.equivalences(ssa);
+    dataflow.facts.extend(&ssa.dag, target);
+    equivalences.extend(permutes::equivalences(ssa, &dataflow.facts));
+    dataflow.facts.extend(&ssa.dag, target);
     let rules = if strategy.changes_widths() { &RULES } else { &SAME_WIDTH_RULES };
-    dag::rewrite(ssa, target, values, &equivalences, rules)
+    dag::rewrite(ssa, target, dataflow, &equivalences, rules)
         .map_err(|dag::Contradiction| Unanalysed::Bug("two of its facts contradict each other".into()))
 }
 
@@ -70,9 +70,9 @@ fn run(editor: &mut Editor, context: &mut PassContext) -> Result<(), Unanalysed>
 
     // A selection that loses a watched user is made again without the edits to blame, and then given up.
     for is_last_try in [false, true] {
-        let Analyses { ssa, values, loops, .. } = &*analyses;
+        let Analyses { ssa, dataflow, loops, .. } = &*analyses;
         let selector = PtxSelector::new(editor, analyses, &equalities, context.features);
-        let mut selection = dag::extract(ssa, &equalities, &values.flow_facts, loops, &selector);
+        let mut selection = dag::extract(ssa, &equalities, &dataflow.flow_facts, loops, &selector);
         let lost = with_hazards(editor, analyses, &equalities, |hazards| {
             hazards.lost_users(&restraints.watched, &selection)
         });
@@ -109,8 +109,8 @@ fn restrain(function: &Function, analyses: &mut Analyses, equalities: &Equalitie
 }
 
 /// An instruction after a pragma stays, because the pragma might pass to the next one.
-fn remove_unreachable(editor: &mut Editor, Analyses { ssa, values, .. }: &mut Analyses) {
-    let flow_facts = &values.flow_facts;
+fn remove_unreachable(editor: &mut Editor, Analyses { ssa, dataflow, .. }: &mut Analyses) {
+    let flow_facts = &dataflow.flow_facts;
     if !flow_facts.decides_any_guard() {
         return;
     }
@@ -138,7 +138,7 @@ fn with_hazards<R>(
     let facts = |def: Def| {
         let everywhere = equalities.facts(equalities.class_of(analyses.ssa.def(def).value));
         let here = equalities.local_classes(def).map(|class| equalities.facts(class));
-        here.chain(analyses.values.flow_facts.content(def))
+        here.chain(analyses.dataflow.flow_facts.at_def(def))
             .fold(everywhere, |all, more| all.meet(more).unwrap_or(more))
     };
     ask(&Hazards::new(function, analyses, &facts))

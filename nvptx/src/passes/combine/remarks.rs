@@ -17,7 +17,7 @@ pub(super) fn report_change(
     selection: &Selection<Nvptx, Selected>,
     inst: Inst,
 ) {
-    let Some(def) = ssa.defs_of(inst).find(|&def| selection.bypasses(def)) else {
+    let Some(def) = ssa.defs_of(inst).find(|&def| selection.is_rerouted(def)) else {
         return editor.report(inst, reasons::DEAD_CODE, || None);
     };
     let data = ssa.def(def);
@@ -67,7 +67,7 @@ pub(super) fn report_change(
 
 fn available(def: Def, source: Source) -> Option<Evidence> {
     match source {
-        Source::Home(other) | Source::Saved(other) => Some(Evidence::Available { def, other, offset: 0 }),
+        Source::Register(other) | Source::Saved(other) => Some(Evidence::Available { def, other, offset: 0 }),
         Source::Displaced(other, offset) => Some(Evidence::Available { def, other, offset }),
         Source::Constant(_) => None,
     }

@@ -1,11 +1,8 @@
 //! Lets loads do extensions themselves.
 
-use std::cell::LazyCell;
-
 use ptx_opt_dag::{Def, Inst};
 use ptx_opt_known_bits::Facts;
 use ptx_opt_syntax::Type;
-use rustc_hash::FxHashSet;
 
 use super::Vectorizer;
 use super::memory_op::MemoryOp;
@@ -50,12 +47,9 @@ impl Vectorizer<'_, '_, '_> {
     /// A load whose result is only ever extended, and not in the load's own way, takes on that extension.
     pub(super) fn fold_extensions(&mut self, ops: &[MemoryOp]) {
         let ssa = self.ssa;
-        let passed_on = LazyCell::new(|| {
-            FxHashSet::<Def>::from_iter(ssa.defs().flat_map(|def| ssa.incoming(def)).copied())
-        });
         for load in ops {
             let Some((def, from, width)) = self.foldable_extension(load) else { continue };
-            if passed_on.contains(&def) {
+            if !ssa.phi_users(def).is_empty() {
                 continue;
             }
             let extended = self.editor.fresh_register(width);
@@ -91,7 +85,7 @@ impl Vectorizer<'_, '_, '_> {
             return None;
         };
         let fills = self.destinations(inst).first()?.1 == to.width;
-        (self.ssa.is_pure(inst) && fills && from.width == loaded_width && to.width > from.width)
+        (self.ssa.is_replaceable(inst) && fills && from.width == loaded_width && to.width > from.width)
             .then_some((from, to.width))
     }
 }

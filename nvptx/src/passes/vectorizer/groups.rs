@@ -86,7 +86,7 @@ impl Group {
     }
 
     /// Whether each member can move to the anchor. Loads have moved up before any store moves down.
-    /// Two lanes' aligned blocks are the same or apart, so the members are not in one another's way.
+    /// Two threads' aligned blocks are the same or apart, so the members are not in one another's way.
     pub fn can_gather(&self, ops: &[MemoryOp]) -> bool {
         self.members.iter().all(|&member| {
             let from = member.min(self.anchor);

@@ -1,6 +1,6 @@
 //! A load or store as the vectorizer sees it, and the alias analysis between two of them.
 
-use ptx_opt_dag::{AffineForm, Inst, Purity, Register, Value};
+use ptx_opt_dag::{AffineForm, Inst, Mutability, Register, Value};
 use ptx_opt_known_bits::Facts;
 use ptx_opt_syntax::{Space, Type};
 use smallvec::SmallVec;
@@ -85,7 +85,7 @@ impl MemoryOp {
         self.key.space == Some(Space::Local)
     }
 
-    /// Whether the order of the two could matter, to this thread or to a lane that runs in step with it.
+    /// Whether the order of the two could matter, to this thread or to one that runs in step with it.
     pub fn conflicts_with(&self, other: &Self) -> bool {
         let is_shared = |space| matches!(space, Space::Shared | Space::ClusterShared);
         match (self.key.space, other.key.space) {
@@ -94,12 +94,12 @@ impl MemoryOp {
                 // Addresses wrap, so only a short distance is sure to be one.
                 let distance = i64::from(other.offset.wrapping_sub(self.offset) as i32);
                 let overlaps = distance < self.bytes() && -distance < other.bytes();
-                // Another lane has another base, so a distance says nothing about its accesses.
-                let is_apart_in_all_lanes = self.is_private()
+                // Another thread has another base, so a distance says nothing about its accesses.
+                let is_apart_in_all_threads = self.is_private()
                     || self.is_non_coherent()
                     || other.is_non_coherent()
                     || self.is_apart_in_low_bits(other);
-                overlaps || !is_apart_in_all_lanes
+                overlaps || !is_apart_in_all_threads
             }
             // Loads only move up and stores only down, and such a load need not see an earlier store.
             _ if self.is_non_coherent() || other.is_non_coherent() => false,
@@ -114,7 +114,7 @@ impl MemoryOp {
     }
 
     /// Each is aligned to its size, so two that overlap agree in every address bit above the greater size.
-    /// Known bits hold in every lane.
+    /// Known bits hold in every thread.
     fn is_apart_in_low_bits(&self, other: &Self) -> bool {
         // The bits above these need not reach the memory.
         const LOW_BITS: u128 = 0xff;
@@ -209,11 +209,11 @@ impl Vectorizer<'_, '_, '_> {
         let mut defs = ssa.defs_of(op.inst).chain(ssa.used_defs(op.inst));
         let sources = self.editor.sources(op.inst);
         let is_whole_load = |load: Load| {
-            ssa.is_pure(op.inst)
+            ssa.is_replaceable(op.inst)
                 && load.path != Path::Uniform
                 && ssa.defs_of(op.inst).len() == op.lanes as usize
         };
-        ssa.purity(op.inst) != Purity::Pinned
+        ssa.mutability(op.inst) != Mutability::Pinned
             && op.width <= 64
             && op.offset.unsigned_abs() < MAX_OFFSET
             && (self.changes_local_accesses || !matches!(op.key.space, None | Some(Space::Local)))

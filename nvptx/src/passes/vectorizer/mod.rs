@@ -53,7 +53,7 @@ fn run(editor: &mut Editor, context: &mut PassContext) -> Result<(), Unanalysed>
     if context.strategy.changes_accesses_and_unused_bits()
         && Vectorizer::new(editor, context, true).has_candidates()
     {
-        let changes_local_accesses = context.analyses.restraints(editor).watched.is_empty();
+        let changes_local_accesses = context.analyses.pin_hazards(editor).watched.is_empty();
         Vectorizer::new(editor, context, changes_local_accesses).vectorize();
     }
     Ok(())
@@ -66,7 +66,7 @@ impl<'v, 'e, 'a> Vectorizer<'v, 'e, 'a> {
             dereferenceable: Dereferenceable::find(editor, analyses),
             editor,
             ssa: &analyses.ssa,
-            analysis: &analyses.values,
+            analysis: &analyses.dataflow,
             has_vectors: context.features.vectors,
             changes_local_accesses,
             merges_loose_elements: context.strategy == Strategy::Eager,
@@ -74,6 +74,7 @@ impl<'v, 'e, 'a> Vectorizer<'v, 'e, 'a> {
         }
     }
 
+    /// It must find whatever `vectorize` could change.
     fn has_candidates(mut self) -> bool {
         let chain = MemoryChain::new(self.ssa);
         let ops = self.memory_ops(&chain);

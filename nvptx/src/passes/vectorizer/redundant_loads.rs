@@ -103,7 +103,7 @@ impl Vectorizer<'_, '_, '_> {
 
     /// Walks the chain back from a load, up to anything that may have written what it reads.
     fn earlier_lane(&self, search: &LoadSearch, wanted: &MemoryOp, lane: usize) -> Option<Lane> {
-        // Lanes that went another way may have written any other memory.
+        // Threads that went another way may have written any other memory.
         let is_out_of_reach =
             wanted.is_private() || wanted.is_non_coherent() || wanted.key.space == Some(Space::Const);
         let may_leave_run = search.may_cross_blocks && is_out_of_reach;

@@ -34,12 +34,12 @@ impl<'a> Dereferenceable<'a> {
     pub fn find(function: &Function, analyses: &'a Analyses) -> Option<Self> {
         let mut allocations = FxHashMap::<Value, Vec<Allocation>>::default();
         for allocation in from_metadata(function, analyses).into_iter().chain(from_assumptions(analyses)) {
-            if let Some(atom) = analyses.values.affine.atoms(allocation.address).next() {
+            if let Some(atom) = analyses.dataflow.affine.atoms(allocation.address).next() {
                 allocations.entry(atom).or_default().push(allocation);
             }
         }
         (!allocations.is_empty())
-            .then(|| Self { distances: Distances::new(&analyses.ssa, &analyses.values), allocations })
+            .then(|| Self { distances: Distances::new(&analyses.ssa, &analyses.dataflow), allocations })
     }
 }
 
@@ -159,8 +159,7 @@ impl Vectorizer<'_, '_, '_> {
         if first.width < 32 {
             return self.narrow_elements_pay(group, ops);
         }
-        // Each guarded word needs a choice. In return, the constant that it would keep needs no move, of which one
-        // sets two words.
+        // In half instructions: a guarded word needs a select, which costs 2, or 1 if it saves the move of a constant.
         let guarded = members.filter(|it| it.key.guard.is_some()).flat_map(|it| self.kept_constants(it));
         let halves: u32 = guarded.map(|kept| if kept.is_some() { 1 } else { 2 }).sum();
         2 + halves * first.width / 32 < 2 * group.members.len() as u32

@@ -1,6 +1,6 @@
 //! Accesses to one address under different guards become one access.
 //!
-//! Other lanes can see each store that is not to local memory, and which of two came last. So those become one only if
+//! Other threads can see each store that is not to local memory, and which of two came last. So those become one only if
 //! they are the lanes of one scatter.
 
 use ptx_opt_dag::Register;

@@ -4,26 +4,26 @@ use ptx_opt_dag::Inst;
 use ptx_opt_syntax::{Instruction, OperandKind};
 
 use super::{Decoder, Named};
-use crate::function::WarpExchange;
-use crate::nodes::Exchange;
+use crate::function::CollectiveOperands;
+use crate::nodes::Collective;
 
 const WARP_SIZE: u32 = 32;
 
-const OPERATIONS: [(&str, Exchange); 10] = [
-    ("up", Exchange::Shuffle { group: 1 }),
-    ("down", Exchange::Shuffle { group: WARP_SIZE }),
-    ("bfly", Exchange::Shuffle { group: WARP_SIZE }),
-    ("idx", Exchange::Shuffle { group: WARP_SIZE }),
-    ("min", Exchange::Pick),
-    ("max", Exchange::Pick),
-    ("and", Exchange::Bitwise { is_xor: false }),
-    ("or", Exchange::Bitwise { is_xor: false }),
-    ("xor", Exchange::Bitwise { is_xor: true }),
-    ("add", Exchange::Sum),
+const OPERATIONS: [(&str, Collective); 10] = [
+    ("up", Collective::Shuffle { group: 1 }),
+    ("down", Collective::Shuffle { group: WARP_SIZE }),
+    ("bfly", Collective::Shuffle { group: WARP_SIZE }),
+    ("idx", Collective::Shuffle { group: WARP_SIZE }),
+    ("min", Collective::Pick),
+    ("max", Collective::Pick),
+    ("and", Collective::Bitwise { is_xor: false }),
+    ("or", Collective::Bitwise { is_xor: false }),
+    ("xor", Collective::Bitwise { is_xor: true }),
+    ("add", Collective::Sum),
 ];
 
 impl<'a> Decoder<'a> {
-    pub(super) fn note_exchange(&mut self, inst: Inst, instruction: &'a Instruction<'a>) {
+    pub(super) fn note_collective(&mut self, inst: Inst, instruction: &'a Instruction<'a>) {
         let mnemonic = &instruction.mnemonic;
         let Some(modifiers) = mnemonic.strip_prefix("shfl.").or_else(|| mnemonic.strip_prefix("redux."))
         else {
@@ -33,12 +33,12 @@ impl<'a> Decoder<'a> {
         let Some(kind) = OPERATIONS.iter().position(|(name, _)| words().any(|word| word == *name)) else {
             return;
         };
-        let (name, mut exchange) = OPERATIONS[kind];
+        let (name, mut collective) = OPERATIONS[kind];
         // `bfly` and `idx` can set only those bits of the lane's number that their operand has.
         if let ("bfly" | "idx", Some(&OperandKind::Integer(lane))) =
             (name, instruction.operands.get(2).map(|lane| &lane.kind))
         {
-            exchange = Exchange::Shuffle { group: (lane as u32 % WARP_SIZE + 1).next_power_of_two() };
+            collective = Collective::Shuffle { group: (lane as u32 % WARP_SIZE + 1).next_power_of_two() };
         }
         let is_plain = words().any(|word| word == "sync")
             && words().all(|word| matches!(word, "sync" | "b32" | "u32" | "s32") || word == name);
@@ -50,7 +50,7 @@ impl<'a> Decoder<'a> {
             }
             _ => false,
         };
-        let of_whole_warp = (is_plain && has_whole_warp).then_some(exchange);
-        self.function.exchanges.insert(inst, WarpExchange { kind, of_whole_warp });
+        let of_whole_warp = (is_plain && has_whole_warp).then_some(collective);
+        self.function.collectives.insert(inst, CollectiveOperands { kind, of_whole_warp });
     }
 }

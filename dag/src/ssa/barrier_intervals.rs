@@ -6,7 +6,7 @@ use rustc_hash::FxHashSet;
 use super::{Inst, Ssa};
 use crate::Target;
 use ptx_opt_cfg::index;
-use ptx_opt_cfg::index::Groups;
+use ptx_opt_cfg::index::{Groups, UnionFind};
 
 index!(
     /// A part of a block that has no boundary in it.
@@ -14,7 +14,7 @@ index!(
 );
 
 /// The control-flow graph, cut at each boundary.
-pub struct Regions {
+pub struct BarrierIntervals {
     segments: SecondaryMap<Inst, Option<Segment>>,
     edges: Vec<(Segment, Segment)>,
     successors: Groups<Segment, Segment>,
@@ -22,7 +22,7 @@ pub struct Regions {
     count: usize,
 }
 
-impl Regions {
+impl BarrierIntervals {
     pub fn new<T: Target>(ssa: &Ssa<T>, is_boundary: impl Fn(Inst) -> bool) -> Self {
         // Each block starts the segment with its own number, and each boundary a new one.
         let mut segments = SecondaryMap::new();
@@ -56,11 +56,11 @@ impl Regions {
         let own = Vec::from_iter(insts.iter().map(|&inst| self.segments[inst].expect("it is reachable")));
         let after = self.reach(&own, &self.successors);
         let before = self.reach(&own, &self.predecessors);
-        let mut joined = UnionFind(Vec::from_iter(0..self.count));
+        let mut joined = UnionFind::default();
         for &(from, to) in self.edges.iter().filter(|(from, to)| after[from.index()] && before[to.index()]) {
-            joined.union(from.index(), to.index());
+            joined.union(from, to);
         }
-        own.into_iter().map(|segment| joined.find(segment.index())).collect()
+        own.into_iter().map(|segment| joined.find(segment).index()).collect()
     }
 
     /// Whether an instruction may run twice with no boundary in between. The search spends from `budget`, and without any
@@ -90,23 +90,5 @@ impl Regions {
             }
         }
         reached
-    }
-}
-
-/// Each number's parent.
-struct UnionFind(Vec<usize>);
-
-impl UnionFind {
-    fn find(&mut self, mut member: usize) -> usize {
-        while self.0[member] != member {
-            self.0[member] = self.0[self.0[member]];
-            member = self.0[member];
-        }
-        member
-    }
-
-    fn union(&mut self, a: usize, b: usize) {
-        let (a, b) = (self.find(a), self.find(b));
-        self.0[a.max(b)] = a.min(b);
     }
 }

@@ -3,30 +3,30 @@
 //! Such an instruction may pair up with another of its kind that other threads run elsewhere. That is ruled
 //! out if all of that kind stand in one block of a kernel that calls nothing, and each waits for the whole warp.
 //! A thread that has left gives an undefined value, so every thread must also come to that block, and just once.
-//! Whether the lane that a `shfl` reads exists at all depends on the launch: see [`Exchange::Shuffle`].
+//! Whether the lane that a `shfl` reads exists at all depends on the launch: see [`Collective::Shuffle`].
 
 use ptx_opt_dag::{Block, Inst};
 use rustc_hash::FxHashMap;
 
 use crate::function::Function;
-use crate::nodes::Exchange;
+use crate::nodes::Collective;
 use crate::opcode::Control;
 
 #[derive(Default)]
-pub(super) struct ConvergedExchanges {
+pub(super) struct ConvergedCollectives {
     /// By their kind. `None` once one of them might pair up with another.
-    groups: FxHashMap<usize, Option<ExchangeGroup>>,
+    groups: FxHashMap<usize, Option<CollectiveGroup>>,
     has_unseen_code: bool,
     /// Whether an instruction so far can end a thread.
     has_exit: bool,
 }
 
-struct ExchangeGroup {
+struct CollectiveGroup {
     block: Block,
-    insts: Vec<(Inst, Exchange)>,
+    insts: Vec<(Inst, Collective)>,
 }
 
-impl ConvergedExchanges {
+impl ConvergedCollectives {
     /// To be called for each instruction, in the order of the layout.
     pub fn visit(&mut self, function: &Function, inst: Inst, block: Block) {
         let data = function.inst(inst);
@@ -35,13 +35,14 @@ impl ConvergedExchanges {
         if !data.opcode.roles.is_removable {
             return;
         }
-        let Some(found) = function.exchanges.get(&inst) else { return };
-        let group = self.groups.entry(found.kind).or_insert(Some(ExchangeGroup { block, insts: Vec::new() }));
+        let Some(found) = function.collectives.get(&inst) else { return };
+        let group =
+            self.groups.entry(found.kind).or_insert(Some(CollectiveGroup { block, insts: Vec::new() }));
         match (&mut *group, found.of_whole_warp) {
-            (Some(group), Some(exchange))
+            (Some(group), Some(collective))
                 if group.block == block && data.guard.is_none() && !self.has_exit =>
             {
-                group.insts.push((inst, exchange));
+                group.insts.push((inst, collective));
             }
             _ => *group = None,
         }
@@ -54,7 +55,7 @@ impl ConvergedExchanges {
         }
     }
 
-    pub fn finish(self, function: &Function) -> FxHashMap<Inst, Exchange> {
+    pub fn finish(self, function: &Function) -> FxHashMap<Inst, Collective> {
         if !function.signature.is_kernel || self.has_unseen_code {
             return FxHashMap::default();
         }
