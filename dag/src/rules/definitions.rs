@@ -10,12 +10,12 @@ pub(super) struct Definitions(FxHashMap<String, (Vec<Sexp>, Sexp)>);
 impl Definitions {
     /// The body can use only earlier definitions, so expanding always ends.
     pub fn add(&mut self, name: &str, parameters: &[Sexp], body: &Sexp) {
-        self.0.insert(name.to_owned(), (parameters.to_vec(), self.expand(body.clone())));
+        self.0.insert(name.to_owned(), (parameters.to_vec(), self.expand(body)));
     }
 
-    pub fn expand(&self, text: Sexp) -> Sexp {
-        let Sexp::List(items) = text else { return text };
-        let items: Vec<Sexp> = items.into_iter().map(|item| self.expand(item)).collect();
+    pub fn expand(&self, text: &Sexp) -> Sexp {
+        let Sexp::List(items) = text else { return text.clone() };
+        let items: Vec<Sexp> = items.iter().map(|item| self.expand(item)).collect();
         if let [Sexp::String(name), arguments @ ..] = items.as_slice()
             && let Some((parameters, body)) = self.0.get(name)
             && parameters.len() == arguments.len()

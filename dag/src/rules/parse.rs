@@ -34,7 +34,7 @@ pub(super) fn rules<O: TargetOp>(
 }
 
 fn rule<O: TargetOp>(family: &'static str, written: &Sexp, definitions: &Definitions) -> Parsed<Rule<O>> {
-    let text = definitions.expand(written.clone());
+    let text = definitions.expand(written);
     let (kind @ ("rule" | "refinement"), [Sexp::String(name), left, right, rest @ ..]) = call(&text)? else {
         return Err("expected (rule NAME LEFT RIGHT [CONDITION] [:pays CONDITION])".into());
     };

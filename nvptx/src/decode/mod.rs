@@ -7,6 +7,7 @@ mod opaque;
 
 use std::rc::Rc;
 
+use cranelift_entity::packed_option::PackedOption;
 use ptx_opt_dag::{Inst, Mutability, Register};
 use ptx_opt_syntax::{
     self as syntax, Body, Error, Instruction, Name, OperandKind, Result, Space, StatementKind, Type, quoted,
@@ -61,7 +62,8 @@ struct Decoder<'a> {
     function: Function<'a>,
     body: Body<'a>,
     /// Registers and symbols by their declaration's place in the source, and their number if that has a `<count>`.
-    registers: FxHashMap<(usize, u32), Register>,
+    /// Registers with neighbouring numbers are used together, so they share an entry.
+    registers: FxHashMap<(usize, u32), [PackedOption<Register>; REGISTERS_PER_ENTRY as usize]>,
     symbols: FxHashMap<(usize, u32), Symbol>,
     /// By their statements.
     labels: FxHashMap<usize, Label>,
@@ -85,6 +87,8 @@ enum Named<'a> {
     Undeclared,
 }
 
+const REGISTERS_PER_ENTRY: u32 = 16;
+
 const HIDDEN_FLAG: RegisterData =
     RegisterData { ty: Type::PREDICATE, name: RegisterName::Hidden, is_pinned: false };
 
@@ -93,10 +97,7 @@ impl<'a> Decoder<'a> {
         Self {
             carry_and_borrow: [(); 2].map(|()| function.registers.push(HIDDEN_FLAG)),
             body: function.body,
-            registers: FxHashMap::with_capacity_and_hasher(
-                function.body.statements.len(),
-                Default::default(),
-            ),
+            registers: FxHashMap::default(),
             function,
             symbols: FxHashMap::default(),
             labels: FxHashMap::default(),
@@ -190,13 +191,16 @@ impl<'a> Decoder<'a> {
         let (Space::Register, 1, Some(ty)) = (declaration.space, declaration.lanes, declaration.ty) else {
             return Named::Other(resolved);
         };
-        let register =
-            self.registers.entry((variable.name.as_ptr().addr(), resolved.number)).or_insert_with(|| {
-                let name = RegisterName::Declared { name, site: resolved.site, clone_id: 0 };
-                // Old versions allow registers at module scope, which any call may read or write.
-                self.function.registers.push(RegisterData { ty, name, is_pinned: resolved.site.is_global() })
-            });
-        Named::Register(*register, ty)
+        let key = (variable.name.as_ptr().addr(), resolved.number / REGISTERS_PER_ENTRY);
+        let known =
+            &mut self.registers.entry(key).or_default()[(resolved.number % REGISTERS_PER_ENTRY) as usize];
+        if known.is_none() {
+            let name = RegisterName::Declared { name, site: resolved.site, clone_id: 0 };
+            // Old versions allow registers at module scope, which any call may read or write.
+            let is_pinned = resolved.site.is_global();
+            *known = self.function.registers.push(RegisterData { ty, name, is_pinned }).into();
+        }
+        Named::Register(known.unwrap(), ty)
     }
 
     /// Looks up a destination. `None` for a vector register.
