@@ -71,7 +71,7 @@ pub struct Options {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Level {
-    /// AssumptionCheck the syntax and give back the same bytes.
+    /// Check the syntax and give back the same bytes.
     Off,
     /// Apply every rewrite that pays.
     #[default]

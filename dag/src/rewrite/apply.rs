@@ -186,23 +186,6 @@ impl<O: TargetOp> Builder<O> for Adder<'_, O> {
         if self.egraph.analysis.cache.table.is_constant(known) {
             return add_constant(self.egraph, known);
         }
-        if op == Op::Extract
-            && let Some(narrow) = self.unextended(operands[0], operands[1], width)
-        {
-            return narrow;
-        }
         self.egraph.add(ENode::new(Term::Op(op), width, operands))
-    }
-}
-
-impl<O: TargetOp> Adder<'_, O> {
-    /// The field of `wide`, if that is all of what `wide` extends. The rules would find it too, but most of the nodes
-    /// that the narrowing rules add would be of this kind.
-    fn unextended(&self, wide: Class, offset: Class, width: u32) -> Option<Class> {
-        if facts(self.egraph, offset).as_constant() != Some(0) {
-            return None;
-        }
-        let extensions = enodes(self.egraph, wide).filter(|(op, _)| matches!(op, Op::ZExt | Op::SExt));
-        extensions.map(|(_, node)| node.operands()[0]).find(|narrow| self.width(narrow) == width)
     }
 }

@@ -50,13 +50,13 @@ pub(crate) fn is_cold(function: &Function, ssa: &Ssa<Nvptx>, block: Block) -> bo
     if insts.len() > LONGEST {
         return false;
     }
-    let divides_words = |&(other, _): &(Block, usize)| {
+    let divides_words = |&other: &Block| {
         ssa.insts_of(other)
             .iter()
             .any(|&inst| division(function, inst).is_some_and(|(_, width)| width == WORD))
     };
     let has_bypass =
-        || ssa.predecessors(block).iter().any(|&head| ssa.successors(head).iter().any(divides_words));
+        || ssa.successors(block).iter().any(|&(join, _)| ssa.predecessors(join).iter().any(divides_words));
     insts.iter().any(|&inst| function.inst(inst).opcode.roles.traps)
         || insts.iter().any(|&inst| long_division(function, inst).is_some()) && has_bypass()
 }

@@ -74,7 +74,7 @@ pub fn instruction_count(statements: &[Statement]) -> usize {
     statements.iter().filter(|statement| matches!(statement.kind, StatementKind::Instruction(_))).count()
 }
 
-/// A function's statements, with the text that they point into: the module's, or an earlier pass's output.
+/// A function's statements, with the text that they point into.
 #[derive(Clone, Copy)]
 pub struct Body<'a> {
     pub source: &'a [u8],
@@ -85,7 +85,7 @@ impl<'a> Body<'a> {
     pub fn instruction(self, statement: usize) -> &'a Instruction<'a> {
         match &self.statements[statement].kind {
             StatementKind::Instruction(instruction) => instruction,
-            _ => unreachable!("a site's statement is an instruction"),
+            _ => unreachable!("the statement is an instruction"),
         }
     }
 
