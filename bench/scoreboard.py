@@ -2,6 +2,7 @@
 """Prints the machine instructions that the corpus executes before and after ptx-opt, and its registers."""
 
 import argparse
+import itertools
 import os
 import re
 import shutil
@@ -15,7 +16,7 @@ from pathlib import Path
 from corpus.build import add_corpus_options, build_corpus, regex
 from corpus.recipe import Corpus
 from corpus.toolchain import CACHE, BuildError
-from score import chart, export, report, show
+from score import chart, export, hot, report, show
 from score.assembler import Assembler
 from score.interpreter import Interpreter, build_interpreter
 from score.scores import Board
@@ -48,9 +49,10 @@ def parse_arguments() -> argparse.Namespace:
     output = parser.add_mutually_exclusive_group().add_argument
     output("--chart", type=Path, metavar="SVG", help="draw the ratios of the first architecture")
     output("--show", type=regex, metavar="REGEX", help="only write these kernels' PTX, SASS and counts")
+    output("--hot", type=positive, metavar="N", help="only list each file's N hottest blocks of integer code")
     arguments = parser.parse_args()
-    if arguments.show and arguments.json:
-        parser.error("--show scores nothing, so there is nothing for --json")
+    if (arguments.show or arguments.hot) and arguments.json:
+        parser.error("--show and --hot score nothing, so there is nothing for --json")
     return arguments
 
 
@@ -102,6 +104,9 @@ def main() -> None:
         ]
         if arguments.show:
             show_kernels(trials, corpus.files(), arguments.show)
+        elif arguments.hot:
+            for trial, file in itertools.product(trials, corpus.files()):
+                print(hot.report(trial, file, arguments.hot), flush=True)
         else:
             score_files(trials, corpus, arguments)
 

@@ -20,6 +20,13 @@ def build_interpreter(workspace: Path) -> Path:
     return build_with_cargo(workspace, "--package", "ptx-opt-sass", "--example", "compare")
 
 
+def sharing_listings(versions: Versions) -> list[list[str]]:
+    groups = defaultdict(list)
+    for name, (before, after) in versions.items():
+        groups[before.listing_key, after.listing_key].append(name)
+    return list(groups.values())
+
+
 @dataclass(frozen=True)
 class Interpreter:
     program: Path
@@ -39,11 +46,7 @@ class Interpreter:
     def compare(self, original: bytes, versions: Versions) -> dict[str, Execution]:
         cache, identity = self.assembler.cache, digest(self.program.read_bytes())
         keys = {name: digest(identity, before.key, after.key) for name, (before, after) in versions.items()}
-        missing = defaultdict(list)
-        for name, (before, after) in versions.items():
-            if keys[name] not in cache:
-                missing[before.listing_key, after.listing_key].append(name)
-        for names in missing.values():
+        for names in sharing_listings({name: it for name, it in versions.items() if keys[name] not in cache}):
             results = json.loads(self.run(original, versions, names))
             for name in names:
                 cache[keys[name]] = json.dumps(results[name])
@@ -54,3 +57,7 @@ class Interpreter:
         printed = self.run(original, versions, [name], "--profile")
         before, title, after = printed.partition(f"{name} after:")
         return before, title + after
+
+    def profiles(self, original: bytes, versions: Versions) -> str:
+        """The same for all kernels, in one text."""
+        return "".join(self.run(original, versions, names, "--profile") for names in sharing_listings(versions))
