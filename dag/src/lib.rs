@@ -42,8 +42,8 @@ pub use ptx_opt_cfg::{Block, Dominators};
 pub use rewrite::{Cause, Class, Contradiction, ENode, Equalities, Equivalence, reasons, rewrite};
 pub use rules::RuleSet;
 pub use ssa::{
-    BarrierIntervals, ControlFlowGraph, Def, DefData, DefKind, Inst, InstBuilder, Mutability, Register, Ssa,
-    Use,
+    BarrierIntervals, ControlFlowGraph, Def, DefData, DefKind, DefsByValue, Inst, InstBuilder, Mutability,
+    Register, Ssa, Use,
 };
 pub use target::{NoOps, Target, TargetOp};
 pub use trace::{Claim, Premise, Root, RootKind, Tracer};

@@ -1,7 +1,7 @@
 //! The DAG of a function and its analyses, which passes share until one of them changes the function.
 
 use cranelift_entity::SecondaryMap;
-use ptx_opt_dag::{self as dag, Analysis, Def, Inst, Loops, Ssa};
+use ptx_opt_dag::{self as dag, Analysis, Def, Inst, Loops, Register, Ssa};
 use ptx_opt_known_bits::Facts;
 
 use crate::cost;
@@ -52,6 +52,24 @@ impl Analyses {
             .flow_facts
             .at_def(def)
             .unwrap_or_else(|| self.dataflow.facts.of(self.ssa.def(def).value))
+    }
+
+    /// What these instructions cost for one entry to the function.
+    pub(crate) fn executed_cost(&self, insts: &[Inst]) -> f32 {
+        insts.iter().map(|&inst| self.frequency(inst) * self.inst_costs[inst] as f32).sum()
+    }
+
+    pub(crate) fn frequency(&self, inst: Inst) -> f32 {
+        self.loops.frequencies.of(self.ssa.block_of(inst))
+    }
+
+    /// The integer register from which new code just before an instruction can read a def.
+    pub(crate) fn register_at(&self, function: &Function, def: Def, inst: Inst) -> Option<Register> {
+        let register = self.ssa.def(def).register;
+        let is_there =
+            self.ssa.dominates(def, inst) && self.ssa.reaches(def, inst) && !self.ssa.is_pinned(register);
+        (is_there && function.can_name(register, inst) && !function.register_type(register).is_float())
+            .then_some(register)
     }
 
     /// What each work budget that has run out was for.

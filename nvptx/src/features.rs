@@ -9,6 +9,12 @@ pub(crate) struct Features {
     pub byte_and_field: bool,
     /// Loads and stores of up to 16 bytes in every state space.
     pub vectors: bool,
+    /// `rcp.approx.ftz`
+    pub reciprocal: bool,
+    /// `ld.global.nc`
+    pub read_only_loads: bool,
+    /// `lop3`
+    pub three_input_logic: bool,
     /// `shf`
     pub funnel_shift: bool,
     /// `_` among the results of an unpacking `mov`.
@@ -21,6 +27,9 @@ impl Features {
         Self {
             byte_and_field: from((2, 0), 20),
             vectors: from((2, 0), 20),
+            reciprocal: from((2, 0), 20),
+            read_only_loads: from((3, 1), 32),
+            three_input_logic: from((4, 3), 50),
             funnel_shift: from((3, 1), 32),
             sink_in_unpack: from((7, 1), 0),
         }

@@ -9,14 +9,25 @@ use crate::cost::{Baseline, Estimate};
 use crate::features::Features;
 use crate::function::{Editor, Function};
 use crate::nodes::Nvptx;
-use crate::passes::{BIT_TRACKING_DCE, COMBINE, DIVISION_BYPASS, LOAD_STORE_VECTORIZER, Pass, PassContext};
+use crate::passes::{self, Pass, PassContext};
 use crate::reasons;
 use crate::remarks::Remark;
 use crate::report::Unanalysed;
 use crate::strategy::Strategy;
 
 /// One round of passes. It ends with `combine`, which tidies up after the others.
-const PIPELINE: &[Pass] = &[DIVISION_BYPASS, LOAD_STORE_VECTORIZER, BIT_TRACKING_DCE, COMBINE];
+const PIPELINE: &[Pass] = &[
+    passes::DIVISION_BYPASS,
+    passes::LOOKUP_TABLES,
+    passes::BYTE_LANES,
+    passes::LOAD_STORE_VECTORIZER,
+    passes::REASSOCIATE_ADDRESSES,
+    passes::BIT_TRACKING_DCE,
+    passes::COMBINE,
+];
+
+/// What comes after the last round, because it would hide from the other passes what the code does.
+const LOWERING: &[Pass] = &[passes::DIVISION_EXPANSION];
 
 /// One round finds nearly everything. A function of at most this many instructions gets a second after any change to
 /// its DAG, since `ptxas` spends far longer on it than we do.
@@ -86,12 +97,13 @@ impl PassManager<'_> {
         let baseline = if self.must_pay { Baseline::new(function, &analyses) } else { None };
         let mut state = State { analyses: Some(analyses), ..State::default() };
 
-        self.run_round(function, &mut state)?;
+        self.run_passes(PIPELINE, function, &mut state)?;
         let dag_changes = state.statistics.dag_changes();
         let is_much = length <= SHORT_FUNCTION || dag_changes * INSTRUCTIONS_PER_CHANGE >= length;
         if dag_changes > 0 && (is_much || self.is_thorough) {
-            self.run_round(function, &mut state)?;
+            self.run_passes(PIPELINE, function, &mut state)?;
         }
+        self.run_passes(LOWERING, function, &mut state)?;
         if let (Some(baseline), Some(estimate), true) =
             (baseline, state.estimate, state.statistics.has_changed)
         {
@@ -101,8 +113,13 @@ impl PassManager<'_> {
         Ok(state.statistics)
     }
 
-    fn run_round(&mut self, function: &mut Function, state: &mut State) -> Result<(), Unanalysed> {
-        PIPELINE.iter().try_for_each(|pass| self.run_pass(pass, function, state))
+    fn run_passes(
+        &mut self,
+        passes: &[Pass],
+        function: &mut Function,
+        state: &mut State,
+    ) -> Result<(), Unanalysed> {
+        passes.iter().try_for_each(|pass| self.run_pass(pass, function, state))
     }
 
     /// Analyses the function unless that is cached, and drops the analyses if the pass changes it.
@@ -112,6 +129,9 @@ impl PassManager<'_> {
         function: &mut Function,
         state: &mut State,
     ) -> Result<(), Unanalysed> {
+        if !(pass.applies)(function) {
+            return Ok(());
+        }
         let State { analyses: cached, statistics, estimate } = state;
         let analyses = cached.get_or_insert_with(|| Analyses::new(function, &self.target));
         statistics.exhausted.extend(analyses.exhausted_budgets());

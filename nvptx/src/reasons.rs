@@ -10,8 +10,16 @@ pub const DEAD_CODE: &str = "dead-code";
 pub const DECIDED_GUARD: &str = "decided-guard";
 pub const UNREACHABLE: &str = "unreachable";
 pub const NEEDLESS_FAST_PATH: &str = "needless-fast-path";
+pub const SHORT_DIVIDEND: &str = "short-dividend";
+pub const SIDE_EXIT: &str = "side-exit";
+pub const LEAN_DIVISION: &str = "lean-division";
+pub const SHARED_DIVISION: &str = "shared-division";
 pub const ADDRESS_OFFSET: &str = "address-offset";
 pub const BYTE_PERMUTE: &str = "byte-permute";
+pub const BIT_SPREAD: &str = "bit-spread";
+pub const BYTE_LANES: &str = "byte-lanes";
+pub const LOOKUP_TABLE: &str = "lookup-table";
+pub const SHARED_BASE: &str = "shared-base";
 pub const UNUSED_BITS: &str = "unused-bits";
 pub const REPEATED_LOAD: &str = "repeated-load";
 pub const ADJACENT_LOADS: &str = "adjacent-loads";
@@ -34,8 +42,26 @@ pub const COUNTED: &[(&str, &str)] = &[
     (DECIDED_GUARD, "its guard always passes, or never does"),
     (UNREACHABLE, "decided branches lead around it"),
     (NEEDLESS_FAST_PATH, "it is the 32-bit bypass of a 64-bit division that is now by a constant"),
+    (
+        SHORT_DIVIDEND,
+        "the dividend fits 32 bits, so a 32-bit division and a select do without the 64-bit one",
+    ),
+    (SIDE_EXIT, "it has moved to a cold copy of this code, so that the common way can stay in 32 bits"),
+    (LEAN_DIVISION, "it is written out in fewer instructions than `ptxas` would take"),
+    (SHARED_DIVISION, "an earlier division has this result along the way"),
     (ADDRESS_OFFSET, "its constant is now the offset of an address"),
     (BYTE_PERMUTE, "it only moves whole bytes, which one `prmt` does"),
+    (BIT_SPREAD, "it spreads adjacent bits over a word, which one multiplication does"),
+    (BYTE_LANES, "the same is done to other bytes of that word, so it is now done once to the whole word"),
+    (LOOKUP_TABLE, "it picks one of many constants by a small number, so it now loads that from a table"),
+    (
+        SHARED_BASE,
+        "most of this address is the same in each trip, or in other addresses, and is now computed once",
+    ),
+    (
+        SPLIT_INDEX,
+        "the dividend is a multiple of the divisor plus something smaller, so no division is needed",
+    ),
     (UNUSED_BITS, "it changes only bits that are never used"),
     (REPEATED_LOAD, "an earlier load has the same result"),
     (ADJACENT_LOADS, "it is now part of a wider load"),

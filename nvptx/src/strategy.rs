@@ -9,9 +9,9 @@ pub enum Strategy {
     Thorough,
     /// Also merges narrow loads whose elements are used one by one.
     Eager,
-    /// Changes no value's width.
+    /// Changes no value's width, and clones nothing.
     SameWidth,
-    /// Leaves accesses and unused bits alone.
+    /// Leaves accesses, unused bits and the expansion of divisions alone.
     ValuesOnly,
     /// Both of the last two.
     Cautious,
@@ -31,6 +31,14 @@ impl Strategy {
             Self::ValuesOnly => "values-only",
             Self::Cautious => "cautious",
         }
+    }
+
+    pub(crate) fn clones_code(self) -> bool {
+        self.changes_widths()
+    }
+
+    pub(crate) fn expands_divisions(self) -> bool {
+        self.changes_accesses_and_unused_bits()
     }
 
     pub(crate) fn changes_widths(self) -> bool {

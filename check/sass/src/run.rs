@@ -21,6 +21,7 @@ pub enum Reason {
     LeavesCode,
     TooLong,
     Waits,
+    DividesByZero,
     StoresNothing,
     NotInPtx,
 }
@@ -50,6 +51,7 @@ impl fmt::Display for NotRun {
             Reason::LeavesCode => "jumps outside its code",
             Reason::TooLong => "runs too long",
             Reason::Waits => "waits for another thread",
+            Reason::DividesByZero => "divides by zero",
             Reason::StoresNothing => "stores nothing",
             Reason::NotInPtx => "is not in the PTX",
         })?;
@@ -66,6 +68,7 @@ pub struct Run {
     pub executed: u64,
     /// How often each instruction of [`Kernel::code`] ran.
     pub counts: Vec<u64>,
+    pub(crate) divides_by_zero: bool,
     pub(crate) global: Stores,
     pub(crate) shared: Vec<Stores>,
 }
@@ -99,8 +102,9 @@ impl Kernel {
         let mut thread = Thread::new(launch, Memory::new(self, launch));
         let mut counts = vec![0; self.code.len()];
         let end = self.execute(&mut thread, &mut counts);
+        let divides_by_zero = thread.has_rounded_zero_up;
         let (global, shared) = thread.memory.into_stores();
-        (Run { executed: counts.iter().sum(), counts, global, shared }, end)
+        (Run { executed: counts.iter().sum(), counts, divides_by_zero, global, shared }, end)
     }
 
     fn execute(&self, thread: &mut Thread, counts: &mut [u64]) -> Result<(), NotRun> {

@@ -70,6 +70,10 @@ fn try_launch(kernel: &Kernel, launch: Launch) -> Result<Candidate, NotRun> {
     if run.global.is_empty() {
         return Err(Reason::StoresNothing.into());
     }
+    // The quotient is unspecified, so two correct versions may go on differently.
+    if run.divides_by_zero {
+        return Err(Reason::DividesByZero.into());
+    }
     let divides_long_numbers = kernel.long_divisions.iter().any(|&start| run.counts.get(start) > Some(&0));
     Ok(Candidate { launch, divides_long_numbers, reached: run.reached() })
 }

@@ -23,6 +23,8 @@ pub struct Thread<'a> {
     pub next: Option<usize>,
     /// What the latest barrier with a reduction gave.
     pub barrier_result: Value,
+    /// Every integer division starts by converting its divisor to a float, rounding up.
+    pub has_rounded_zero_up: bool,
     guard_is_undefined: bool,
     has_read_undefined: bool,
 }
@@ -40,6 +42,7 @@ impl<'a> Thread<'a> {
             predicates,
             next: Some(0),
             barrier_result: Value::UNDEFINED,
+            has_rounded_zero_up: false,
             guard_is_undefined: false,
             has_read_undefined: false,
         }

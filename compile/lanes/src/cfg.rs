@@ -1,7 +1,7 @@
 //! Lays a body out as a control-flow graph of steps and registers. Only phis and guards are read from registers; the rest is in SSA form.
 
 use cranelift_entity::{PrimaryMap, SecondaryMap};
-use ptx_opt_dag::{self as dag, ControlFlowGraph, FactMetadata, Purity, Register, Use};
+use ptx_opt_dag::{self as dag, ControlFlowGraph, FactMetadata, Mutability, Register, Use};
 use ptx_opt_ir::{Block, Body, Inst, Instruction, Module, Op, Type, Value};
 use ptx_opt_known_bits::Facts;
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -73,7 +73,7 @@ impl Writer<'_> {
         let guard = matches!(step, Step::Access(..) | Step::ConditionalBranch).then_some(true);
         let inst = self.steps.push(step);
         let uses = reads.iter().map(|&register| (self.uses.push(()), register));
-        self.cfg.add_inst(inst, Purity::Pinned, guard, uses, writes.iter().copied());
+        self.cfg.add_inst(inst, Mutability::Pinned, guard, uses, writes.iter().copied());
         inst
     }
 

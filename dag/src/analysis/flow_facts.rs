@@ -6,6 +6,7 @@ use std::rc::Rc;
 use cranelift_entity::SecondaryMap;
 use cranelift_entity::packed_option::PackedOption;
 use ptx_opt_known_bits::Facts;
+use rustc_hash::FxHashMap;
 
 use crate::cache::{FactTable, FactsId};
 use crate::{Block, Def, Inst, Ssa, Target, Value};
@@ -30,6 +31,7 @@ pub struct FlowFacts {
     pub(super) guards: SecondaryMap<Inst, Option<bool>>,
     pub(super) decides_any_guard: bool,
     pub(super) at_defs: SecondaryMap<Def, PackedOption<FactsId>>,
+    pub(super) division_operands: FxHashMap<Inst, [FactsId; 2]>,
     pub(super) addresses: SecondaryMap<Inst, PackedOption<FactsId>>,
 }
 
@@ -43,6 +45,7 @@ impl FlowFacts {
             decides_any_guard: false,
             guards: SecondaryMap::new(),
             at_defs: SecondaryMap::new(),
+            division_operands: FxHashMap::default(),
             addresses: SecondaryMap::new(),
         }
     }
@@ -70,6 +73,11 @@ impl FlowFacts {
     /// What is known about the address of an access, if it runs.
     pub fn address(&self, inst: Inst) -> Option<Facts> {
         self.addresses[inst].map(|known| self.table.get(known))
+    }
+
+    /// What is known about the dividend and the divisor of a division, if it runs.
+    pub fn division_operands(&self, inst: Inst) -> Option<[Facts; 2]> {
+        Some(self.division_operands.get(&inst)?.map(|known| self.table.get(known)))
     }
 
     pub(crate) fn is_reached(&self, block: Block) -> bool {

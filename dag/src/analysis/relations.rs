@@ -55,14 +55,35 @@ impl<T: Target> FactStack<'_, T> {
     fn remainder(&self, dividend: Value, product: Value) -> Option<Facts> {
         let (Op::Mul, &[a, b]) = self.dag.as_pure(product)? else { return None };
         [(a, b), (b, a)].into_iter().find_map(|(quotient, divisor)| {
-            let (op, operands) = self.dag.as_pure(quotient).filter(|it| it.1 == [dividend, divisor])?;
-            let [x, d] = [operands[0], operands[1]].map(|operand| self.facts(operand));
+            let [x, d] = [dividend, divisor].map(|operand| self.facts(operand));
+            let (op, operands) = self.dag.as_pure(self.unextended(quotient))?;
+            let &[first, second] = operands else { return None };
+            if !self.is_same_number(first, dividend) || !self.is_same_number(second, divisor) {
+                return None;
+            }
             match op {
                 Op::UDiv if !d.contains(0) => Some(x.urem(d)),
-                Op::SDiv if d.signed_min() > 0 => Some(x.srem(d)),
+                // Whatever the quotient by zero is, the product is zero.
+                Op::UDiv => Some(Facts::between(x.width(), 0, x.unsigned_max())),
+                Op::SDiv if first == dividend && d.signed_min() > 0 => Some(x.srem(d)),
                 _ => None,
             }
         })
+    }
+
+    fn unextended(&self, value: Value) -> Value {
+        match self.dag.as_pure(value) {
+            Some((Op::ZExt, &[narrow])) => narrow,
+            _ => value,
+        }
+    }
+
+    /// Whether two values are the same unsigned number, though the first may be narrower.
+    fn is_same_number(&self, narrow: Value, wide: Value) -> bool {
+        let fits = || self.facts(wide).unsigned_max() >> self.dag.width(narrow) == 0;
+        let is_truncation = matches!(self.dag.as_pure(narrow), Some((Op::Extract, &[whole, offset]))
+            if whole == wide && self.dag.as_constant(offset) == Some(0));
+        narrow == wide || narrow == self.unextended(wide) || is_truncation && fits()
     }
 
     /// The operand that a value equals, because of how its operands compare.

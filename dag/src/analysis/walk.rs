@@ -241,10 +241,16 @@ impl<'a, T: Target> DominatorWalk<'a, T> {
         for def in self.ssa.defs_of(inst) {
             let computed = self.ssa.def(def).computed;
             self.stack.refreshed(computed);
-            if self.slice.is_none()
-                && let Some(operand) = self.stack.chosen_operand(computed)
-            {
+            if self.slice.is_some() {
+                continue;
+            }
+            if let Some(operand) = self.stack.chosen_operand(computed) {
                 self.flow_facts.copies.push((def, operand));
+            }
+            if let Some((op, &[a, b])) = self.ssa.dag.as_pure(computed)
+                && op.may_be_unspecified()
+            {
+                self.flow_facts.division_operands.insert(inst, [a, b].map(|it| self.stack.known(it)));
             }
         }
     }

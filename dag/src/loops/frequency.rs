@@ -23,7 +23,10 @@ const COLD_ODDS: f32 = 1.0 / 128.0;
 /// How many loops one edge is followed out of.
 const MAX_EXITED_LOOPS: usize = 8;
 
-pub struct BlockFrequencies(SecondaryMap<Block, f32>);
+pub struct BlockFrequencies {
+    frequencies: SecondaryMap<Block, f32>,
+    is_cold: SecondaryMap<Block, bool>,
+}
 
 impl BlockFrequencies {
     pub(super) fn new<T: Target>(
@@ -31,8 +34,15 @@ impl BlockFrequencies {
         flow_facts: &FlowFacts,
         forest: &LoopForest,
         trip_counts: &SecondaryMap<Loop, Option<u32>>,
-        is_cold: impl Fn(Block) -> bool,
+        is_unlikely: impl Fn(Block) -> bool,
     ) -> Self {
+        let mut is_cold = filled::<Block, bool>(ssa.block_count());
+        for &block in &ssa.blocks()[1..] {
+            let mut earlier =
+                ssa.predecessors(block).iter().filter(|&&it| ssa.dominators.precedes(it, block));
+            is_cold[block] =
+                earlier.all(|&it| is_cold[it]) || ssa.predecessors(block).len() == 1 && is_unlikely(block);
+        }
         // The outermost loop that an edge leaves.
         let exited = |from: Block, to: Block| {
             forest
@@ -43,7 +53,7 @@ impl BlockFrequencies {
         };
         let odds = |from: Block, to: Block| match ssa.predecessors(to) {
             _ if !flow_facts.is_taken(ssa, from, to) => 0.0,
-            [_] if is_cold(to) => COLD_ODDS,
+            [_] if is_cold[to] && !is_cold[from] => COLD_ODDS,
             [_] => ORDINARY_ODDS,
             _ => SKIPPING_ODDS,
         };
@@ -80,11 +90,16 @@ impl BlockFrequencies {
                 }
             }
         }
-        Self(frequencies)
+        Self { frequencies, is_cold }
+    }
+
+    /// Whether it is reached only through a branch that is hardly ever taken.
+    pub fn is_cold(&self, block: Block) -> bool {
+        self.is_cold[block]
     }
 
     /// It is 1 for the entry, and 0 for a block that decided branches lead around.
     pub fn of(&self, block: Block) -> f32 {
-        self.0[block]
+        self.frequencies[block]
     }
 }

@@ -48,6 +48,8 @@ pub mod reasons {
     pub const KNOWN_ORDER: &str = "known-order";
     /// It is the same sum as an earlier value, or differs from one by a constant.
     pub const SAME_SUM: &str = "same-sum";
+    /// It divides a sum whose terms are multiples of the divisor, or together below it.
+    pub const SPLIT_INDEX: &str = "split-index";
 }
 
 /// Two values that an analysis has found equal wherever they are computed.

@@ -19,6 +19,10 @@ impl<T: Target> Ssa<T> {
         Block::from_u32(self.cfg.insts[inst].block)
     }
 
+    pub fn layout_index(&self, inst: Inst) -> u32 {
+        self.cfg.insts[inst].layout_index
+    }
+
     pub fn insts_of(&self, block: Block) -> &[Inst] {
         self.cfg.insts_of(block)
     }
@@ -55,6 +59,11 @@ impl<T: Target> Ssa<T> {
             test = inner;
         }
         self.dag.as_pure(test)
+    }
+
+    /// Whether a def is made before a block, which it dominates.
+    pub fn def_precedes(&self, def: Def, block: Block) -> bool {
+        self.defs[def].scope.contains(&self.blocks[block].start) && !self.blocks[block].phis.contains(def)
     }
 
     /// The positions from a block's first instruction to the last one that it dominates.

@@ -6,6 +6,8 @@ mod barrier_intervals;
 mod blocks;
 mod build;
 mod cfg;
+mod cones;
+mod defs_by_value;
 mod phis;
 mod prune;
 
@@ -20,6 +22,7 @@ pub use self::barrier_intervals::BarrierIntervals;
 use self::build::BlockState;
 pub use self::build::InstBuilder;
 pub use self::cfg::{ControlFlowGraph, Inst, Mutability, Register, Use};
+pub use self::defs_by_value::DefsByValue;
 use crate::{Block, Dag, FactMetadata, Node, Target, Value};
 
 index!(
@@ -144,6 +147,13 @@ impl<T: Target> Ssa<T> {
         self.placements[inst].defs.iter()
     }
 
+    /// The one def of an unguarded instruction that only computes it.
+    pub fn plain_result(&self, inst: Inst) -> Option<Def> {
+        let mut defs = self.defs_of(inst);
+        let is_plain = self.is_replaceable(inst) && self.guard(inst).is_none() && self.effect(inst).is_none();
+        if is_plain && defs.len() == 1 { defs.next() } else { None }
+    }
+
     /// The operands of an instruction that are registers. A guard comes first.
     pub fn uses_of(&self, inst: Inst) -> impl ExactSizeIterator<Item = Use> {
         self.cfg.uses_of(inst).iter().map(|&(used, _)| used)
@@ -169,6 +179,11 @@ impl<T: Target> Ssa<T> {
 
     pub fn users(&self, def: Def) -> &[(Inst, Use)] {
         self.users.of(def)
+    }
+
+    /// Whether an instruction reads a def, or a phi or a guarded write may pass it on.
+    pub fn is_used(&self, def: Def) -> bool {
+        !self.users(def).is_empty() || !self.phi_users(def).is_empty()
     }
 
     /// The earlier defs of the register that a def may pass on: the incoming values of a phi, in the order of the

@@ -9,7 +9,7 @@ use ptx_opt_syntax::Space;
 
 use super::instruction::{Costs, ONE, WORD};
 use crate::analyses::Analyses;
-use crate::function::Function;
+use crate::function::{Function, Metadata};
 use crate::lift::lift;
 use crate::nodes::{Nvptx, Op};
 use crate::opcode::Operation;
@@ -57,8 +57,9 @@ pub(crate) fn is_cold(function: &Function, ssa: &Ssa<Nvptx>, block: Block) -> bo
     };
     let has_bypass =
         || ssa.successors(block).iter().any(|&(join, _)| ssa.predecessors(join).iter().any(divides_words));
-    insts.iter().any(|&inst| function.inst(inst).opcode.roles.traps)
-        || insts.iter().any(|&inst| long_division(function, inst).is_some()) && has_bypass()
+    insts.iter().any(|&inst| {
+        function.inst(inst).opcode.roles.traps || function.metadata(inst).contains(&Metadata::Cold)
+    }) || insts.iter().any(|&inst| long_division(function, inst).is_some()) && has_bypass()
 }
 
 pub(crate) fn of_each_inst(function: &Function, ssa: &Ssa<Nvptx>) -> SecondaryMap<Inst, u32> {
@@ -85,6 +86,11 @@ impl Estimate {
             executed: selection.executed_cost(&loops.frequencies, |inst| inst_costs[inst]),
             pressure: Liveness::after(selection, &loops.forest).max_pressure(registers),
         }
+    }
+
+    /// Takes in a change to what is executed.
+    pub fn add(&mut self, cost: f32) {
+        self.executed += cost;
     }
 }
 
@@ -127,7 +133,7 @@ impl Baseline {
 }
 
 /// The kind of a division or remainder, and its width.
-fn division(function: &Function, inst: Inst) -> Option<(Op, u32)> {
+pub(crate) fn division(function: &Function, inst: Inst) -> Option<(Op, u32)> {
     match function.inst(inst).opcode.operation()? {
         Operation::Node(op @ (Op::UDiv | Op::SDiv | Op::URem | Op::SRem)) => {
             Some((op, function.sources(inst)[0].ty.width))

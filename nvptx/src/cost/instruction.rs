@@ -14,7 +14,7 @@ use crate::opcode::{Operation, Part, Product};
 
 /// The width of a machine register.
 pub(crate) const WORD: u32 = 32;
-pub(super) const ONE: u32 = 4;
+pub(crate) const ONE: u32 = 4;
 
 /// An instruction, as far as its cost depends on it.
 #[derive(Clone, Copy)]
@@ -34,6 +34,8 @@ pub(crate) enum SourceShape {
     Constant(u128),
     /// It has just been extended with zeros.
     OneWord,
+    /// It has just been unpacked from the high half of a word.
+    HighHalf,
     Other,
 }
 
@@ -96,6 +98,7 @@ impl Shape {
             Operation::Node(Op::Target(NvOp::IntegerToFloat { .. })) => {
                 ONE + u32::from(self.source_width > WORD) * 2
             }
+            Operation::WidenBrainFloat if self.sources[0] == SourceShape::HighHalf => 2 * ONE,
             Operation::Load(..) | Operation::Store(..) => ONE,
             _ => ONE * words,
         }
@@ -251,9 +254,13 @@ impl Costs<'_> {
     }
 
     fn shape_of_value(self, value: Value) -> SourceShape {
-        match self.ssa.dag.kind(self.ssa.dag.node(value)) {
+        let dag = &self.ssa.dag;
+        match dag.kind(dag.node(value)) {
             NodeKind::Constant(bits) => SourceShape::Constant(*bits),
             NodeKind::Pure(Op::ZExt) => SourceShape::OneWord,
+            NodeKind::Pure(Op::Extract) if dag.as_constant(dag.operands(dag.node(value))[1]) == Some(16) => {
+                SourceShape::HighHalf
+            }
             _ => SourceShape::Other,
         }
     }

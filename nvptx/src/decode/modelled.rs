@@ -199,7 +199,7 @@ impl<'a> Decoder<'a> {
                         trailing_zeros: trailing_zeros(alignment.min(GREATEST_ALIGNMENT)),
                     },
                 };
-                function.symbols.push(SymbolData { name, address })
+                function.symbols.push(SymbolData { name: name.into(), address })
             });
         OperandValue::Symbol(*symbol)
     }

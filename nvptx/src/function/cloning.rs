@@ -32,7 +32,7 @@ impl Editor<'_, '_> {
     /// Splits the block before an instruction, after its labels, and returns the label of the second part. `None` inside `{ }`, where a
     /// label cannot be seen from outside.
     pub fn label_before(&mut self, inst: Inst) -> Option<Label> {
-        if self.scopes.is_in_inner_scope(self.inst(inst).origin()) {
+        if self.is_in_inner_scope(inst) {
             return None;
         }
         let label = self.fresh_label();
@@ -44,7 +44,7 @@ impl Editor<'_, '_> {
     /// `None` if the end of the body does not see the names that `model` does.
     pub fn append_block(&mut self, model: Inst, insts: impl IntoIterator<Item = NewInst>) -> Option<Label> {
         let link = self.inst(model).link;
-        if self.scopes.is_in_inner_scope(self.inst(model).origin()) || self.has_declaration_after(link) {
+        if self.is_in_inner_scope(model) || self.has_declaration_after(link) {
             return None;
         }
         let label = self.fresh_label();
@@ -60,7 +60,7 @@ impl Editor<'_, '_> {
         first: Inst,
         new: impl IntoIterator<Item = NewInst>,
     ) -> Option<Run<Inst>> {
-        if self.scopes.is_in_inner_scope(self.inst(first).origin()) {
+        if self.is_in_inner_scope(first) {
             return None;
         }
         Some(self.insert_at(self.before_labels_of(first), first, new))
@@ -110,7 +110,7 @@ impl Editor<'_, '_> {
 
     /// A region takes in the rest of any `{ }` that it ends in, unless that has an instruction.
     fn links_of_region(&self, first: Inst, last: Inst) -> Option<Vec<Link>> {
-        if self.scopes.is_in_inner_scope(self.inst(first).origin()) {
+        if self.is_in_inner_scope(first) {
             return None;
         }
         let mut links = Vec::new();

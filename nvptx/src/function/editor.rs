@@ -10,9 +10,10 @@ use ptx_opt_dag::{Inst, Register, Use};
 use ptx_opt_syntax::{Kind, Type};
 
 use super::{
-    Function, InstData, InstResult, Link, NewInst, Operand, OperandEdit, OperandValue, RegisterData,
-    RegisterName, Replaceable, Text,
+    Function, InstData, InstResult, Link, Metadata, NewInst, Operand, OperandEdit, OperandValue,
+    RegisterData, RegisterName, Replaceable, Symbol, SymbolData, Table, Text,
 };
+use crate::nodes::Input;
 use crate::opcode::{Control, Direction, Operation, Slot};
 use crate::remarks::{Evidence, Remark};
 
@@ -78,6 +79,24 @@ impl<'e, 'a> Editor<'e, 'a> {
         function.layout.remove(link);
         function.inst_count -= 1;
         self.has_changed = true;
+    }
+
+    /// Adds a constant table in global memory, of numbers of this width.
+    pub(crate) fn add_table(&mut self, width: u32, entries: Vec<u64>) -> Symbol {
+        let function = &mut *self.function;
+        if let Some(same) = function.tables.iter().find(|it| it.width == width && it.entries == entries) {
+            return same.symbol;
+        }
+        let name = format!("{}table{}", function.fresh_prefix, function.tables.len()).into();
+        let address =
+            Input::Address { symbol: function.symbols.next_key(), trailing_zeros: (width / 8).ilog2() };
+        let symbol = function.symbols.push(SymbolData { name, address });
+        function.tables.push(Table { symbol, width, entries });
+        symbol
+    }
+
+    pub fn attach(&mut self, inst: Inst, metadata: Metadata) {
+        self.function.metadata.entry(inst).or_default().push(metadata);
     }
 
     /// Makes a guarded instruction always run.

@@ -111,6 +111,10 @@ pub struct Predicate {
 }
 
 impl Predicate {
+    pub fn when(register: Register) -> Self {
+        Self { register, runs_if: true }
+    }
+
     pub fn negated(self) -> Self {
         Self { runs_if: !self.runs_if, ..self }
     }

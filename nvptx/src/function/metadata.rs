@@ -1,4 +1,4 @@
-//! What only the compiler that wrote an instruction knows about it.
+//! What only the compiler or the pass that wrote an instruction knows about it.
 //!
 //! Metadata stays while an instruction's operands are replaced by equal ones, and goes with the instruction.
 
@@ -13,6 +13,8 @@ pub enum Metadata {
     Dereferenceable(Extent),
     /// The store is a lane of the scatter with this number. No thread can count on seeing part of a scatter.
     Scatter(usize),
+    /// Its block hardly ever runs.
+    Cold,
 }
 
 /// The bytes that can be read from an address on.

@@ -13,6 +13,7 @@ mod metadata;
 mod names;
 mod new_inst;
 mod print;
+mod sequence;
 
 use std::borrow::Cow;
 
@@ -31,7 +32,9 @@ pub(crate) use self::layout::{Item, Layout, Link};
 pub use self::metadata::{Extent, Metadata, ModuleMetadata};
 pub(crate) use self::names::{DeclarationSite, Entity, Globals, Resolved, Scopes};
 pub use self::new_inst::NewInst;
+pub(crate) use self::sequence::Sequence;
 use crate::nodes::Input;
+use crate::opcode::Operation;
 
 index!(
     /// A place that a branch can go to.
@@ -56,6 +59,7 @@ pub struct Function<'a> {
     pub(crate) results: Vec<InstResult>,
     pub(crate) registers: PrimaryMap<Register, RegisterData<'a>>,
     pub(crate) symbols: PrimaryMap<Symbol, SymbolData<'a>>,
+    pub(crate) tables: Vec<Table>,
     pub(crate) labels: PrimaryMap<Label, LabelData<'a>>,
     /// The labels that each instruction may jump to. A name can mean several.
     pub(crate) targets: FxHashMap<Inst, SmallVec<[Label; 2]>>,
@@ -92,8 +96,15 @@ pub(crate) enum RegisterName<'a> {
 }
 
 pub(crate) struct SymbolData<'a> {
-    pub name: &'a str,
+    pub name: Cow<'a, str>,
     pub address: Input,
+}
+
+/// Constants that a pass has put in memory.
+pub(crate) struct Table {
+    pub symbol: Symbol,
+    pub width: u32,
+    pub entries: Vec<u64>,
 }
 
 pub(crate) struct LabelData<'a> {
@@ -127,6 +138,7 @@ impl<'a> Function<'a> {
             results: Vec::with_capacity(statements + statements / 4),
             registers: PrimaryMap::with_capacity(statements),
             symbols: PrimaryMap::new(),
+            tables: Vec::new(),
             labels: PrimaryMap::new(),
             targets: FxHashMap::default(),
             metadata: FxHashMap::default(),
@@ -143,6 +155,16 @@ impl<'a> Function<'a> {
     /// The instructions in the order of the layout, without the two implicit ones for entry and exit.
     pub fn insts(&self) -> impl Iterator<Item = Inst> {
         self.layout.items().filter_map(Item::as_inst).filter(|&inst| !self.inst(inst).is_implicit())
+    }
+
+    /// Whether any instruction passes the test, or did before it was removed.
+    pub(crate) fn has_operation(&self, test: impl Fn(Operation) -> bool) -> bool {
+        self.insts.values().any(|data| data.opcode.operation().is_some_and(&test))
+    }
+
+    /// Whether it is inside `{ }`, where a label cannot be seen from outside.
+    pub fn is_in_inner_scope(&self, inst: Inst) -> bool {
+        self.scopes.is_in_inner_scope(self.inst(inst).origin())
     }
 
     pub fn inst_count(&self) -> usize {
@@ -211,8 +233,8 @@ impl<'a> Function<'a> {
         matches!(self.registers[register].name, RegisterName::Hidden)
     }
 
-    pub fn symbol_name(&self, symbol: Symbol) -> &'a str {
-        self.symbols[symbol].name
+    pub fn symbol_name(&self, symbol: Symbol) -> &str {
+        &self.symbols[symbol].name
     }
 
     /// Whether the register's name means that register at an instruction, rather than nothing or one that shadows it.

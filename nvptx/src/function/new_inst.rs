@@ -39,7 +39,10 @@ impl NewInst {
     /// # Panics
     /// If PTX has no such instruction.
     pub fn compute(spelling: Spelling, result: Register, sources: &[OperandValue]) -> Self {
-        let opcode = spelling.opcode().expect("PTX has this instruction");
+        Self::with_result(spelling.opcode().expect("PTX has this instruction"), result, sources)
+    }
+
+    pub(crate) fn with_result(opcode: Rc<Opcode>, result: Register, sources: &[OperandValue]) -> Self {
         Self { results: smallvec![Some(result)], sources: sources.into(), ..Self::new(opcode) }
     }
 

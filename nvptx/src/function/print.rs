@@ -6,7 +6,7 @@ use ptx_opt_dag::{Inst, Register, Use};
 use ptx_opt_known_bits::word::{self, mask};
 use ptx_opt_syntax::{self as syntax, Edit, Kind, OperandKind, Space, Span, StatementKind, Type};
 
-use super::{Function, Item, Label, Operand, OperandEdit, OperandValue, Text};
+use super::{Function, Item, Label, Operand, OperandEdit, OperandValue, Table, Text};
 use crate::opcode::Direction;
 
 impl Function<'_> {
@@ -14,6 +14,7 @@ impl Function<'_> {
     pub fn print(&self) -> Vec<u8> {
         let mut printer = Printer { function: self, edits: Vec::new(), anchor: 0, is_anchor_kept: true };
         printer.declare_fresh_registers();
+        printer.declare_tables();
         let items = self.items_without_emptied_scopes();
         let mut waiting = 0..0;
         for (index, &item) in items.iter().enumerate() {
@@ -209,6 +210,20 @@ impl Printer<'_, '_> {
         for (&width, count) in &self.function.fresh_counts {
             let text =
                 format!(".reg .{} {}<{count}>;", Type::untyped(width), self.function.fresh_stem(width));
+            self.add_line(&self.line_break_like(1), text.as_bytes());
+        }
+    }
+
+    /// Each is aligned so that it lies in as few cache lines as it can.
+    fn declare_tables(&mut self) {
+        const CACHE_LINE: usize = 128;
+        for Table { symbol, width, entries } in &self.function.tables {
+            let alignment = (entries.len() * *width as usize / 8).next_power_of_two().min(CACHE_LINE);
+            let name = self.function.symbol_name(*symbol);
+            let list =
+                Vec::from_iter(entries.iter().map(|&bits| immediate(bits, Type::untyped(*width)))).join(", ");
+            let text =
+                format!(".global .align {alignment} .b{width} {name}[{}] = {{{list}}};", entries.len());
             self.add_line(&self.line_break_like(1), text.as_bytes());
         }
     }

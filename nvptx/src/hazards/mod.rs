@@ -9,7 +9,6 @@ mod fusion;
 mod needed;
 mod paths;
 mod signed_fields;
-mod slow_divisions;
 mod unrolling;
 
 use std::cell::OnceCell;
@@ -105,8 +104,7 @@ impl<'a> Hazards<'a> {
         let keeps_structure = fusion.keeps_structure || fields.keeps_structure || order.keeps_structure;
         let guards = if keeps_structure { self.hiding_guards() } else { Vec::new() };
         let for_results = [fusion.pinned, fields.pinned, order.pinned, guards, self.approximated_constants()];
-        let for_speed =
-            [self.counter_steps_and_tests(), self.repeated_loop_bounds(), self.vanishing_slow_paths()];
+        let for_speed = [self.counter_steps_and_tests(), self.repeated_loop_bounds()];
         let pinned = for_results.into_iter().chain(for_speed).flatten().collect();
         Restraints { pinned, watched: fusion.watched, keeps_structure }
     }

@@ -131,7 +131,7 @@ impl CfgBuilder<'_, '_> {
                 Metadata::Dereferenceable(_) => {
                     Some(FactMetadata::Range(Facts::unknown(self.function.results(inst)[0].ty.width)))
                 }
-                Metadata::Scatter(_) => None,
+                Metadata::Scatter(_) | Metadata::Cold => None,
             });
             if let Some(facts) = facts {
                 self.cfg.set_metadata(inst, facts);

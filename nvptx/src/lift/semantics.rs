@@ -166,6 +166,11 @@ impl Lifter<'_> {
             }
             Operation::Convert { from, saturate: false, .. } => self.0.resize(a, from.is_signed(), width),
             Operation::Convert { to, from, saturate: true } => self.saturate(a, from.is_signed(), to),
+            Operation::WidenBrainFloat => {
+                let word = self.0.resize(a, false, width);
+                let half = self.constant_like(word, (width / 2).into());
+                self.0.apply(Op::Shl, &[word, half])
+            }
             Operation::ConvertAndPack { to } => {
                 let [high, low] = [a, sources[1]].map(|source| self.saturate(source, true, to));
                 let pair = self.0.concat(low, high);

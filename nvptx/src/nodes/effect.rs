@@ -115,6 +115,11 @@ impl Load {
         self.extend(element, width)
     }
 
+    /// Whether nothing can write what it reads while the kernel runs.
+    pub fn is_of_read_only_memory(self) -> bool {
+        self.path == Path::NonCoherent || matches!(self.access.space, Some(Space::Const | Space::Param))
+    }
+
     pub fn extend(self, element: Facts, width: u32) -> Facts {
         match self.extension {
             Extension::Any | Extension::Zero => element.zext(width),

@@ -120,6 +120,7 @@ impl TargetOp for NvOp {
                 }
                 _ => u128::MAX,
             },
+            (Self::Permute(PermuteMode::Nibbles), 2) if constant(2).is_none() => 0xffff,
             (Self::Permute(PermuteMode::Nibbles), 0 | 1) => constant(2).map_or(u128::MAX, |selector| {
                 let used = (0..4).filter(|index| bits >> (lane * index) & mask(lane) != 0);
                 let picked = used.map(|index| (selector >> (4 * index) & 7) as u32);

@@ -241,6 +241,15 @@ fn conversion(modifiers: &mut Modifiers) -> Option<Model> {
                 rounding,
             }))
         }
+        (false, false) if brain && (to, from.width) == (Type::new(Kind::Float, 32), 16) => {
+            return Some(Model::new(
+                Operation::WidenBrainFloat,
+                [
+                    Slot::destination(to).or_wider(),
+                    Slot::source(from).or_wider().with_immediates(Immediates::None),
+                ],
+            ));
+        }
         (true, false) if from.is_float() => {
             modifiers.take_all(|word| matches!(word, "rni" | "rzi" | "rmi" | "rpi" | "ftz" | "sat"));
             Operation::FloatToInteger { signed: to.is_signed() }

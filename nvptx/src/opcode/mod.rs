@@ -8,7 +8,8 @@ mod roles;
 mod table;
 
 use ptx_opt_dag::Mutability;
-use smallvec::SmallVec;
+use ptx_opt_syntax::{Kind, Type};
+use smallvec::{SmallVec, smallvec};
 
 use self::model::Model;
 pub use self::model::{Carry, Comparison, Direction, Immediates, Operation, Part, Product, Slot};
@@ -16,12 +17,15 @@ pub use self::roles::{Control, FloatRole, Roles, Writes};
 pub use self::table::Spelling;
 use crate::nodes::{NvOp, Op};
 
+/// The one opaque instruction that a pass writes.
+pub(crate) const RECIPROCAL: &str = "rcp.approx.ftz.f32";
+
 /// An operation with all its modifiers, such as `ld.global.v4.b32`. Instructions share it.
 #[derive(Debug)]
 pub struct Opcode {
     pub mnemonic: Box<str>,
     pub meaning: Meaning,
-    /// One for each operand as it is written. An opaque instruction has none.
+    /// One for each operand as it is written. An opaque instruction has none, unless passes write it.
     pub slots: SmallVec<[Slot; 5]>,
     pub roles: Roles,
     /// For a load or store, the mnemonic without its vector length and type.
@@ -59,7 +63,14 @@ impl Opcode {
 
     pub(crate) fn opaque(mnemonic: &str, roles: Roles) -> Self {
         let meaning = Meaning::Opaque(roles.float);
-        Self { mnemonic: mnemonic.into(), meaning, slots: SmallVec::new(), roles, access_stem: None }
+        let slots = match mnemonic {
+            RECIPROCAL => {
+                let ty = Type::new(Kind::Float, 32);
+                smallvec![Slot::destination(ty), Slot::source(ty)]
+            }
+            _ => SmallVec::new(),
+        };
+        Self { mnemonic: mnemonic.into(), meaning, slots, roles, access_stem: None }
     }
 
     pub fn operation(&self) -> Option<Operation> {

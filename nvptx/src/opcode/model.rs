@@ -47,6 +47,8 @@ pub enum Operation {
         from: Type,
         saturate: bool,
     },
+    /// `cvt.f32.bf16`, which only moves the bits to the high half.
+    WidenBrainFloat,
     /// `cvt.pack`
     ConvertAndPack {
         to: Type,

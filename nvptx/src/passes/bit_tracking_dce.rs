@@ -19,7 +19,7 @@ use crate::reasons;
 use crate::remarks::Evidence;
 use crate::report::Unanalysed;
 
-pub(crate) const BIT_TRACKING_DCE: Pass = Pass { name: "bit-tracking-dce", run };
+pub(crate) const BIT_TRACKING_DCE: Pass = Pass { name: "bit-tracking-dce", applies: |_| true, run };
 
 fn run(editor: &mut Editor, context: &mut PassContext) -> Result<(), Unanalysed> {
     // Few functions have anything to drop, and only those need their hazards looked for, which pins instructions.

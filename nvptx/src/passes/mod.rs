@@ -1,27 +1,35 @@
 //! The passes. Each opens with an example of what it does, and `pipeline.rs` has their order.
 
 mod bit_tracking_dce;
+mod byte_lanes;
 mod combine;
-mod division_bypass;
+mod division;
+mod lookup_tables;
+mod reassociate_addresses;
 mod vectorizer;
 
 use std::collections::BTreeSet;
 
 pub(crate) use self::bit_tracking_dce::BIT_TRACKING_DCE;
+pub(crate) use self::byte_lanes::BYTE_LANES;
 pub(crate) use self::combine::COMBINE;
 pub use self::combine::{RULES, equalities};
-pub(crate) use self::division_bypass::DIVISION_BYPASS;
+pub(crate) use self::division::{DIVISION_BYPASS, DIVISION_EXPANSION};
+pub(crate) use self::lookup_tables::LOOKUP_TABLES;
+pub(crate) use self::reassociate_addresses::REASSOCIATE_ADDRESSES;
 pub(crate) use self::vectorizer::LOAD_STORE_VECTORIZER;
 use crate::analyses::Analyses;
 use crate::cost::Estimate;
 use crate::features::Features;
-use crate::function::Editor;
+use crate::function::{Editor, Function};
 use crate::report::Unanalysed;
 use crate::strategy::Strategy;
 
 pub(crate) struct Pass {
     /// As `--print-after-all` shows it.
     pub name: &'static str,
+    /// A quick test that spares the analyses where the pass can have nothing to do.
+    pub applies: fn(&Function) -> bool,
     pub run: fn(&mut Editor, &mut PassContext) -> Result<(), Unanalysed>,
 }
 

@@ -96,6 +96,10 @@ impl<'a> NodeTiler<'a> {
             Op::Target(NvOp::Permute(PermuteMode::Nibbles)) if self.features.byte_and_field => {
                 ("prmt", Kind::Bits)
             }
+            Op::Target(NvOp::Lookup) if self.features.three_input_logic => {
+                let Some(table) = self.facts(operands[3]).as_constant() else { return };
+                return self.add(Typed("lop3", Type::untyped(width)), &operands[..3], &[table as u64]);
+            }
             Op::Add => ("add", Kind::Signed),
             Op::Sub => ("sub", Kind::Signed),
             Op::Neg => ("neg", Kind::Signed),

@@ -3,6 +3,7 @@
 use super::bits::source_part;
 use crate::decoder::{Action, Decoder, Integer, computes};
 use crate::ieee::Format;
+use crate::ieee::Rounding;
 use crate::operand::{Real, Registers, Source};
 use crate::thread::Thread;
 use crate::value::{Value, extend};
@@ -19,6 +20,7 @@ pub fn integer_to_float(decoder: &mut Decoder) -> Option<Action> {
     };
     computes(move |thread| {
         let bits = thread.plain(thread.value(source).field(start, ty.width));
+        thread.has_rounded_zero_up |= bits == 0 && matches!(rounding, Rounding::Up);
         thread.set_result(target, format.encode_integer(extend(bits, ty.width, ty.is_signed), rounding));
     })
 }

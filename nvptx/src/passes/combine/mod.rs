@@ -11,6 +11,7 @@
 //! instruction selection in one, and with them constant propagation, common subexpression elimination (CSE) and
 //! dead-code elimination. It also folds the branches and guards that the facts decide.
 
+mod bit_spreads;
 mod emit;
 mod permutes;
 mod remarks;
@@ -32,7 +33,7 @@ use crate::report::Unanalysed;
 use crate::select::PtxSelector;
 use crate::strategy::Strategy;
 
-pub(crate) const COMBINE: Pass = Pass { name: "combine", run };
+pub(crate) const COMBINE: Pass = Pass { name: "combine", applies: |_| true, run };
 
 /// Every rule that runs on PTX.
 pub static RULES: LazyLock<RuleSet<NvOp>> = LazyLock::new(rules);
@@ -49,6 +50,9 @@ fn rules() -> RuleSet<NvOp> {
 pub fn equalities(analyses: &mut Analyses, strategy: Strategy) -> Result<Equalities<NvOp>, Unanalysed> {
     let Analyses { ssa, target, dataflow, .. } = analyses;
     let mut equivalences = dataflow.affine.equivalences(ssa);
+    equivalences.extend(dataflow.affine.quotients(&mut ssa.dag, &dataflow.facts));
+    dataflow.facts.extend(&ssa.dag, target);
+    equivalences.extend(bit_spreads::equivalences(ssa, &dataflow.facts));
     dataflow.facts.extend(&ssa.dag, target);
     equivalences.extend(permutes::equivalences(ssa, &dataflow.facts));
     dataflow.facts.extend(&ssa.dag, target);

@@ -29,7 +29,7 @@ use crate::nodes::Nvptx;
 use crate::report::Unanalysed;
 use crate::strategy::Strategy;
 
-pub(crate) const LOAD_STORE_VECTORIZER: Pass = Pass { name: "load-store-vectorizer", run };
+pub(crate) const LOAD_STORE_VECTORIZER: Pass = Pass { name: "load-store-vectorizer", applies: |_| true, run };
 
 /// How many loads and stores one may be moved across. It keeps the time linear.
 const WINDOW: usize = 64;

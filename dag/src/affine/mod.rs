@@ -3,6 +3,8 @@
 //! This does the work of rules for associativity and distribution, which would swamp the e-graph. It shows
 //! that `base + 4 * sext(i | 1)` is `base + 4 * sext(i)` plus 4.
 
+mod quotients;
+
 use std::hash::BuildHasher;
 use std::ops::Range;
 

@@ -1,0 +1,35 @@
+//! Builds a row of new instructions, each with its result in a fresh register.
+
+use ptx_opt_dag::Register;
+
+use super::{Editor, NewInst, OperandValue, Predicate};
+use crate::opcode::Opcode;
+
+pub(crate) struct Sequence<'s, 'e, 'a> {
+    editor: &'s mut Editor<'e, 'a>,
+    insts: Vec<NewInst>,
+}
+
+impl<'s, 'e, 'a> Sequence<'s, 'e, 'a> {
+    pub fn new(editor: &'s mut Editor<'e, 'a>) -> Self {
+        Self { editor, insts: Vec::new() }
+    }
+
+    pub fn add(&mut self, mnemonic: &str, sources: &[OperandValue]) -> Register {
+        let opcode = Opcode::named(mnemonic);
+        let result = self.editor.fresh_register(opcode.slots[0].ty.width);
+        self.insts.push(NewInst::with_result(opcode, result, sources));
+        result
+    }
+
+    /// Under a guard, replaces a register by an operation on it and the other sources.
+    pub fn update(&mut self, guard: Predicate, mnemonic: &str, register: Register, others: &[OperandValue]) {
+        let sources = [&[register.into()], others].concat();
+        self.insts
+            .push(NewInst::with_result(Opcode::named(mnemonic), register, &sources).guarded(Some(guard)));
+    }
+
+    pub fn finish(self) -> Vec<NewInst> {
+        self.insts
+    }
+}
