@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use ptx_opt_syntax::Span;
 use smallvec::SmallVec;
 
+use crate::float::{Float, FloatFormat};
 use crate::integer::{Integer, Part};
 use crate::launch::{Bounds, Special};
 use crate::layout::{Area, Placement};
@@ -56,6 +57,8 @@ pub enum SlotName {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Role {
     Data,
+    /// A float that is compared or becomes an index, or what one is computed from.
+    SteeringFloat,
     /// A size, an index or a flag.
     Control,
     Pointer,
@@ -96,7 +99,7 @@ pub struct Step {
 }
 
 pub enum Action {
-    /// This and the next two always have four inputs, of which the spare ones are zero.
+    /// This and the next three always have four inputs, of which the spare ones are zero.
     Integer(Integer),
     /// Inputs: two factors, then an addend. Without a `product`, the first input is the other term.
     Carry {
@@ -105,6 +108,11 @@ pub enum Action {
         subtract: bool,
         reads: bool,
         writes: bool,
+    },
+    /// `name` tells its NaNs and approximations from those of other instructions.
+    Float {
+        float: Float,
+        name: u64,
     },
     /// Inputs: both sides, then a predicate to combine with.
     Compare(Comparison),
@@ -116,11 +124,6 @@ pub enum Action {
     Uninterpreted {
         name: u64,
         range: Range,
-    },
-    IntegerToFloat {
-        name: u64,
-        from: Format,
-        width: u32,
     },
     ConvertAddress {
         space: Space,
@@ -146,8 +149,7 @@ pub const UNORDERED: u8 = 8;
 #[derive(Clone, Copy)]
 pub struct Comparison {
     pub format: Format,
-    /// For floats, a name for the way in which they are ordered.
-    pub float_order: Option<u64>,
+    pub float_format: Option<FloatFormat>,
     /// The outcomes for which it holds.
     pub accepts: u8,
     /// The truth table over twice the comparison plus the predicate.

@@ -34,6 +34,8 @@ const REHEARSALS: u64 = 4;
 /// How deep calls are followed. Each callee is compared by itself too, so below this it is enough that both versions
 /// make the same call. A chain of calls would otherwise take quadratic time.
 const DEEPEST_CALL: usize = 8;
+/// How often a run is repeated to find all the divisions by zero that the new version has replaced.
+const MOST_REPEATS: u32 = 4;
 const MOST_WORDS_SHOWN: usize = 12;
 
 /// How hard to look for a difference.
@@ -92,8 +94,14 @@ pub fn compare(original: &Program, new: &Program, function: &str, settings: &Set
     let mut search = Search::new(mix(settings.seed, hash_text(function)));
     let (mut coverage, mut spent, limit) = (Coverage::default(), 0, old_size.max(budget / LONGEST_SHARE));
     let mut cut_short = Vec::new();
+    let mut repeat = None;
+    let mut repeats = 0;
     loop {
-        let (inputs, patience, limit) = if spent < budget {
+        world.zero_divisions.start_run(repeat.is_some());
+        repeats = if repeat.is_some() { repeats + 1 } else { 0 };
+        let (inputs, patience, limit) = if let Some(run) = repeat.take() {
+            run
+        } else if spent < budget {
             (search.next_inputs(&probe), search.patience(), limit)
         } else if let Some(inputs) = cut_short.pop().filter(|_| coverage.conclusive_runs == 0) {
             (inputs, u64::MAX, limit.max(settings.effort.saturating_mul(LONG_RUN_FACTOR)))
@@ -124,6 +132,13 @@ pub fn compare(original: &Program, new: &Program, function: &str, settings: &Set
         machine.original_statics = Some(&original.statics);
         machine.deepest_call = DEEPEST_CALL;
         if let Stop::Diverged(divergence) = machine.run() {
+            if world.zero_divisions.find_replaced() {
+                coverage.conclusive_runs -= u64::from(is_complete);
+                if repeats < MOST_REPEATS {
+                    repeat = Some((world.source.inputs.clone(), patience, limit));
+                }
+                continue;
+            }
             let mut difference =
                 pair.difference(function, divergence.what, divergence.original, divergence.new);
             difference.inputs = describe_inputs(entry, &world);
@@ -138,6 +153,7 @@ pub fn compare(original: &Program, new: &Program, function: &str, settings: &Set
 }
 
 /// Compares what no run covers: the address size, the module's variables, and which functions are defined.
+/// The new version may add tables that nothing outside the module can name.
 pub fn compare_modules(original: &Program, new: &Program) -> Option<Box<Difference>> {
     let pair = Pair { original, new };
     if original.address_size != new.address_size {
@@ -147,7 +163,8 @@ pub fn compare_modules(original: &Program, new: &Program) -> Option<Box<Differen
     for name in original.variables.keys().chain(new.variables.keys()) {
         let found = [original, new].map(|program| program.variables.get(name));
         let [before, after] = found.map(|variable| variable.map_or("missing", |variable| &variable.1));
-        if before != after {
+        let is_added_table = found[0].is_none() && new.private_tables.contains(name);
+        if before != after && !is_added_table {
             let [old_span, new_span] = found.map(|variable| variable.map(|variable| variable.0));
             return Some(pair.difference(name, changed(before, after), old_span, new_span));
         }

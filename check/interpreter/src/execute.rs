@@ -56,7 +56,9 @@ pub fn execute(
         Stop::Finished => {}
         Stop::OutOfSteps => return Err("it does not end".into()),
         Stop::Misaligned(_) => return Err("an access is misaligned".into()),
-        Stop::Undefined(_) | Stop::Diverged(_) => return Err("it does something undefined".into()),
+        Stop::OutOfWindow(_) | Stop::Undefined(_) | Stop::Diverged(_) => {
+            return Err("it does something undefined".into());
+        }
     }
     if let Some(stray) = world.memory.cells[filled..].iter().find(|cell| cell.location.space == Space::Global)
     {

@@ -3,6 +3,7 @@
 use rustc_hash::FxHashMap;
 
 use crate::code::Role;
+use crate::float::ieee::{BF16, Encoding, F16, F32, F64};
 use crate::random::{Random, mix};
 use crate::value::{Origins, Value, mask};
 
@@ -47,6 +48,14 @@ pub enum Style {
     Uniform,
     /// Mostly uniform, with corners.
     Data,
+    /// Floats near one, whose sums and products neither overflow nor absorb a term.
+    OrdinaryFloat,
+    /// Floats of either sign over many orders of magnitude.
+    SpreadFloat,
+    /// Zeros, ones, infinities, NaNs and subnormals.
+    CornerFloat,
+    /// A NaN, which passes a trace of every operand on to all that is computed from it.
+    Nan,
     Pointer,
     /// A pointer that may be unaligned or overlap another.
     AwkwardPointer,
@@ -71,6 +80,8 @@ pub const OUTLIER_STYLES: [Style; 13] = [
     Data,
 ];
 const SIZE_STYLES: [Style; 10] = [Tiny, Small, Small, Small, Medium, Medium, Round, Round, PowerOfTwo, Large];
+pub const FLOAT_STYLES: [Style; 6] =
+    [OrdinaryFloat, OrdinaryFloat, SpreadFloat, SpreadFloat, CornerFloat, Nan];
 const HEAP: u64 = 0x7f00_0000_0000;
 
 impl Style {
@@ -104,6 +115,10 @@ impl Style {
                 3 => AnyLength.draw(random, width),
                 _ => random.word(),
             },
+            OrdinaryFloat => ordinary_floats(random),
+            SpreadFloat => floats(random, width, spread_magnitude),
+            CornerFloat => floats(random, width, corner_magnitude),
+            Nan => random.word() | 0x7ff8_7fc0_7fc0_7fc0,
             // Some lie just below a multiple of 4 GiB, where a lost carry shows.
             Pointer if random.one_in(4) => {
                 let unit = random.pick(&[16, 32, 256, 256]);
@@ -117,6 +132,36 @@ impl Style {
         };
         bits & mask(width)
     }
+}
+
+/// A load does not say which floats it holds. So each 16 bits are near one as the top of an `.f16`, a `.bf16`
+/// and an `.f32`, and the highest as that of an `.f64` too.
+fn ordinary_floats(random: &mut Random) -> u64 {
+    [(0x3fb0, 0x80), (0x3ec0, 0x200), (0x3ec0, 0x200), (0x3ec0, 0x200)]
+        .into_iter()
+        .fold(0, |bits, (least, count)| bits << 16 | random.word() & 0x8000 | (least + random.below(count)))
+}
+
+/// Fills `width` bits with floats of one format, most often the widest that fits.
+fn floats(random: &mut Random, width: u32, magnitude: fn(&mut Random, Encoding) -> u64) -> u64 {
+    let encoding = match width {
+        64 if !random.one_in(4) => F64,
+        32.. if !random.one_in(4) => F32,
+        _ => random.pick(&[F16, BF16]),
+    };
+    (0..width).step_by(encoding.width() as usize).fold(0, |bits, shift| {
+        bits | (random.word() & encoding.sign() | magnitude(random, encoding)) << shift
+    })
+}
+
+fn spread_magnitude(random: &mut Random, encoding: Encoding) -> u64 {
+    let reach = encoding.least_normal() * random.pick(&[4, 8, 32]);
+    (encoding.one() + random.below(2 * reach)).saturating_sub(reach).min(encoding.infinity())
+}
+
+fn corner_magnitude(random: &mut Random, encoding: Encoding) -> u64 {
+    let infinity = encoding.infinity();
+    random.pick(&[0, 0, 1, encoding.least_normal(), encoding.one(), infinity - 1, infinity, infinity + 1])
 }
 
 /// How the values of one site are drawn.
@@ -150,6 +195,7 @@ pub struct Draw {
     pub bits: u64,
     pub width: u32,
     pub is_pointer: bool,
+    pub is_float: bool,
 }
 
 pub fn suspects(draws: &[Draw], origins: Origins) -> Vec<Draw> {
@@ -174,10 +220,11 @@ pub struct Source {
     pub draws: Vec<Draw>,
     streams: FxHashMap<Site, Stream>,
     data: Random,
-    data_style: Style,
+    pub data_style: Style,
     /// Most sites share a style, since sizes that fit each other get further than unrelated ones.
     parameter_style: Style,
     loaded_style: Style,
+    float_style: Style,
     /// Out of 16 sites, how many take any style instead.
     outliers: u64,
     has_awkward_pointers: bool,
@@ -190,7 +237,13 @@ impl Source {
             draws: Vec::new(),
             streams: FxHashMap::default(),
             data: Random(mix(inputs.data_seed, 1)),
-            data_style: if mix(inputs.data_seed, 2).is_multiple_of(8) { Extreme } else { Data },
+            data_style: match mix(inputs.data_seed, 2) % 16 {
+                0..2 => Extreme,
+                2..7 => OrdinaryFloat,
+                7 => CornerFloat,
+                8 => Nan,
+                _ => Data,
+            },
             parameter_style: random.pick(&SIZE_STYLES),
             loaded_style: match random.below(16) {
                 0 => Extreme,
@@ -199,6 +252,7 @@ impl Source {
             },
             outliers: random.pick(&[0, 1, 2, 4, 8, 16]),
             has_awkward_pointers: random.one_in(4),
+            float_style: random.pick(&FLOAT_STYLES),
             inputs,
         }
     }
@@ -220,6 +274,7 @@ impl Source {
             _ if is_pointer && self.has_awkward_pointers => (AwkwardPointer, self.outliers / 4),
             _ if is_pointer => (Pointer, 0),
             _ if width <= 2 => (Uniform, self.outliers),
+            _ if role == Role::SteeringFloat => (self.float_style, self.outliers / 4),
             Site::Step { .. } => (self.loaded_style, self.outliers),
             _ => (self.parameter_style, self.outliers),
         };
@@ -249,6 +304,7 @@ impl Source {
                 bits,
                 width,
                 is_pointer: matches!(usual, Pointer | AwkwardPointer),
+                is_float: FLOAT_STYLES.contains(&usual),
             });
         }
         Value { bits, undefined: 0, origins: stream.origins }

@@ -113,9 +113,15 @@ impl Integer {
         }
     }
 
-    fn divides_by_zero(self, divisor: Value) -> bool {
+    #[inline(always)]
+    pub fn divides_by_zero(self, divisor: Value) -> bool {
         matches!(self.operation, Operation::Divide | Operation::Remainder)
             && self.format.number(divisor.bits) == 0
+    }
+
+    /// The same for a division at any width, as long as its dividend is the same number.
+    pub fn division_name(self, dividend: u64) -> u64 {
+        mix(matches!(self.operation, Operation::Divide).into(), self.format.extend(dividend))
     }
 
     /// Some value that both versions get, so that neither can assume a divisor other than zero.
@@ -126,7 +132,7 @@ impl Integer {
     #[cold]
     fn zero_division(self, dividend: u64, seed: u64) -> Value {
         let number = self.format.number(dividend);
-        let hash = mix(mix(seed, matches!(self.operation, Operation::Divide).into()), number as u64);
+        let hash = mix(seed, self.division_name(dividend));
         let bits = if hash.is_multiple_of(2) { u64::MAX } else { mix(hash, 1) };
         if mix(seed, 2).is_multiple_of(2) {
             return Value { bits, undefined: if self.format.width > 32 { u64::MAX } else { 0 }, origins: 0 };

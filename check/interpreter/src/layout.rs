@@ -14,6 +14,8 @@ const LARGEST_SIZE: u64 = 1 << 34;
 const POSITIONS: u64 = 4;
 /// Keeps an index that is a little too large from reaching the next variable.
 const GAP: u64 = 4096;
+/// Keeps an index that is much too large from reaching a variable that only the new version has.
+const ADDED_VARIABLES_GAP: u64 = 0x1b35_0000;
 /// The size of a handle such as a `.texref`.
 const OPAQUE_SIZE: u64 = 8;
 
@@ -82,6 +84,8 @@ pub struct Statics {
     shared: Area,
     local: Area,
     by_name: FxHashMap<u64, Placement>,
+    /// The variables whose initial bytes are known.
+    tables: Vec<(Placement, Box<[u8]>)>,
     pub dynamic_alignment: u64,
 }
 
@@ -106,6 +110,17 @@ impl Statics {
         placement
     }
 
+    pub fn initialize(&mut self, variable: Placement, bytes: Box<[u8]>) {
+        self.tables.push((variable, bytes));
+    }
+
+    /// The tables that `original` lacks. The host may have overwritten any other.
+    pub fn added_tables(&self, original: &Self) -> impl Iterator<Item = &(Placement, Box<[u8]>)> {
+        self.tables
+            .iter()
+            .filter(|table| table.0.name.is_some_and(|name| !original.by_name.contains_key(&name)))
+    }
+
     /// Where a variable of `other` lies among these, so that the order of declarations does not count.
     pub fn counterpart(&self, variable: Placement, other: &Self) -> Placement {
         let Some(name) = variable.name else { return variable };
@@ -116,12 +131,17 @@ impl Statics {
                 ..variable
             },
             // It was only renamed.
-            None if self.by_name.len() == other.by_name.len() => variable,
+            None if self.by_name.len() == other.by_name.len()
+                && other.added_tables(self).next().is_none() =>
+            {
+                variable
+            }
             None => {
                 let end =
                     self.variables().filter(|known| known.home == variable.home).map(Placement::end).max();
                 Placement {
-                    offset: end.unwrap_or(0).next_multiple_of(variable.alignment) + variable.offset,
+                    offset: (end.unwrap_or(0) + ADDED_VARIABLES_GAP).next_multiple_of(variable.alignment)
+                        + variable.offset,
                     ..variable
                 }
             }

@@ -25,6 +25,8 @@ mod compare;
 mod compile;
 mod difference;
 mod execute;
+mod float;
+mod initializer;
 mod inputs;
 mod integer;
 mod lanes;
@@ -41,6 +43,7 @@ mod random;
 mod search;
 mod value;
 mod world;
+mod zero_divisions;
 
 pub use self::compare::{Coverage, Settings, Verdict, compare, compare_modules, observe};
 pub use self::difference::{Difference, SourceLine};

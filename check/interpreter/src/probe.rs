@@ -62,7 +62,8 @@ impl Probe {
     pub fn new(function: &Function) -> Self {
         let goals = function.steps.iter().map(|step| {
             let boundaries = match step.action {
-                Action::Compare(comparison) if comparison.float_order.is_none() => BOUNDARIES,
+                Action::Compare(comparison) if comparison.float_format.is_none() => BOUNDARIES,
+                Action::Compare(_) => SIDES_EQUAL,
                 Action::Integer(Integer {
                     operation: Operation::Minimum { .. } | Operation::Maximum { .. },
                     ..

@@ -1,6 +1,6 @@
 //! A module, ready to run.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use ptx_opt_syntax::Error;
 use ptx_opt_syntax::{Declaration, Module, Space, Span, Variable};
@@ -9,6 +9,7 @@ use rustc_hash::FxHashMap;
 use crate::code::Function;
 use crate::compile::{Globals, compile};
 use crate::difference::SourceLine;
+use crate::initializer::table_bytes;
 use crate::layout::Statics;
 use crate::linkage::linkage;
 use crate::promise::Promise;
@@ -22,6 +23,8 @@ pub struct Program {
     pub(crate) address_size: u32,
     /// Each module-level variable's place in the source and description, by name.
     pub(crate) variables: BTreeMap<String, (Span, String)>,
+    /// Those that have known contents and no linkage.
+    pub(crate) private_tables: BTreeSet<String>,
 }
 
 impl Program {
@@ -39,6 +42,7 @@ impl Program {
             functions.push(compile(module, function, body, &globals, &mut statics)?);
         }
         let mut variables = BTreeMap::new();
+        let mut private_tables = BTreeSet::new();
         for declaration in &module.variables {
             let is_space = |word: &str| Space::named(word) == Some(declaration.space);
             let linkage =
@@ -46,10 +50,13 @@ impl Program {
             for variable in &declaration.variables {
                 let description = format!("{linkage}{}", describe(module, declaration, variable));
                 variables.insert(variable.name.to_owned(), (module.span_of(variable.name), description));
+                if linkage.is_empty() && table_bytes(module, declaration, variable).is_some() {
+                    private_tables.insert(variable.name.to_owned());
+                }
             }
         }
         let (source, address_size) = (module.source.into(), module.address_size);
-        Ok(Self { source, positions, functions, statics, address_size, variables })
+        Ok(Self { source, positions, functions, statics, address_size, variables, private_tables })
     }
 
     /// The names of the functions that have a body, in source order.

@@ -6,7 +6,7 @@ use std::rc::Rc;
 
 use rustc_hash::FxHashMap;
 
-use crate::inputs::{Draw, Inputs, OUTLIER_STYLES, Rule, Site, Source, Style, suspects};
+use crate::inputs::{Draw, FLOAT_STYLES, Inputs, OUTLIER_STYLES, Rule, Site, Source, Style, suspects};
 use crate::machine::Stop;
 use crate::overlap::overlapping;
 use crate::probe::{EXECUTED, Probe, SKIPPED, Sides, Sighting};
@@ -133,7 +133,11 @@ impl Search {
     fn repair(&mut self, source: &Source, probe: &Probe, stop: &Stop) -> Inputs {
         let (random, mut inputs) = (&mut self.random, source.inputs.clone());
         let origins = match *stop {
-            Stop::Misaligned(origins) | Stop::Undefined(origins) if origins != 0 => origins,
+            Stop::Misaligned(origins) | Stop::OutOfWindow(origins) | Stop::Undefined(origins)
+                if origins != 0 =>
+            {
+                origins
+            }
             _ if probe.stall_origins != 0 => probe.stall_origins,
             _ => Origins::MAX,
         };
@@ -142,6 +146,7 @@ impl Search {
         for (position, draw) in suspects.into_iter().enumerate() {
             let is_likely = match (stop, draw.site) {
                 (Stop::Misaligned(_), _) => draw.is_pointer || draw.bits % 16 != 0,
+                (Stop::OutOfWindow(_), _) => draw.bits > u16::MAX.into(),
                 (Stop::OutOfSteps, Site::Parameter(_)) => !draw.is_pointer && draw.bits > 4,
                 (Stop::OutOfSteps, Site::Step { .. }) => {
                     !draw.is_pointer && draw.bits > 4 && random.one_in(2)
@@ -152,6 +157,10 @@ impl Search {
                 continue;
             }
             let rule = match stop {
+                // What was taken for a pointer is an offset if it is added to one.
+                Stop::OutOfWindow(_) => {
+                    Rule::Styled(random.pick(&[Style::Zero, Style::Round]), random.word())
+                }
                 _ if draw.is_pointer => Rule::Styled(Style::Pointer, random.word()),
                 Stop::Misaligned(_) => Rule::Always(draw.bits.wrapping_add(random.pick(&[0, 15, 15])) & !15),
                 Stop::OutOfSteps if is_likely && random.one_in(3) => Rule::Always(draw.bits.isqrt()),
@@ -242,6 +251,7 @@ fn blind_change(random: &mut Random, draw: Draw) -> Rule {
         _ if draw.is_pointer && !random.one_in(3) => {
             Rule::Styled(random.pick(&[Style::Zero, Style::Pointer, Style::AwkwardPointer]), random.word())
         }
+        _ if draw.is_float && !random.one_in(4) => Rule::Styled(random.pick(&FLOAT_STYLES), random.word()),
         0 => Rule::Always(draw.bits ^ 1 << random.below(draw.width.into())),
         1 => Rule::Always(draw.bits.wrapping_add(random.below(9)).wrapping_sub(4)),
         2 => Rule::Always(random.pick(&OUTLIER_STYLES).draw(random, draw.width)),

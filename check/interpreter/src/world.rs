@@ -13,6 +13,7 @@ use crate::launch::Launch;
 use crate::memory::Memory;
 use crate::random::{Random, mix};
 use crate::value::Value;
+use crate::zero_divisions::ZeroDivisions;
 
 /// Where the window of each space lies among generic addresses. Each is 4 GiB long.
 const WINDOWS: [(Space, u64); 3] =
@@ -53,8 +54,9 @@ pub fn escape_at(escapes: &BTreeMap<u64, Escape>, address: u64) -> Option<&Escap
 pub struct World {
     pub source: Source,
     pub launch: Launch,
-    /// The only part that one run leaves to the next.
+    /// One run leaves these two to the next.
     pub lanes: Lanes,
+    pub zero_divisions: ZeroDivisions,
     pub memory: Memory,
     pub events: Vec<Event>,
     pub operands: Vec<Operand>,
@@ -83,6 +85,7 @@ impl World {
             source: Source::new(Inputs::new(0)),
             launch: Launch::default(),
             lanes: Lanes::default(),
+            zero_divisions: ZeroDivisions::default(),
             memory: Memory::default(),
             events: Vec::new(),
             operands: Vec::new(),

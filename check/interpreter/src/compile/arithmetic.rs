@@ -5,7 +5,7 @@ use smallvec::smallvec;
 
 use super::mnemonic::{Mnemonic, format};
 use super::operands::UNTYPED;
-use super::{Compiler, Result, integers};
+use super::{Compiler, Result, floats, integers};
 use crate::code::{Action, Comparison, EQUAL, GREATER, LESS, Range, SINK, Slots, UNORDERED, ZERO};
 use crate::integer::{Integer, Operation};
 use crate::random::{hash_text, mix};
@@ -37,13 +37,16 @@ impl Compiler<'_, '_> {
             self.select_by_sign(mnemonic, [data, selector], to, [a, b, c])
         } else if let ("lop3", &[word @ ("and" | "or")]) = (mnemonic.opcode, &mnemonic.words[..]) {
             self.look_up_and_test(mnemonic, word, to, from)
-        } else if let ("cvt", &[result, source]) = (mnemonic.opcode, &mnemonic.types[..])
-            && result.is_float()
-            && source.is_integer()
+        } else if let Some((float, count)) = floats::decode(mnemonic)
+            && count == from.len()
         {
-            let name = mix(mnemonic.untyped_name(), mnemonic.has_brain_float().into());
-            let action = Action::IntegerToFloat { name, from: format(source), width: result.width };
-            self.fixed_form(mnemonic, action, 1, to, from)
+            self.fixed_form(
+                mnemonic,
+                Action::Float { float, name: hash_text(mnemonic.text) },
+                count,
+                to,
+                from,
+            )
         } else if is_pure(mnemonic) {
             self.uninterpreted(mnemonic, to, from)
         } else {
@@ -95,8 +98,9 @@ impl Compiler<'_, '_> {
         [a, b, c]: [&Operand; 3],
     ) -> Result<()> {
         let (a, b, c) = (self.source(a, data)?, self.source(b, data)?, self.source(c, selector)?);
-        let (float_order, accepts) = (float_order(mnemonic), GREATER | EQUAL);
-        let test = Comparison { format: format(selector), float_order, accepts, combine: ALONE, if_true: 1 };
+        let float_format = floats::compared(mnemonic);
+        let accepts = GREATER | EQUAL;
+        let test = Comparison { format: format(selector), float_format, accepts, combine: ALONE, if_true: 1 };
         let (predicate, outputs) = (self.temporary(1), self.destination(to)?);
         self.prepare(Action::Compare(test), smallvec![predicate], smallvec![c, ZERO, ZERO, ZERO]);
         let select = Integer { operation: Operation::Select, format: format(data) };
@@ -124,7 +128,7 @@ impl Compiler<'_, '_> {
             inputs,
         );
         let combine = combination(word).unwrap_or(ALONE);
-        let test = Comparison { format, float_order: None, accepts: LESS | GREATER, combine, if_true: 1 };
+        let test = Comparison { format, float_format: None, accepts: LESS | GREATER, combine, if_true: 1 };
         self.finish(Action::Compare(test), smallvec![predicate], smallvec![data, ZERO, last, ZERO])
     }
 
@@ -163,11 +167,6 @@ fn combination(word: &str) -> Option<u8> {
     COMBINATIONS.iter().find(|row| row.0 == word).map(|row| row.1)
 }
 
-fn float_order(mnemonic: &Mnemonic) -> Option<u64> {
-    let (ty, variant) = (mnemonic.source_type(), [mnemonic.has("ftz"), mnemonic.text.ends_with("bf16")]);
-    ty.is_float().then(|| variant.into_iter().map(u64::from).fold(ty.width.into(), mix))
-}
-
 fn comparison(mnemonic: &Mnemonic) -> Option<Comparison> {
     let (&result, ty) = (mnemonic.types.first()?, mnemonic.source_type());
     if !matches!(mnemonic.opcode, "set" | "setp") || ty == Type::new(Kind::SmallFloat, 32) {
@@ -183,7 +182,7 @@ fn comparison(mnemonic: &Mnemonic) -> Option<Comparison> {
     }
     let if_true =
         if mnemonic.opcode == "set" && result.is_float() { one(mnemonic, result) } else { u64::MAX };
-    Some(Comparison { format, float_order: float_order(mnemonic), accepts: accepts?, combine, if_true })
+    Some(Comparison { format, float_format: floats::compared(mnemonic), accepts: accepts?, combine, if_true })
 }
 
 fn outcomes(relation: &str) -> Option<u8> {
@@ -216,7 +215,7 @@ fn range(mnemonic: &Mnemonic) -> Range {
     // In `cvt.rn.e4m3x2.f32`, the one type that is named is the source's.
     let is_result = |_: &&Type| mnemonic.opcode != "cvt" || mnemonic.types.len() > 1;
     let Some(&result) = mnemonic.types.first().filter(is_result) else { return Range::Bits(u64::MAX) };
-    let (source, is_pair) = (mnemonic.source_type(), result == Type::new(Kind::SmallFloat, 32));
+    let is_pair = result == Type::new(Kind::SmallFloat, 32);
     let magnitude = if is_pair { 0x7fff_7fff } else { mask(result.width - 1) };
     let float = |allowed| {
         let (width, copies) = if is_pair { (16, 0x1_0001) } else { (result.width, 1) };
@@ -230,11 +229,6 @@ fn range(mnemonic: &Mnemonic) -> Range {
         _ if !result.is_float() => Range::Bits(u64::MAX),
         _ if mnemonic.has("sat") && is_pair => Range::Bits(0x3bff_3bff),
         _ if mnemonic.has("sat") => Range::UpTo(one(mnemonic, result)),
-        // Widening adds only zeros to the fraction.
-        "cvt" if source.is_float() && result.width > source.width => {
-            let added = if result.width == 64 { 29 } else { 13 + 3 * u32::from(mnemonic.has_brain_float()) };
-            float(mask(result.width) & !mask(added))
-        }
         "abs" | "ex2" => float(magnitude),
         _ if mnemonic.has("relu") => float(magnitude),
         _ if mnemonic.has("satfinite") => Range::Bits(mask(result.width)),

@@ -4,7 +4,6 @@ use ptx_opt_syntax::{self as syntax, Kind, Type};
 use smallvec::SmallVec;
 
 use crate::code::Space;
-use crate::random::{hash_text, mix};
 use crate::value::Format;
 
 pub struct Mnemonic<'a> {
@@ -35,11 +34,6 @@ impl<'a> Mnemonic<'a> {
 
     pub fn has_brain_float(&self) -> bool {
         self.text.contains(".bf16")
-    }
-
-    /// A name for the opcode and the modifiers that are not types.
-    pub fn untyped_name(&self) -> u64 {
-        self.words.iter().fold(hash_text(self.opcode), |name, word| mix(name, hash_text(word)))
     }
 
     pub fn space(&self) -> Space {

@@ -2,6 +2,7 @@
 
 mod arithmetic;
 mod effects;
+mod floats;
 mod instruction;
 mod integers;
 mod mnemonic;

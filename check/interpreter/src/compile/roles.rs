@@ -1,6 +1,7 @@
 //! Guesses what each slot is used for. The guess only shapes inputs, so a wrong one costs reach, not truth.
 
 use crate::code::{Action, Carrier, Function, Preset, Role, Slot, Space};
+use crate::float::FloatOperation;
 use crate::integer::{Operation, Part};
 
 /// Roles flow backwards, so each further pass only follows them around one more loop.
@@ -33,8 +34,15 @@ pub fn of(function: &Function) -> Vec<Role> {
                 }
                 _ => raise(inputs, steering),
             },
-            Action::Compare(comparison) if comparison.float_order.is_none() => raise(inputs, Role::Control),
-            Action::Compare(_) => raise(&inputs[2..], Role::Control),
+            Action::Compare(comparison) if comparison.float_format.is_none() => raise(inputs, Role::Control),
+            Action::Compare(_) => {
+                raise(inputs, Role::SteeringFloat);
+                raise(&inputs[2..], Role::Control);
+            }
+            Action::Float { float, .. } => match float.operation {
+                FloatOperation::FromInteger(_) if result != Role::Data => raise(inputs, Role::Control),
+                _ => raise(inputs, result.min(Role::SteeringFloat)),
+            },
             Action::ConvertAddress { .. } => raise(inputs, Role::Pointer),
             Action::Load(_) if is_parameter[inputs[0] as usize] => raise(inputs, result),
             Action::Load(_) => raise(inputs, Role::Pointer),
@@ -55,7 +63,7 @@ pub fn of(function: &Function) -> Vec<Role> {
                 }
             }
             Action::JumpTable(_) => raise(inputs, Role::Control),
-            Action::Uninterpreted { .. } | Action::IntegerToFloat { .. } => {}
+            Action::Uninterpreted { .. } => {}
             _ => raise(inputs, steering),
         }
     }

@@ -5,6 +5,7 @@ use ptx_opt_syntax::{Declaration, Module, Space, Statement, StatementKind, Varia
 use rustc_hash::FxHashMap;
 
 use super::{Compiler, Result};
+use crate::initializer::table_bytes;
 use crate::layout::{Home, Placement, Statics, shape};
 use crate::random::{hash_text, mix};
 
@@ -92,6 +93,21 @@ impl<'a> Scope<'a> {
         }
         Ok(())
     }
+
+    /// Notes the bytes of a variable that has just been declared, if it is a table.
+    fn initialize(
+        &self,
+        module: &Module,
+        declaration: &Declaration,
+        variable: &Variable,
+        statics: &mut Statics,
+    ) {
+        if let Some(bytes) = table_bytes(module, declaration, variable)
+            && let Some(Binding::Variable(placement)) = self.get(variable.name)
+        {
+            statics.initialize(placement, bytes);
+        }
+    }
 }
 
 /// A scope for each `{`, in order, with its labels: unlike other names, they can be used ahead.
@@ -130,6 +146,7 @@ impl<'a> Globals<'a> {
             for variable in &declaration.variables {
                 scope
                     .declare(module, declaration, variable, |name, shape| statics.place(home, name, shape))?;
+                scope.initialize(module, declaration, variable, statics);
             }
         }
         let prototypes = module.functions.iter().filter(|function| function.body.is_none());
@@ -176,6 +193,7 @@ impl<'a> Compiler<'a, '_> {
                     ),
                 }
             })?;
+            scope.initialize(self.module, declaration, variable, self.statics);
         }
         Ok(())
     }

@@ -60,6 +60,9 @@ impl Machine<'_, '_> {
             result.undefined = u64::MAX;
         }
         self.write(step.outputs[0], result);
+        if to_generic {
+            self.frame.provenance[step.outputs[0] as usize] = space;
+        }
     }
 
     fn locate(&mut self, access: &Access, step: &Step, size: u64) -> Flow<Location> {
@@ -70,6 +73,12 @@ impl Machine<'_, '_> {
             Space::Global => (Space::Global, address),
             space => (space, address & mask(32)),
         };
+        if self.version == Version::Original
+            && access.space == Space::Generic
+            && self.has_left_window(step, space)
+        {
+            return Err(Stop::OutOfWindow(base.origins));
+        }
         let is_shared = matches!(space, Space::Global | Space::Shared) && !access.non_coherent;
         let epoch = match space {
             Space::Local => self.local_epoch(address),
@@ -131,6 +140,22 @@ impl Machine<'_, '_> {
             let (space, start) = self.address_of(variable, bases);
             space == location.space
                 && location.address.wrapping_sub(start).saturating_add(size.into()) <= variable.size
+        })
+    }
+
+    /// What a load finds if it lies within a table that only the new version has.
+    fn read_added_table(&self, location: Location, width: u32) -> Option<Value> {
+        let size = u64::from(width / 8);
+        self.program.statics.added_tables(self.original_statics?).find_map(|(table, bytes)| {
+            let (space, start) = self.address_of(*table, [0; 2]);
+            let offset = location.address.wrapping_sub(start);
+            // An array without a length is as long as its initializer.
+            let length = if table.size == 0 { bytes.len() as u64 } else { table.size };
+            if space != location.space || offset.saturating_add(size) > length {
+                return None;
+            }
+            let byte = |at: u64| bytes.get(at as usize).copied().map_or(0, u64::from);
+            Some(Value::constant((offset..offset + size).rev().fold(0, |bits, at| bits << 8 | byte(at))))
         })
     }
 
@@ -229,6 +254,10 @@ impl Machine<'_, '_> {
                 continue;
             }
             let (location, role) = (self.settled(start.plus(lane as u64 * stride), width), self.role(slot));
+            if let Some(value) = self.read_added_table(location, width) {
+                self.write(slot, value.rearranged(|bits| access.element.extend(bits)));
+                continue;
+            }
             let position = self.touch(location, width)?;
             if access.non_coherent && self.version == Version::Original {
                 self.world.memory.cells[position].read_only |= location.bits(width);

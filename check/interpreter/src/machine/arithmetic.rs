@@ -4,10 +4,12 @@ use std::cmp::Ordering;
 
 use smallvec::SmallVec;
 
-use super::Machine;
+use super::{Machine, Version};
 use crate::code::{CARRY, Comparison, EQUAL, GREATER, LESS, Range, Role, Step, UNORDERED};
+use crate::float::Float;
+use crate::inputs::Style;
 use crate::integer::{self, Integer, Operation, Part};
-use crate::random::mix;
+use crate::random::{Random, mix};
 use crate::value::{Format, Value, mask};
 
 impl Machine<'_, '_> {
@@ -23,7 +25,25 @@ impl Machine<'_, '_> {
         if matches!(integer.operation, Operation::Minimum { .. } | Operation::Maximum { .. }) {
             self.note_comparison(sources[0], sources[1], integer.format.width);
         }
-        self.write(step.outputs.as_slice()[0], integer.apply(sources, self.world.garbage));
+        let mut result = integer.apply(sources, self.world.garbage);
+        if integer.divides_by_zero(sources[1]) {
+            let name = integer.division_name(sources[0].bits);
+            if self.world.zero_divisions.note(name, self.version == Version::Original) {
+                result.undefined = u64::MAX;
+            }
+        }
+        let output = step.outputs.as_slice()[0];
+        let provenance = self.provenance_of_result(integer.operation, step);
+        self.write(output, result);
+        self.frame.provenance[output as usize] = provenance;
+    }
+
+    pub(super) fn float(&mut self, step: &Step, float: Float, name: u64) {
+        let [a, b, c, _] = self.sources(step);
+        let operands = [a, b, c].map(|operand| operand.masked(mask(float.operand_width())));
+        let seed = mix(name, self.world.source.inputs.data_seed);
+        let bits = float.apply(operands.map(|operand| operand.bits), seed);
+        self.write(step.outputs[0], Value::derived(bits, operands));
     }
 
     pub(super) fn carry(
@@ -56,43 +76,22 @@ impl Machine<'_, '_> {
     pub(super) fn compare(&mut self, comparison: &Comparison, step: &Step) {
         let ([a, b, c, _], format) = (self.sources(step), comparison.format);
         let (a, b) = (a.masked(mask(format.width)), b.masked(mask(format.width)));
-        let outcome = match comparison.float_order {
-            Some(name) => self.order_floats(name, a.bits, b.bits),
-            None => {
-                self.note_comparison(a, b, format.width);
-                let outcome = match format.number(a.bits).cmp(&format.number(b.bits)) {
-                    Ordering::Less => LESS,
-                    Ordering::Equal => EQUAL,
-                    Ordering::Greater => GREATER,
-                };
-                Value::constant(outcome.into())
-            }
+        self.note_comparison(a, b, format.width);
+        let order = match comparison.float_format {
+            Some(float_format) => float_format.compare(a.bits, b.bits),
+            None => Some(format.number(a.bits).cmp(&format.number(b.bits))),
         };
-        let holds = comparison.accepts & outcome.bits as u8 != 0;
+        let outcome = match order {
+            Some(Ordering::Less) => LESS,
+            Some(Ordering::Equal) => EQUAL,
+            Some(Ordering::Greater) => GREATER,
+            None => UNORDERED,
+        };
+        let holds = comparison.accepts & outcome != 0;
         for (&slot, holds) in step.outputs.iter().zip([holds, !holds]) {
             let is_true = comparison.combine >> (2 * u64::from(holds) + (c.bits & 1)) & 1 == 1;
-            self.write(
-                slot,
-                Value::derived(if is_true { comparison.if_true } else { 0 }, [a, b, c, outcome]),
-            );
+            self.write(slot, Value::derived(if is_true { comparison.if_true } else { 0 }, [a, b, c]));
         }
-    }
-
-    /// Floats have no values here, but all comparisons of the same two agree with each other.
-    fn order_floats(&mut self, name: u64, a: u64, b: u64) -> Value {
-        let choice = self.choose(mix(mix(name, a.min(b)), a.max(b)), 0, 3, Role::Control);
-        let outcome = match choice.bits {
-            7 => UNORDERED,
-            _ if a == b => EQUAL,
-            0 => EQUAL,
-            bits if bits % 2 == 1 => LESS,
-            _ => GREATER,
-        };
-        // The choice is about the pair in the order in which it was first compared.
-        let first =
-            *self.world.choices.entry(mix(mix(!name, a.min(b)), a.max(b))).or_insert(Value::constant(a));
-        let is_mirrored = first.bits != a && outcome & (LESS | GREATER) != 0;
-        Value { bits: if is_mirrored { outcome ^ (LESS | GREATER) } else { outcome }.into(), ..choice }
     }
 
     /// Draws the result of an uninterpreted function, unless it has had these inputs before.
@@ -129,6 +128,9 @@ impl Machine<'_, '_> {
         for (lane, &slot) in step.outputs.iter().enumerate() {
             let result = match range {
                 Range::Bits(allowed) => Value::constant(hash & allowed),
+                Range::Float { allowed, .. } if self.world.source.data_style == Style::OrdinaryFloat => {
+                    Value::constant(Style::OrdinaryFloat.draw(&mut Random(hash), 64) & allowed)
+                }
                 Range::Float { allowed, sign, infinity } => {
                     let corners = [0, sign, infinity, sign | infinity, !sign];
                     let corner =
@@ -144,14 +146,5 @@ impl Machine<'_, '_> {
             self.write(slot, Value { undefined: if undefined == 0 { 0 } else { u64::MAX }, ..result });
             hash = mix(hash, 1);
         }
-    }
-
-    pub(super) fn integer_to_float(&mut self, step: &Step, name: u64, from: Format, width: u32) {
-        let source = self.read(step.inputs[0]).masked(mask(from.width));
-        let number = from.number(source.bits);
-        let magnitude =
-            if number == 0 { 0 } else { mix(name, number.unsigned_abs() as u64) & mask(width - 1) };
-        let bits = magnitude | u64::from(number < 0) << (width - 1);
-        self.write(step.outputs[0], Value { origins: 0, ..Value::derived(bits, [source]) });
     }
 }

@@ -17,6 +17,8 @@ pub struct Frame<'a> {
     /// The function's position in the program.
     pub position: usize,
     pub slots: Vec<Value>,
+    /// For each slot, the space whose window it is known to point into.
+    pub provenance: Vec<Space>,
     pub next: usize,
     /// The local addresses of its variables, and of the arguments of its calls.
     pub bases: [u64; 2],
@@ -26,7 +28,15 @@ pub struct Frame<'a> {
 
 impl<'a> Frame<'a> {
     pub fn new(function: &'a Function, position: usize) -> Self {
-        Self { function, position, slots: Vec::new(), next: 0, bases: [0; 2], results: &[] }
+        Self {
+            function,
+            position,
+            slots: Vec::new(),
+            provenance: Vec::new(),
+            next: 0,
+            bases: [0; 2],
+            results: &[],
+        }
     }
 
     pub fn has_parameter_at(&self, local: u64) -> bool {
@@ -125,6 +135,7 @@ impl<'a> Machine<'a, '_> {
         }
         let garbage = self.garbage();
         self.frame.slots = function.masks.iter().map(|&mask| garbage.masked(mask)).collect();
+        self.frame.provenance = vec![Space::Generic; function.masks.len()];
         for &(slot, preset) in &function.presets {
             self.frame.slots[slot as usize] = match preset {
                 Preset::Constant(bits) => Value::constant(bits),

@@ -4,13 +4,14 @@ mod access;
 mod arithmetic;
 mod calls;
 mod escape;
+mod provenance;
 mod trace;
 mod warp;
 
 use ptx_opt_syntax::Span;
 
 use self::calls::Frame;
-use crate::code::{Action, Function, Role, Slot, SlotName, Step};
+use crate::code::{Action, Function, Role, Slot, SlotName, Space, Step};
 use crate::inputs::Site;
 use crate::layout::Statics;
 use crate::probe::Probe;
@@ -38,6 +39,7 @@ pub enum Stop {
     OutOfSteps,
     /// The original did something undefined, because of these inputs.
     Misaligned(Origins),
+    OutOfWindow(Origins),
     Undefined(Origins),
     Diverged(Box<Divergence>),
 }
@@ -168,7 +170,7 @@ impl<'a> Machine<'a, '_> {
             Action::Compare(comparison) => self.compare(comparison, step),
             &Action::Repack { input_width, output_width } => self.repack(step, input_width, output_width),
             &Action::Uninterpreted { name, range } => self.uninterpreted(step, name, range),
-            &Action::IntegerToFloat { name, from, width } => self.integer_to_float(step, name, from, width),
+            &Action::Float { float, name } => self.float(step, float, name),
             &Action::ConvertAddress { space, to_generic } => self.convert_address(step, space, to_generic),
             Action::Load(access) => self.load(access, step)?,
             Action::Store(access) => self.store(access, step)?,
@@ -255,6 +257,7 @@ impl<'a> Machine<'a, '_> {
     #[inline(always)]
     fn write(&mut self, slot: Slot, value: Value) {
         self.frame.slots[slot as usize] = value.masked(self.mask(slot));
+        self.frame.provenance[slot as usize] = Space::Generic;
         if self.observer.is_some() {
             self.report_write(slot);
         }

@@ -40,7 +40,7 @@ fn endless_recursion_is_inconclusive() {
 fn any_mix_of_mnemonics_and_operands_is_rejected_or_equals_itself() {
     let opcodes = "add addc.cc mad.hi mad24.hi.sat madc.hi mul.wide div rem bfe bfi bfind.shiftamt brev \
         clz fns shf.l.wrap shr szext.wrap bmsk.clamp prmt dp2a.hi dp4a lop3.or slct selp \
-        set.lt setp.ge.and cvt cvt.sat cvt.pack.sat cvt.rn abs min mov mov.v2 ld ld.v2 \
+        set.lt setp.ge.and cvt cvt.sat cvt.pack.sat cvt.rn cvt.rzi fma.rn sqrt.rp rcp.approx abs min mov mov.v2 ld ld.v2 \
         ld.volatile.local st st.param st.relaxed.v4 cvta.shared atom.add shfl.up vote.ballot \
         match.all redux.min bar.red.and call brx.idx frobnicate";
     let types = ["", ".pred", ".s8", ".u16", ".s32", ".u64", ".b128", ".f32", ".f64", ".bf16x2"];

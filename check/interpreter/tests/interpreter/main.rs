@@ -3,11 +3,17 @@
 mod bad_input;
 mod control;
 mod division;
+mod duplication;
 mod effects;
+mod expanded_division;
+mod float_rewrites;
+mod floats;
 mod lanes;
 mod memory;
 mod merging;
+mod spaces;
 mod surroundings;
+mod tables;
 mod undefined;
 mod vectors;
 

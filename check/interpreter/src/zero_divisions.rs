@@ -1,0 +1,37 @@
+//! Tells a division by zero that both versions make from one that the new version has replaced.
+//!
+//! The first gives both the same value, which shows any claim that the new version makes about it. The second may
+//! give anything, so a difference counts only if it remains once that result is undefined.
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+/// A division is named by its opcode and its dividend.
+#[derive(Default)]
+pub struct ZeroDivisions {
+    /// How many more times the original has made each than the new version has.
+    surplus: FxHashMap<u64, i64>,
+    replaced: FxHashSet<u64>,
+}
+
+impl ZeroDivisions {
+    /// A run that repeats the last one keeps what that has shown.
+    pub fn start_run(&mut self, is_repeat: bool) {
+        self.surplus.clear();
+        if !is_repeat {
+            self.replaced.clear();
+        }
+    }
+
+    /// Returns whether the result is undefined.
+    pub fn note(&mut self, name: u64, is_original: bool) -> bool {
+        *self.surplus.entry(name).or_default() += if is_original { 1 } else { -1 };
+        self.replaced.contains(&name)
+    }
+
+    /// Marks those that the new version has not made. Returns whether that changes a repeat of the run.
+    pub fn find_replaced(&mut self) -> bool {
+        let known = self.replaced.len();
+        self.replaced.extend(self.surplus.iter().filter(|entry| *entry.1 > 0).map(|entry| *entry.0));
+        self.replaced.len() > known
+    }
+}
