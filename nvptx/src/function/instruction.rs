@@ -30,7 +30,7 @@ pub struct InstData {
     pub(crate) has_power_of_two: bool,
     origin: u32,
     /// 0, or the number of the cloned region that it is in. A clone of a scope has registers of its own.
-    pub(crate) clone_id: u32,
+    pub clone_id: u32,
     pub(crate) text: Text,
     pub(crate) link: Link,
 }
