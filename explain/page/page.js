@@ -2,16 +2,22 @@
 "use strict";
 
 /** @typedef {[register: string, def: number | null, facts: number]} Write */
-/** @typedef {[text: string | null, writes: Write[], reads: [register: string, def: number][]]} Line */
-/** @typedef {[reason: string, text: string, origins: [text: string, line: number][]]} Note */
-/** @typedef {[line: number, kind: "same" | "changed", comment: string, before: Line, after: Line[], notes: Note[]]} Instruction */
-/** @typedef {Instruction | [line: number, kind: "label" | "other" | "source", comment: string, text: string]} Row */
+/** @typedef {[text: string | null, writes: Write[], reads: [register: string, def: number][], position?: string]} Line */
+/** @typedef {[copy: number, isChanged: boolean, lines: Line[]]} Fate */
+/** @typedef {[copy: number, reason: string, text: string, origins: [text: string, line: number][]]} Note */
+/** @typedef {[solid: number, dotted: number]} Bars */
+/**
+ * @typedef {[line: number, kind: "same" | "changed", comment: string, bars: Bars, before: Line, after: Fate[], notes: Note[],
+ *   heat: [runs: number, text: string] | null]} Instruction
+ * @typedef {"label" | "other" | "source" | "loop-start" | "loop-end"} Kind
+ */
+/** @typedef {Instruction | [line: number, kind: Kind, comment: string, bars: Bars, text: string]} Row */
 /** @typedef {[bits: string, demandedBits: string, runs: string, range: string, demanded: string]} Facts */
 /** @typedef {[def: number, passesOn: number[]][]} Carried */
 /**
  * @typedef {{rows: Row[], facts: Facts[], carried: Carried[], hints: [string, string][], assumptions: string[],
- *   unanalysed: string | null}} Listing
- * @typedef {{title: string, short: string, name: string, before: number, after: number}} Summary
+ *   unanalysed: string | null, bars: number | null, copies: string[]}} Listing
+ * @typedef {{title: string, short: string, name: string, before: number, after: number, changes: number}} Summary
  */
 
 /** Rows are built in chunks as they come into view. The first are built at once, for the browser's search. */
@@ -56,6 +62,12 @@ function reachable(def, edges) {
 /** @param {Row} row @returns {row is Instruction} */
 const isInstruction = (row) => row[1] === "same" || row[1] === "changed";
 
+/** @param {Row} row */
+const runsOf = (row) => (isInstruction(row) ? (row[7]?.[0] ?? 0) : 0);
+
+/** A long range breaks between its bounds rather than within one. @param {string} range */
+const breakable = (range) => range.split(/(?<=\.\.)/).flatMap((part) => [part, element("wbr", "")]);
+
 /** The definitions and uses of the function before optimizing, or after. */
 class Side {
   /** @param {Carried} carried @param {[line: number, Line][]} lines */
@@ -95,10 +107,15 @@ class View {
     const instructions = body.rows.filter(isInstruction);
     this.facts = body.facts;
     this.sides = [
-      new Side(body.carried[0], instructions.map((row) => [row[0], row[3]])),
-      new Side(body.carried[1], instructions.flatMap((row) => row[4].map((line) => /** @type {[number, Line]} */ ([row[0], line])))),
+      new Side(body.carried[0], instructions.map((row) => [row[0], row[4]])),
+      new Side(body.carried[1], instructions.flatMap((row) => row[5].flatMap((fate) => fate[2]).map((line) => /** @type {[number, Line]} */ ([row[0], line])))),
     ];
     this.rows = onlyChanges ? instructions.filter((row) => row[1] === "changed") : body.rows;
+    this.mostRuns = instructions.reduce((most, row) => Math.max(most, runsOf(row)), 1);
+    /** The positions of the changed rows, the hottest first, and in the input's order where they are equally hot. */
+    this.changes = this.rows.flatMap((row, position) => (row[1] === "changed" ? position : []));
+    this.changes.sort((a, b) => runsOf(this.rows[b]) - runsOf(this.rows[a]));
+    this.currentChange = 0;
     /** @type {HTMLElement[]} */ this.lit = [];
     this.chunks = Array.from({ length: Math.ceil(this.rows.length / CHUNK) }, () => element("div", "chunk"));
     this.observer = new IntersectionObserver(
@@ -120,31 +137,55 @@ class View {
 
   /** @param {Row} row */
   row(row) {
-    const [number, comment] = [element("div", "number", String(row[0])), element("span", "comment", row[2] && ` ${row[2]}`)];
-    if (!isInstruction(row)) return element("div", "row", number, element("div", `wide ${row[1]}`, row[3], comment));
-    const [, kind, , before, after, notes] = row;
-    const left = this.line(before, "", this.sides[0]);
-    left.firstElementChild?.append(comment);
-    const right = element("div", "side", ...after.map((line) => this.line(line, before[0] ?? "", this.sides[1])));
-    return element("div", `row ${kind}`, number, element("div", "side", left), right, ...notes.map((it) => this.note(it)));
+    const number = element("div", "number", row[1].startsWith("loop-") ? "" : String(row[0]));
+    const comment = element("span", "comment", row[2] && ` ${row[2]}`);
+    if (!isInstruction(row)) return element("div", "row", this.gutter(row), number, element("div", `wide ${row[1]}`, row[4], comment));
+    const [, kind, , , before, fates, notes] = row;
+    const line = this.line(before, "", this.sides[0]);
+    line.firstElementChild?.append(comment);
+    const left = element("div", fates[0][1] ? "side removed" : "side", line);
+    const right = element("div", "side", ...fates.map((fate) => this.fate(fate, before[0] ?? "", fates.length > 1)));
+    return element("div", `row ${kind}`, this.gutter(row), number, left, right, ...notes.map((it) => this.note(it)));
+  }
+
+  /** The heat is both a number and the length of a bar, so it needs no colour. @param {Row} row */
+  gutter(row) {
+    const text = isInstruction(row) ? (row[7]?.[1] ?? "") : "";
+    const runs = element("span", text === "cold" ? "runs cold" : "runs", text);
+    runs.style.setProperty("--share", `${(100 * Math.log1p(runsOf(row))) / Math.log1p(this.mostRuns)}%`);
+    const [solid, dotted] = row[3];
+    const bars = Array.from({ length: solid + dotted }, (_, level) => element("span", level < solid ? "bar" : "bar dotted"));
+    return element("div", "gutter", runs, ...bars);
+  }
+
+  /** What becomes of an instruction in one copy. @param {Fate} fate @param {string} unchanged @param {boolean} isCloned */
+  fate([copy, isChanged, lines], unchanged, isCloned) {
+    const made = element("div", "fate", ...lines.map((line) => this.line(line, unchanged, this.sides[1])));
+    made.classList.toggle("added", isChanged && lines.length > 0);
+    made.classList.toggle("copy", copy > 0);
+    const name = copy > 0 ? `copy ${copy}` : "original";
+    if (isCloned && lines.length === 0) made.append(element("span", "tag", `${name}: removed`));
+    else if (copy > 0) made.querySelector(".line > span")?.prepend(element("span", "tag", `${name}: `));
+    return made;
   }
 
   /** @param {Line} line @param {string} unchanged @param {Side} side */
-  line([text, writes, reads], unchanged, side) {
+  line([text, writes, reads, position], unchanged, side) {
     const unwritten = [...writes];
     const parts = (text ?? unchanged).split(/([%$\w]+)/).map((word, at, words) => {
       // A register that is both written and read is written where it is first named, except as a guard.
       const written = /^@!?$/.test(words[at - 1]) ? -1 : unwritten.findIndex(([register]) => register === word);
       const def = written >= 0 ? unwritten.splice(written, 1)[0][1] : reads.find(([register]) => register === word)?.[1];
-      if (def == null) return word.length > LONGEST_WORD ? shortened(word) : word;
+      if (def == null) return word.length > LONGEST_WORD && !/^\d/.test(word) ? shortened(word) : word;
       return this.mark(element("span", "register", word), word, side, def, written >= 0);
     });
-    const results = writes.map(([register, def, position]) => {
-      const facts = this.facts[position];
+    if (position) parts.push(element("span", "tag", ` (${position})`));
+    const results = writes.map(([register, def, index]) => {
+      const facts = this.facts[index];
       const strip = element("span", "strip");
       strip.style.background = gradient(facts);
       if (facts[0].length < 16) strip.style.cssText += `width: ${8 * facts[0].length}px; margin-left: ${128 - 8 * facts[0].length}px`;
-      const result = element("div", "result", strip, element("span", "range", facts[3] === "any" ? "" : facts[3]));
+      const result = element("div", "result", strip, element("span", "range", ...(facts[3] === "any" ? [] : breakable(facts[3]))));
       result.title = `${register}: ${describe(facts)}`;
       return def === null ? result : this.mark(result, register, side, def, true);
     });
@@ -162,13 +203,14 @@ class View {
   }
 
   /** @param {Note} note */
-  note([reason, text, origins]) {
+  note([copy, reason, text, origins]) {
     const cited = origins.map(([claim, line]) => {
       const link = element("a", "", `line ${line}`);
       link.onclick = () => this.goTo(line);
       return element("div", "origin", `${claim}, `, link);
     });
-    return element("div", "wide note", element("b", "", reason), ` ${text}`, ...cited);
+    const tag = copy > 0 ? [element("span", "tag", `in copy ${copy}: `)] : [];
+    return element("div", "wide note", ...tag, element("b", "", reason), ` ${text}`, ...cited);
   }
 
   /** @param {string} register @param {Side} side @param {number[]} definitions @param {number[]} carriers */
@@ -197,9 +239,28 @@ class View {
   /** @param {number | undefined} line */
   goTo(line) {
     const position = this.rows.findIndex((row) => row[0] === line && isInstruction(row));
-    if (position < 0) return;
+    if (position >= 0) this.select(position);
+  }
+
+  /** Moves this many places through the changes, and round at the ends. @param {number} by */
+  step(by) {
+    const count = this.changes.length;
+    byId("previous").disabled = byId("next").disabled = count === 0;
+    if (count === 0) return byId("step").replaceChildren("No changes");
+    this.currentChange = (this.currentChange + by + count) % count;
+    byId("step").textContent = `Change ${this.currentChange + 1} of ${count}, hottest first`;
+    this.select(this.changes[this.currentChange]);
+  }
+
+  /** @param {number} position */
+  select(position) {
     const chunk = Math.floor(position / CHUNK);
-    this.build(chunk);
+    // Its neighbours share the view. If they got their real heights only later, they would push it away.
+    this.chunks.forEach((it, number) => {
+      const isNear = Math.abs(number - chunk) <= 1;
+      if (isNear) this.build(number);
+      it.classList.toggle("near", isNear);
+    });
     document.querySelector(".target")?.classList.remove("target");
     this.chunks[chunk].children[position % CHUNK].classList.add("target");
     this.chunks[chunk].children[position % CHUNK].scrollIntoView({ block: "center" });
@@ -207,11 +268,12 @@ class View {
 }
 
 /** @param {Summary} summary @param {Listing} body */
-function summarize({ title, name, before, after }, { assumptions, unanalysed, hints }) {
+function summarize({ title, name, before, after }, { assumptions, unanalysed, hints, copies }) {
   const details = [
     `${before} → ${after} PTX instructions${title === name ? "" : ` in ${name}`}`,
     ...(assumptions.length > 0 ? [`Assuming ${assumptions.join(", ")}`] : []),
     ...(unanalysed ? [`Not analysed, because ${unanalysed}`] : []),
+    ...copies.map((text) => text[0].toUpperCase() + text.slice(1)),
   ];
   byId("summary").replaceChildren(
     element("h2", "", title),
@@ -243,16 +305,28 @@ function start() {
   /** @type {View | undefined} */
   let view;
   const show = () => {
-    const asked = Number(location.hash.slice(1));
-    const number = asked in links ? asked : 0;
+    const asked = location.hash.slice(1);
+    const firstChanged = index.functions.findIndex((it) => it.changes > 0);
+    const number = /^\d+$/.test(asked) && Number(asked) < links.length ? Number(asked) : Math.max(firstChanged, 0);
     if (links.length === 0) return byId("summary").replaceChildren("The file has no functions.");
     links.forEach((link, other) => (link.ariaCurrent = other === number ? "page" : null));
     /** @type {Listing} */
     const body = JSON.parse(byId(`function-${number}`).textContent ?? "");
     summarize(index.functions[number], body);
     view?.observer.disconnect();
+    byId("main").classList.toggle("flat", body.bars === null);
+    byId("main").style.setProperty("--bars", String(body.bars ?? 0));
     view = new View(body, byId("changes-only").checked);
     byId("main").scrollTop = 0;
+    links[number].scrollIntoView({ block: "nearest" });
+    view.step(0);
+  };
+  byId("previous").onclick = () => view?.step(-1);
+  byId("next").onclick = () => view?.step(1);
+  document.onkeydown = (event) => {
+    if (event.target === byId("filter") || event.ctrlKey || event.metaKey || event.altKey) return;
+    if (event.key === "p") view?.step(-1);
+    if (event.key === "n") view?.step(1);
   };
   window.onhashchange = byId("changes-only").onchange = show;
   show();

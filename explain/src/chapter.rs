@@ -1,11 +1,12 @@
 //! One function as rows: its instructions, and the labels, comments and source lines between them.
 
-use crate::analysis::{Change, Citation, Explained, Explanation, Hint, Line};
+use crate::analysis::{Change, Citation, Explained, Explanation, Hint, Line, Runs, Site};
 use ptx_opt_nvptx::Task;
 use ptx_opt_syntax::text::one_line;
 use ptx_opt_syntax::{Module, StatementKind};
 
-use crate::Lines;
+use crate::gutter::{self, Bars};
+use crate::{Lines, notation};
 
 pub struct Chapter {
     pub(crate) name: String,
@@ -29,13 +30,22 @@ pub(crate) struct Location {
     pub line: u64,
 }
 
+#[derive(Clone)]
 pub(crate) struct Row {
     pub line: usize,
     pub content: Content,
     /// One that follows on the same line.
     pub comment: String,
+    pub bars: Bars,
 }
 
+impl Row {
+    pub fn new(line: usize, content: Content) -> Self {
+        Self { line, content, comment: String::new(), bars: Bars::default() }
+    }
+}
+
+#[derive(Clone)]
 pub(crate) enum Content {
     Instruction {
         statement: usize,
@@ -46,6 +56,9 @@ pub(crate) enum Content {
     Other(String),
     /// A `.loc` that names another line than the last.
     Source(Location),
+    /// These two have the index of the loop, and no text in the input.
+    LoopStart(usize),
+    LoopEnd(usize),
     /// The row is only its comment.
     Nothing,
 }
@@ -53,11 +66,38 @@ pub(crate) enum Content {
 /// All about one instruction of the input.
 pub(crate) struct Entry<'a> {
     pub before: &'a Line,
+    /// `None` if the function is not analysed.
+    pub runs: Option<Runs>,
+    pub original: Fate<'a>,
+    /// One for each cloned region that it is in.
+    pub clones: Vec<Fate<'a>>,
+    /// Why it stays.
+    pub remark: Option<&'a Explanation>,
+}
+
+/// What becomes of an instruction in one copy of the code.
+pub(crate) struct Fate<'a> {
+    pub copy: u32,
     pub after: &'a [Line],
     pub is_changed: bool,
     pub changes: &'a [Change],
-    /// Why it stays.
-    pub remark: Option<&'a Explanation>,
+}
+
+impl Entry<'_> {
+    /// Whether it changes in any copy. Being cloned is no change.
+    pub fn is_changed(&self) -> bool {
+        self.original.is_changed || self.clones.iter().any(|clone| clone.is_changed)
+    }
+}
+
+impl Fate<'_> {
+    /// Whether both have the same instructions for the same reasons.
+    pub fn is_like(&self, other: &Self) -> bool {
+        let [own, others] = [self, other].map(|it| it.after.iter().map(|line| (&line.text, line.position)));
+        let [own_reasons, other_reasons] =
+            [self, other].map(|it| it.changes.iter().map(|change| (change.reason, &change.explanations)));
+        own.eq(others) && own_reasons.eq(other_reasons)
+    }
 }
 
 impl Chapter {
@@ -78,8 +118,8 @@ impl Chapter {
             line: lines.at(module.span_of(task.function.name).start),
             assumptions: task.assumptions.all().iter().map(|promise| promise.fact.to_string()).collect(),
             hints,
+            rows: gutter::mark_loops(rows(module, lines, task), &explained.heat),
             explained,
-            rows: rows(module, lines, task),
             lines: task.statements.iter().map(|statement| lines.at(statement.span.start)).collect(),
         }
     }
@@ -98,15 +138,45 @@ impl Chapter {
     }
 
     pub(crate) fn entry(&self, statement: usize) -> Entry<'_> {
-        let Explained { before, after, changes, remarks, .. } = &self.explained;
-        let later = &changes[changes.partition_point(|change| change.statement < statement)..];
+        let Explained { before, heat, copies, remarks, .. } = &self.explained;
+        let regions = copies.iter().filter(|(_, region)| region.contains(&statement));
         Entry {
-            before: &before.of(statement)[0],
-            after: after.of(statement),
-            is_changed: before.differs(after, statement),
-            changes: &later[..later.partition_point(|change| change.statement == statement)],
+            before: &before.of(Site::original(statement))[0],
+            runs: heat.block_at(statement).map(|block| block.runs),
+            original: self.fate(Site::original(statement)),
+            clones: regions.map(|(&copy, _)| self.fate(Site { statement, copy })).collect(),
             remark: remarks.binary_search_by_key(&statement, |remark| remark.0).ok().map(|at| &remarks[at].1),
         }
+    }
+
+    fn fate(&self, site: Site) -> Fate<'_> {
+        let Explained { before, after, changes, .. } = &self.explained;
+        let later = &changes[changes.partition_point(|change| change.site < site)..];
+        Fate {
+            copy: site.copy,
+            after: after.of(site),
+            is_changed: after.differs_from(before, site),
+            changes: &later[..later.partition_point(|change| change.site == site)],
+        }
+    }
+
+    /// `loop 2, depth 1: lines 12..30, runs 32`
+    pub(crate) fn loop_start(&self, index: usize) -> String {
+        let it = &self.explained.heat.loops[index];
+        let first = self.line_of(it.first);
+        let last = self.line_of(it.last);
+        let runs = notation::runs_per_entry(it.runs);
+        let heat = if it.runs.is_cold { runs } else { format!("runs {runs}") };
+        format!("loop {}, depth {}: lines {first}..{last}, {heat}", index + 1, it.depth)
+    }
+
+    /// A sentence for each cloned region.
+    pub(crate) fn copies(&self) -> impl Iterator<Item = String> {
+        self.explained.copies.iter().map(|(copy, region)| {
+            let first = self.line_of(*region.start());
+            let last = self.line_of(*region.end());
+            format!("lines {first}..{last} are cloned as copy {copy}, at the end of the function")
+        })
     }
 
     /// `bits 15..8 are zero: ld.param.v2.b8`, and the line.
@@ -135,7 +205,7 @@ fn rows(module: &Module, lines: &Lines, task: Task) -> Vec<Row> {
             match rows.last_mut().filter(|row| line == lines.at(previous_end) && row.comment.is_empty()) {
                 _ if comment.is_empty() => {}
                 Some(row) => row.comment = comment,
-                None => rows.push(Row { line, content: Content::Nothing, comment }),
+                None => rows.push(Row { comment, ..Row::new(line, Content::Nothing) }),
             }
         }
         previous_end = parsed.span.end;
@@ -152,7 +222,7 @@ fn rows(module: &Module, lines: &Lines, task: Task) -> Vec<Row> {
                 new.filter(|_| !is_same).map_or(Content::Nothing, Content::Source)
             }
         };
-        rows.push(Row { line: lines.at(parsed.span.start), content, comment: String::new() });
+        rows.push(Row::new(lines.at(parsed.span.start), content));
     }
     rows.retain(|row| !matches!(row.content, Content::Nothing) || !row.comment.is_empty());
     rows

@@ -3,15 +3,18 @@
 use crate::analysis::{Explanation, Written};
 use serde::Serialize;
 
-use crate::chapter::{Content, Location};
+use crate::chapter::{Content, Entry, Fate, Location};
 use crate::{Chapter, Document, notation};
 
 #[derive(Default, Serialize)]
 struct Report<'a> {
     notes: &'a [String],
     functions: Vec<Function<'a>>,
+    loops: Vec<Loop<'a>>,
+    blocks: Vec<Block<'a>>,
     values: Vec<Value<'a>>,
     changes: Vec<Change<'a>>,
+    copies: Vec<ClonedRegion<'a>>,
     kept: Vec<Kept<'a>>,
     hints: Vec<Hint<'a>>,
 }
@@ -26,6 +29,34 @@ struct Function<'a> {
     instructions_after: usize,
     assumptions: &'a [String],
     unanalysed: Option<String>,
+}
+
+#[derive(Serialize)]
+struct Loop<'a> {
+    function: &'a str,
+    first_line: usize,
+    last_line: usize,
+    depth: usize,
+    estimated_runs: f32,
+}
+
+#[derive(Serialize)]
+struct Block<'a> {
+    function: &'a str,
+    first_line: usize,
+    last_line: usize,
+    loop_depth: usize,
+    estimated_runs: f32,
+    cold: bool,
+}
+
+#[derive(Serialize)]
+struct ClonedRegion<'a> {
+    function: &'a str,
+    copy: u32,
+    first_line: usize,
+    last_line: usize,
+    changes: Vec<Change<'a>>,
 }
 
 /// The bounds are strings, since many readers of JSON round long numbers.
@@ -54,6 +85,7 @@ struct Change<'a> {
     before: &'a str,
     after: Vec<&'a str>,
     reasons: Vec<Reason<'a>>,
+    estimated_runs: f32,
 }
 
 #[derive(Serialize)]
@@ -97,6 +129,8 @@ pub fn json(document: &Document) -> String {
     let mut report = Report { notes: &document.notes, ..Default::default() };
     for chapter in &document.chapters {
         report.add_function(chapter);
+        report.add_heat(chapter);
+        report.add_copies(chapter);
         for row in &chapter.rows {
             if let Content::Instruction { statement, location } = row.content {
                 report.add_instruction(document, chapter, statement, location);
@@ -130,6 +164,42 @@ impl<'a> Report<'a> {
         }));
     }
 
+    fn add_heat(&mut self, chapter: &'a Chapter) {
+        let heat = &chapter.explained.heat;
+        self.loops.extend(heat.loops.iter().map(|it| Loop {
+            function: &chapter.name,
+            first_line: chapter.line_of(it.first),
+            last_line: chapter.line_of(it.last),
+            depth: it.depth,
+            estimated_runs: it.runs.per_entry,
+        }));
+        self.blocks.extend(heat.blocks.iter().map(|it| Block {
+            function: &chapter.name,
+            first_line: chapter.line_of(it.first),
+            last_line: chapter.line_of(it.last),
+            loop_depth: it.depth,
+            estimated_runs: it.runs.per_entry,
+            cold: it.runs.is_cold,
+        }));
+    }
+
+    fn add_copies(&mut self, chapter: &'a Chapter) {
+        for (&copy, region) in &chapter.explained.copies {
+            let statements = chapter.explained.before.lines.iter().map(|line| line.site.statement);
+            let changes = statements.filter(|statement| region.contains(statement)).filter_map(|statement| {
+                let entry = chapter.entry(statement);
+                change(chapter, &entry, entry.clones.iter().find(|clone| clone.copy == copy)?)
+            });
+            self.copies.push(ClonedRegion {
+                function: &chapter.name,
+                copy,
+                first_line: chapter.line_of(*region.start()),
+                last_line: chapter.line_of(*region.end()),
+                changes: changes.collect(),
+            });
+        }
+    }
+
     fn add_instruction(
         &mut self,
         document: &Document,
@@ -138,13 +208,6 @@ impl<'a> Report<'a> {
         location: Option<Location>,
     ) {
         let (function, line, entry) = (&*chapter.name, chapter.line_of(statement), chapter.entry(statement));
-        let fact = |explanation: &'a Explanation| {
-            let origins = explanation.sources.iter().map(|source| chapter.cite(source));
-            Fact {
-                text: &explanation.text,
-                origins: origins.map(|(text, line)| Origin { text, line }).collect(),
-            }
-        };
         self.values.extend(entry.before.writes.iter().map(|written @ Written { register, facts, .. }| {
             Value {
                 function,
@@ -158,19 +221,37 @@ impl<'a> Report<'a> {
                     .map(|location| SourceLine { file: document.path(location), line: location.line }),
             }
         }));
-        let before = &entry.before.text;
-        if entry.is_changed {
-            let reasons = entry.changes.iter();
-            let reasons = reasons
-                .map(|it| Reason { rule: it.reason, facts: it.explanations.iter().map(fact).collect() });
-            let after = entry.after.iter().map(|line| &*line.text).collect();
-            self.changes.push(Change { function, line, before, after, reasons: reasons.collect() });
-        }
+        self.changes.extend(change(chapter, &entry, &entry.original));
         self.kept.extend(entry.remark.map(|explanation| Kept {
             function,
             line,
-            instruction: before,
-            why: fact(explanation),
+            instruction: &entry.before.text,
+            why: fact(chapter, explanation),
         }));
     }
+}
+
+/// `None` if the instruction stays as it is in that copy.
+fn change<'a>(chapter: &'a Chapter, entry: &Entry<'a>, fate: &Fate<'a>) -> Option<Change<'a>> {
+    if !fate.is_changed {
+        return None;
+    }
+    let reasons = fate.changes.iter().map(|it| Reason {
+        rule: it.reason,
+        facts: it.explanations.iter().map(|explanation| fact(chapter, explanation)).collect(),
+    });
+    let runs = entry.runs.expect("a function that changes has been analysed");
+    Some(Change {
+        function: &chapter.name,
+        line: chapter.line_of(entry.before.site.statement),
+        before: &entry.before.text,
+        after: fate.after.iter().map(|line| &*line.text).collect(),
+        reasons: reasons.collect(),
+        estimated_runs: runs.per_entry,
+    })
+}
+
+fn fact<'a>(chapter: &Chapter, explanation: &'a Explanation) -> Fact<'a> {
+    let origins = explanation.sources.iter().map(|source| chapter.cite(source));
+    Fact { text: &explanation.text, origins: origins.map(|(text, line)| Origin { text, line }).collect() }
 }

@@ -5,6 +5,7 @@
 mod analysis;
 mod chapter;
 mod dot;
+mod gutter;
 mod html;
 mod json;
 mod lines;

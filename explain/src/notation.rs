@@ -1,6 +1,6 @@
-//! How bits, ranges and savings are written.
+//! How bits, ranges, heat and savings are written.
 
-use crate::analysis::{Hint, Written, bit_ranges, number};
+use crate::analysis::{Hint, Position, Runs, Written, bit_ranges, number};
 use ptx_opt_known_bits::Facts;
 use ptx_opt_known_bits::word::mask;
 
@@ -58,6 +58,32 @@ pub fn demanded(written: &Written) -> String {
         0 => "none".into(),
         bits if bits == mask(written.facts.width()) => "all".into(),
         bits => bit_ranges(bits).join(","),
+    }
+}
+
+/// No more digits than an estimate deserves: `cold`, `0.25`, `6.4` or `1024`.
+pub fn runs_per_entry(runs: Runs) -> String {
+    if runs.is_cold {
+        return "cold".into();
+    }
+    let scale = match runs.per_entry {
+        ..1.0 => 100.0,
+        ..10.0 => 10.0,
+        _ => 1.0,
+    };
+    ((runs.per_entry * scale).round() / scale).to_string()
+}
+
+pub fn loop_end(index: usize) -> String {
+    format!("end of loop {}", index + 1)
+}
+
+/// `None` for the usual one.
+pub fn position(position: Position) -> Option<&'static str> {
+    match position {
+        Position::InPlace => None,
+        Position::BeforeLoop => Some("before the loop"),
+        Position::AtEnd => Some("at the end of the function"),
     }
 }
 

@@ -8,6 +8,8 @@ use crate::{folder_with, pipe, run};
 
 const BYTES: &str = include_str!("../../../examples/bytes-to-floats.ptx");
 
+const LOOPS: &str = include_str!("../../../tests/viewers/loops.ptx");
+
 const NAMES: &str = "\
 .version 8.0
 .target sm_90
@@ -53,9 +55,72 @@ fn json_has_each_written_register_and_each_change() {
     let fact = json!({ "text": "bits 31..24 and 15..8 of %r1 are zero", "origins": [origin] });
     let change = json!({
         "function": "bytes_to_floats", "line": 14, "before": "and.b32 %r2, %r1, 16711935;", "after": [],
-        "reasons": [{ "rule": "and-redundant", "facts": [fact] }],
+        "reasons": [{ "rule": "and-redundant", "facts": [fact] }], "estimated_runs": 1.0,
     });
     assert_eq!(report["changes"][1], change);
+}
+
+#[test]
+fn json_has_each_loop_and_the_heat_of_each_block_and_change() {
+    let report = report(&["--function", "nested"], LOOPS);
+    let fields = |array: &str, names: &[&str]| {
+        let entry = |entry: &Value| Value::from_iter(names.iter().map(|name| entry[name].clone()));
+        Value::from_iter(report[array].as_array().unwrap().iter().map(entry))
+    };
+    let loops = fields("loops", &["first_line", "last_line", "depth", "estimated_runs"]);
+    assert_eq!(loops, json!([[20, 36, 1, 4.0], [24, 29, 2, 32.0]]));
+    let blocks = json!([
+        [15, 18, 0, false],
+        [20, 22, 1, false],
+        [24, 29, 2, false],
+        [30, 31, 1, false],
+        [32, 32, 1, true],
+        [34, 36, 1, false],
+        [37, 37, 0, false],
+    ]);
+    assert_eq!(fields("blocks", &["first_line", "last_line", "loop_depth", "cold"]), blocks);
+    assert_eq!(
+        fields("changes", &["line", "estimated_runs"]),
+        json!([[16, 1.0], [20, 4.0], [21, 4.0], [25, 32.0]])
+    );
+}
+
+#[test]
+fn the_listing_marks_loops_and_says_once_that_runs_are_estimates() {
+    let again = LOOPS[LOOPS.find(".visible .func nested").unwrap()..].replace(".func ", ".func other_");
+    let listing = pipe(&["explain"], &format!("{LOOPS}{again}")).1;
+    assert_eq!((listing.matches("estimates").count(), listing.matches("line  runs").count()), (1, 2));
+    for line in [
+        "             /  loop 1, depth 1: lines 20..36, runs 4\n    19       |  ROW:\n",
+        "             |/ loop 2, depth 2: lines 24..29, runs 32\n",
+        "    29    32 ||   @more bra COLUMN;\n             |\\ end of loop 2\n",
+        "    32  cold |    trap;\n",
+        "             \\  end of loop 1\n    37     1      ret;\n",
+    ] {
+        assert!(listing.contains(line), "{line}{listing}");
+    }
+}
+
+#[test]
+fn code_that_lies_within_a_loop_without_being_part_of_it_has_a_dotted_bar() {
+    let listing = pipe(&["explain"], &LOOPS.replace("trap;", "ret;")).1;
+    let line = listing.lines().find(|line| line.starts_with("    32 ")).unwrap();
+    assert!(line.ends_with(" :    ret;"), "{listing}");
+}
+
+#[test]
+fn long_bits_and_ranges_are_whole_and_stay_under_their_headings() {
+    let listing = pipe(&["explain", "--function", "wide"], LOOPS).1;
+    let heading = listing.lines().find(|line| line.contains("instruction ")).unwrap();
+    let [bits, range, demanded] = ["bits", "range", "demanded"].map(|name| heading.find(name).unwrap());
+    let column = |from: usize, to: usize| {
+        let results = listing.lines().filter(|line| !line.contains("kept:") && line.len() > from);
+        String::from_iter(results.map(|line| line[from..to.min(line.len())].trim()))
+    };
+    assert!(column(bits, range).contains(&"0?".repeat(32)), "{listing}");
+    assert!(column(range, demanded).contains("-0x4000000000000000..0x3fffffffffffffff"), "{listing}");
+    let odd_bits = String::from_iter((1..=37).rev().step_by(2).map(|bit| format!(",{bit}")));
+    assert!(column(demanded, demanded + 20).contains(&format!("63..39{odd_bits}")), "{listing}");
 }
 
 #[test]

@@ -7,12 +7,12 @@ use ptx_opt_nvptx::function::Function;
 use ptx_opt_syntax::text::one_line;
 use ptx_opt_syntax::{Body, Statement, StatementKind};
 
-use super::Snapshot;
+use super::{Heat, Position, Site, Snapshot};
 
 /// Each content of a register has a number, its def.
 #[derive(Clone, Default)]
 pub struct Listing {
-    /// In order.
+    /// By site, and then in order.
     pub lines: Vec<Line>,
     /// Each phi and guarded write, with the defs that it may pass on.
     pub phis: Vec<(usize, Vec<usize>)>,
@@ -21,7 +21,8 @@ pub struct Listing {
 #[derive(Clone)]
 pub struct Line {
     /// The statement of the input that it is, or stands for.
-    pub statement: usize,
+    pub site: Site,
+    pub position: Position,
     pub text: String,
     pub writes: Vec<Written>,
     /// Registers and their defs.
@@ -43,12 +44,14 @@ impl Listing {
         let line = |(statement, Statement { span, kind }): (usize, &Statement)| {
             let text = matches!(kind, StatementKind::Instruction(_))
                 .then(|| one_line(&body.source[span.range()]))?;
-            Some(Line { statement, text, writes: Vec::new(), reads: Vec::new() })
+            let site = Site::original(statement);
+            Some(Line { site, position: Position::InPlace, text, writes: Vec::new(), reads: Vec::new() })
         };
         Self { lines: body.statements.iter().enumerate().filter_map(line).collect(), phis: Vec::new() }
     }
 
-    pub(super) fn new(function: &Function, snapshot: &Snapshot) -> Self {
+    /// `heat` is that of the input.
+    pub(super) fn new(function: &Function, snapshot: &Snapshot, heat: &Heat) -> Self {
         let ssa = &snapshot.analyses.ssa;
         let tracer = snapshot.tracer();
         let demanded = DemandedBits::new(ssa, &snapshot.analyses.dataflow.facts);
@@ -62,10 +65,10 @@ impl Listing {
             let facts = Facts::unknown(ssa.register_width(register));
             Some(Written { register: name(register)?, def: None, facts, demanded: 0 })
         };
-        let line = |inst: Inst| {
-            let statement = function.inst(inst).origin();
+        let line = |(inst, position): (Inst, Position)| {
             let mut line = Line {
-                statement,
+                site: snapshot.placement.site(function, inst),
+                position,
                 text: one_line(&function.print_inst(inst)),
                 writes: Vec::new(),
                 reads: Vec::new(),
@@ -80,21 +83,24 @@ impl Listing {
             }
             line
         };
-        let mut lines = Vec::from_iter(function.insts().map(line));
-        lines.sort_by_key(|line| line.statement);
+        let input_depth = |statement| heat.block_at(statement).map_or(0, |block| block.depth);
+        let positions = snapshot.placement.positions(function, &snapshot.analyses, input_depth);
+        let mut lines = Vec::from_iter(function.insts().zip(positions).map(line));
+        lines.sort_by_key(|line| line.site);
         let phis = ssa.defs().filter(|&def| !ssa.incoming(def).is_empty());
         let incoming = phis.map(|def| (def.index(), ssa.incoming(def).iter().map(|it| it.index()).collect()));
         Self { lines, phis: incoming.collect() }
     }
 
-    /// The lines that stand for a statement of the input.
-    pub fn of(&self, statement: usize) -> &[Line] {
-        let first = self.lines.partition_point(|line| line.statement < statement);
-        &self.lines[first..self.lines.partition_point(|line| line.statement <= statement)]
+    /// The lines that stand for a statement of the input in one copy.
+    pub fn of(&self, site: Site) -> &[Line] {
+        let first = self.lines.partition_point(|line| line.site < site);
+        &self.lines[first..self.lines.partition_point(|line| line.site <= site)]
     }
 
-    pub fn differs(&self, other: &Self, statement: usize) -> bool {
-        let [own, others] = [self, other].map(|listing| listing.of(statement).iter().map(|line| &line.text));
-        own.ne(others)
+    /// Whether a site has anything but its statement of the input, in that one's place.
+    pub fn differs_from(&self, input: &Self, site: Site) -> bool {
+        let own = self.of(site).iter().map(|line| (&line.text, line.position));
+        own.ne(input.of(Site::original(site.statement)).iter().map(|line| (&line.text, line.position)))
     }
 }

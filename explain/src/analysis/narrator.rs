@@ -9,6 +9,7 @@ use ptx_opt_nvptx::function::Function;
 use ptx_opt_nvptx::nodes::Nvptx;
 use ptx_opt_nvptx::remarks::{Evidence, Remark};
 
+use super::placement::Placement;
 use super::{Change, Citation, Explanation, Snapshot, phrases};
 
 /// How many users are followed to see what becomes of a result, and how many are named.
@@ -22,18 +23,26 @@ pub(super) struct Narrator<'a> {
     pub ssa: &'a Ssa<Nvptx>,
     pub analysis: &'a Analysis,
     pub tracer: Tracer<'a, Nvptx>,
+    placement: &'a Placement,
     pub task: Task<'a>,
 }
 
 impl<'a> Narrator<'a> {
     pub fn new(function: &'a Function<'a>, snapshot: &'a Snapshot, task: Task<'a>) -> Self {
         let analyses = &snapshot.analyses;
-        Self { function, ssa: &analyses.ssa, analysis: &analyses.dataflow, tracer: snapshot.tracer(), task }
+        Self {
+            function,
+            ssa: &analyses.ssa,
+            analysis: &analyses.dataflow,
+            tracer: snapshot.tracer(),
+            placement: &snapshot.placement,
+            task,
+        }
     }
 
     pub fn tell(&self, &Remark { inst, reason, ref evidence }: &Remark) -> Change {
         let mut told = Vec::new();
-        for evidence in evidence {
+        for evidence in evidence.iter().filter(|evidence| self.can_trace(evidence, inst)) {
             match *evidence {
                 Evidence::ConstantResult(def) => told.extend(self.constant(self.ssa.def(def).computed, inst)),
                 Evidence::ConstantOperands => {
@@ -71,7 +80,21 @@ impl<'a> Narrator<'a> {
                 Evidence::Stated { text, source: None } => told.push(self.citing(text, "", [])),
             }
         }
-        Change { statement: self.function.inst(inst).origin(), reason, explanations: told }
+        Change { site: self.placement.site(self.function, inst), reason, explanations: told }
+    }
+
+    /// The analyses know nothing of an instruction that the pass itself has made, such as a clone.
+    fn can_trace(&self, evidence: &Evidence, inst: Inst) -> bool {
+        match *evidence {
+            Evidence::Stated { .. }
+            | Evidence::Available { .. }
+            | Evidence::NewOperand { .. }
+            | Evidence::PartlyDemanded { .. } => true,
+            Evidence::ConstantDivisor { division: other, .. } | Evidence::Aligned { access: other, .. } => {
+                self.placement.has(other)
+            }
+            _ => self.placement.has(inst),
+        }
     }
 
     pub fn name(&self, def: Def) -> Cow<'a, str> {

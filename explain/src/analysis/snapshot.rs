@@ -6,8 +6,11 @@ use ptx_opt_nvptx::function::Function;
 use ptx_opt_nvptx::nodes::{NvOp, Nvptx};
 use ptx_opt_nvptx::{Analyses, Strategy, Task, Unanalysed, equalities};
 
+use super::placement::Placement;
+
 pub(super) struct Snapshot {
     pub analyses: Analyses,
+    pub placement: Placement,
     equalities: Equalities<NvOp>,
     /// The nodes after these were added to state equalities.
     pub own_nodes: usize,
@@ -18,7 +21,7 @@ impl Snapshot {
         let mut analyses = Analyses::new(function, &task.target());
         let own_nodes = analyses.ssa.dag.nodes().len();
         let equalities = equalities(&mut analyses, Strategy::Standard)?;
-        Ok(Self { analyses, equalities, own_nodes })
+        Ok(Self { analyses, placement: Placement::new(function), equalities, own_nodes })
     }
 
     pub fn tracer(&self) -> Tracer<'_, Nvptx> {
