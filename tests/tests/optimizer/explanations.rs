@@ -33,18 +33,14 @@ fn instructions(ptx: &str) -> Vec<(u64, String)> {
         .collect()
 }
 
-/// Making the listed changes gives the optimizer's output, and each has a reason with a fact.
-fn check_changes(ptx: &str) {
-    // On a line of its own, an instruction is known by its number.
-    let code = ptx.lines().map(|line| line.split("//").next().unwrap().replace("; ", ";\n") + "\n");
-    let ptx = &code.collect::<String>();
-    let (report, input) = (report(ptx), instructions(ptx));
-    let mut changes = list(&report["changes"]).iter().peekable();
+/// The instructions with the changes made, each of which must have a reason with a fact.
+fn patch<'a>(input: impl Iterator<Item = &'a (u64, String)>, changes: &Value) -> Vec<String> {
+    let mut changes = list(changes).iter().peekable();
     let mut patched = Vec::new();
     for (line, text) in input {
-        let Some(change) = changes.next_if(|change| change["line"] == line && change["before"] == text)
+        let Some(change) = changes.next_if(|change| change["line"] == *line && change["before"] == *text)
         else {
-            patched.push(text);
+            patched.push(text.clone());
             continue;
         };
         patched.extend(list(&change["after"]).iter().map(|it| it.as_str().unwrap().to_owned()));
@@ -53,6 +49,28 @@ fn check_changes(ptx: &str) {
             !list(&change["reasons"]).is_empty() && list(&change["reasons"]).iter().all(has_fact),
             "{change}"
         );
+    }
+    patched
+}
+
+/// Making the listed changes and copies gives the optimizer's output.
+fn check_changes(ptx: &str) {
+    // On a line of its own, an instruction is known by its number.
+    let code = ptx.lines().map(|line| line.split("//").next().unwrap().replace("; ", ";\n") + "\n");
+    let ptx = &code.collect::<String>();
+    let (report, input) = (report(ptx), instructions(ptx));
+    let mut patched = Vec::new();
+    let mut rest = &input[..];
+    for function in list(&report["functions"]) {
+        let own;
+        (own, rest) = rest.split_at(function["instructions_before"].as_u64().unwrap() as usize);
+        let entries =
+            |array: &str| list(&report[array]).iter().filter(|it| it["function"] == function["name"]);
+        patched.extend(patch(own.iter(), &entries("changes").cloned().collect()));
+        for copy in entries("copies") {
+            let lines = copy["first_line"].as_u64().unwrap()..=copy["last_line"].as_u64().unwrap();
+            patched.extend(patch(own.iter().filter(|it| lines.contains(&it.0)), &copy["changes"]));
+        }
     }
     let (reasons, output) = (report["changes"].to_string(), patched.concat());
     let mut new_registers =
