@@ -114,9 +114,13 @@ impl Integer {
     }
 
     #[inline(always)]
-    pub fn divides_by_zero(self, divisor: Value) -> bool {
+    pub fn is_division(self) -> bool {
         matches!(self.operation, Operation::Divide | Operation::Remainder)
-            && self.format.number(divisor.bits) == 0
+    }
+
+    #[inline(always)]
+    pub fn divides_by_zero(self, divisor: Value) -> bool {
+        self.is_division() && self.format.number(divisor.bits) == 0
     }
 
     /// The same for a division at any width, as long as its dividend is the same number.

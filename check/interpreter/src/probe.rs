@@ -56,6 +56,8 @@ pub struct Probe {
     pub patience: u64,
     /// What the guards in this stall depended on.
     pub stall_origins: Origins,
+    /// What the operands of this run's divisions depended on.
+    pub division_origins: Origins,
 }
 
 impl Probe {
@@ -84,6 +86,7 @@ impl Probe {
             longest_stall: 0,
             patience: 0,
             stall_origins: 0,
+            division_origins: 0,
         }
     }
 
@@ -151,6 +154,7 @@ impl Probe {
     }
 
     pub fn reset(&mut self, patience: u64) {
+        self.division_origins = 0;
         self.patience = patience;
         self.visited.drain(..).for_each(|step| self.met[step] = 0);
         self.sightings.clear();

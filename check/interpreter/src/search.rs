@@ -19,6 +19,8 @@ const REPAIRS: u32 = 8;
 const BRANCH_PRIORITY: u64 = 4;
 /// One conclusive run in this many is repeated with two of its accesses at the same address.
 const OVERLAP_INTERVAL: u64 = 6;
+/// The same with large operands for its divisions, since a flawed expansion is mostly right for small ones.
+const LARGE_DIVISION_INTERVAL: u64 = 4;
 
 /// How long a run may go without reaching a step for the first time. Most loops that get this far would go on
 /// and on, but some functions have long ones on every path, so each length gets a share of the wasted steps.
@@ -127,7 +129,22 @@ impl Search {
             self.follow_up = Some(self.repair(source, probe, stop));
         } else if is_conclusive && self.random.one_in(OVERLAP_INTERVAL) {
             self.follow_up = overlapping(&mut self.random, source, &probe.visits);
+        } else if is_conclusive && probe.division_origins != 0 && self.random.one_in(LARGE_DIVISION_INTERVAL)
+        {
+            self.follow_up = Some(self.enlarge(source, probe.division_origins));
         }
+    }
+
+    fn enlarge(&mut self, source: &Source, origins: Origins) -> Inputs {
+        let mut inputs = source.inputs.clone();
+        inputs.data_seed = self.random.word();
+        for draw in suspects(&source.draws, origins) {
+            if !draw.is_pointer && !self.random.one_in(4) {
+                let style = self.random.pick(&[Style::Corner, Style::Corner, Style::AnyLength]);
+                inputs.rules.insert(draw.site, Rule::Styled(style, self.random.word()));
+            }
+        }
+        inputs
     }
 
     fn repair(&mut self, source: &Source, probe: &Probe, stop: &Stop) -> Inputs {

@@ -26,6 +26,11 @@ impl Machine<'_, '_> {
             self.note_comparison(sources[0], sources[1], integer.format.width);
         }
         let mut result = integer.apply(sources, self.world.garbage);
+        if integer.is_division()
+            && let Some(probe) = &mut self.probe
+        {
+            probe.division_origins |= result.origins;
+        }
         if integer.divides_by_zero(sources[1]) {
             let name = integer.division_name(sources[0].bits);
             if self.world.zero_divisions.note(name, self.version == Version::Original) {
