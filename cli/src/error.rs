@@ -34,6 +34,8 @@ pub enum Culprit {
     Module,
     /// The one of [`Options::assume`](crate::Options::assume) at this position.
     Assumption(usize),
+    /// The one of [`Options::expect`](crate::Options::expect) at this position.
+    Expectation(usize),
     /// [`ExplainOptions::function`](crate::ExplainOptions::function).
     Function,
     /// The architecture, the version of PTX, an extension or a pointer in [`CompileOptions`](crate::CompileOptions).

@@ -3,7 +3,7 @@
 use std::fmt;
 
 use ptx_opt_explain::{Chapter, Document, Hint, Lines};
-use ptx_opt_nvptx::{Optimizer, Strategy, Task};
+use ptx_opt_nvptx::{Optimizer, Strategy};
 use ptx_opt_syntax::{Module, instruction_count};
 
 use crate::assumptions::ModuleAssumptions;
@@ -103,11 +103,13 @@ pub fn explain(
     let (optimizer, lines) = (Optimizer::new(&module), Lines::of(&module));
     let chapters = map_in_parallel(&chosen, options.threads, |&at| {
         let (function, body) = functions[at];
-        let task = Task {
-            function,
-            statements: &module.statements(body)?,
-            assumptions: &assumptions.per_function[at],
-        };
+        let statements = module.statements(body)?;
+        let mut task = assumptions.task(at, function, &statements);
+        if let (Some(strategy), Some(_)) = (strategy, task.expectations)
+            && optimizer.optimize(task, strategy)?.statistics.no_copy.is_some()
+        {
+            task.expectations = None;
+        }
         let explained = ptx_opt_explain::explain(&optimizer, task, strategy)?;
         let hints = if hinted.contains(&at) { ptx_opt_explain::hints(&optimizer, task) } else { Vec::new() };
         Ok(Chapter::new(

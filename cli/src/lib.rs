@@ -58,6 +58,9 @@ pub struct Options {
     /// Facts that hold in every launch, written as for `--assume`: `param0 % 16 == 0`, `scale*:ntid.x == 256`.
     /// If one is false, the output may do anything.
     pub assume: Vec<String>,
+    /// Facts that hold in most launches, written in the same way. A kernel tests them, and runs a specialized copy if all
+    /// of its own hold, so a false one costs only the test.
+    pub expect: Vec<String>,
     /// Whether a fact that is about no kernel of this module gets a note, rather than an error. One list of facts
     /// can then serve a whole build.
     pub skip_unmatched_assumptions: bool,

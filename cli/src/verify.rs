@@ -5,6 +5,7 @@ use std::fmt;
 use ptx_opt_interpreter::{
     Difference, Program, Promise, Promised, Settings, Verdict, compare, compare_modules,
 };
+use ptx_opt_nvptx::assume::Assumptions;
 use ptx_opt_nvptx::nodes::{Bounds, Field, Given};
 use ptx_opt_syntax::Module;
 use ptx_opt_syntax::text::printable_lines;
@@ -50,7 +51,8 @@ pub struct VerifyError {
 /// Looks for inputs on which `new` behaves unlike `original`, by interpreting one thread of each function.
 ///
 /// This is testing, not proof. The inputs are seeded, so the result is the same on every run. Of the options,
-/// only [`threads`](Options::threads) and [`assume`](Options::assume) matter: every run keeps the assumptions.
+/// only [`threads`](Options::threads), [`assume`](Options::assume) and [`expect`](Options::expect) matter: every run keeps the
+/// assumptions, and a second set of runs the expected facts too.
 ///
 /// # Errors
 /// If either input is not valid PTX, or an assumption does not fit the original.
@@ -59,10 +61,29 @@ pub fn verify(
     new: impl AsRef<[u8]>,
     options: &Options,
 ) -> Result<Verification, VerifyError> {
-    let ((module, mut original), (_, mut new)) = (load(original.as_ref(), true)?, load(new.as_ref(), false)?);
+    let (original, new) = (original.as_ref(), new.as_ref());
+    let module = Module::parse(original)
+        .map_err(|error| VerifyError { in_original: true, error: Error::new(original, error) })?;
     let assumptions = ModuleAssumptions::resolve(&module, options)
         .map_err(|error| VerifyError { in_original: true, error })?;
-    for ((kernel, _), promises) in module.definitions().zip(&assumptions.per_function) {
+    // Few launches would meet the expected facts by chance.
+    if !options.expect.is_empty() {
+        let expected = verify_given(original, new, &assumptions.usual(), options)?;
+        if expected.difference.is_some() {
+            return Ok(expected);
+        }
+    }
+    verify_given(original, new, &assumptions.per_function, options)
+}
+
+fn verify_given(
+    original: &[u8],
+    new: &[u8],
+    facts: &[Assumptions],
+    options: &Options,
+) -> Result<Verification, VerifyError> {
+    let ((module, mut original), (_, mut new)) = (load(original, true)?, load(new, false)?);
+    for ((kernel, _), promises) in module.definitions().zip(facts) {
         let readable = |given| {
             promises
                 .dereferenceable()

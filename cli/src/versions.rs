@@ -50,15 +50,18 @@ impl<'a> Versions<'a> {
             optimizer
         });
 
-        let functions: Vec<_> = module.definitions().zip(&assumptions.per_function).collect();
-        let outcomes = map_in_parallel(&functions, options.threads, |&((function, body), assumptions)| {
-            let task = Task { function, statements: &module.statements(body)?, assumptions };
+        let functions: Vec<_> = module.definitions().enumerate().collect();
+        let outcomes = map_in_parallel(&functions, options.threads, |&(at, (function, body))| {
+            let statements = module.statements(body)?;
+            let task = assumptions.task(at, function, &statements);
             versions_of(task, optimizer.as_ref().filter(|_| !module.is_debug()), strategies)
         });
         let outcomes = outcomes.into_iter().collect::<Result<_, _>>().map_err(locate)?;
         let checker = optimizer.as_ref().filter(|_| options.check_assumptions);
-        let checks =
-            functions.iter().map(|((kernel, _), assumptions)| checker?.check(kernel, assumptions)).collect();
+        let checks = functions
+            .iter()
+            .map(|&(at, (kernel, _))| checker?.check(kernel, &assumptions.per_function[at]))
+            .collect();
         let record = record(&module, &assumptions.record).filter(|_| is_active);
         let notes =
             assumptions.notes.into_iter().chain(module.is_debug().then(|| DEBUG_NOTE.into())).collect();
@@ -81,6 +84,7 @@ impl<'a> Versions<'a> {
     /// The module that has the given version of each function.
     pub fn mix(&self, mixture: &[usize]) -> Optimized {
         let (mut edits, mut reports) = (Vec::from_iter(self.record.clone()), Vec::new());
+        let mut notes = self.notes.clone();
         for (index, ((function, span), &version)) in self.functions().zip(mixture).enumerate() {
             let outcome = &self.outcomes[index][version];
             let (mut body, mut report) = (outcome.body.clone(), FunctionReport::new(function.name, outcome));
@@ -89,15 +93,11 @@ impl<'a> Versions<'a> {
                 body = Some(check.added_to(unchecked, self.module.line_break()));
                 report.instructions_after += check.instruction_count();
             }
+            notes.extend(outcome.statistics.no_copy.map(|reason| no_copy_note(function.name, reason)));
             edits.extend(body.map(|text| Edit { span, text }));
             reports.push(report);
         }
-        Optimized {
-            ptx: self.module.print(&edits),
-            functions: reports,
-            notes: self.notes.clone(),
-            warnings: self.warnings(),
-        }
+        Optimized { ptx: self.module.print(&edits), functions: reports, notes, warnings: self.warnings() }
     }
 
     fn warnings(&self) -> Vec<String> {
@@ -114,6 +114,10 @@ impl<'a> Versions<'a> {
         };
         self.functions().zip(&self.outcomes).filter_map(warning).collect()
     }
+}
+
+pub(crate) fn no_copy_note(kernel: &str, reason: &str) -> String {
+    format!("`{}` gets no copy for the expected facts: {reason}", excerpt_of(kernel))
 }
 
 fn versions_of(

@@ -10,6 +10,7 @@
 
 mod analyses;
 pub mod assume;
+pub mod convergence;
 pub mod cost;
 mod decode;
 mod features;

@@ -1,5 +1,7 @@
 //! Takes one function from its statements, through the pipeline, to its new text.
 
+use std::rc::Rc;
+
 use memchr::memmem;
 use ptx_opt_syntax::{self as syntax, Body, Module, Statement, quoted};
 use rustc_hash::FxHashSet;
@@ -9,7 +11,7 @@ use crate::decode::decode;
 use crate::features::Features;
 use crate::function::{Function, Globals, ModuleMetadata, Scopes};
 use crate::lift::{lift, loaded_fields};
-use crate::nodes::{Field, Nvptx};
+use crate::nodes::{Expected, Field, Nvptx};
 use crate::pipeline::{PassManager, PassObserver, Statistics};
 use crate::remarks::Remark;
 use crate::report::{Failure, Optimized, Unanalysed, contain};
@@ -33,11 +35,20 @@ pub struct Task<'a> {
     pub function: &'a syntax::Function<'a>,
     pub statements: &'a [Statement<'a>],
     pub assumptions: &'a Assumptions,
+    /// Those together with what is only expected, if anything is.
+    pub expectations: Option<&'a Assumptions>,
 }
 
 impl Task<'_> {
     pub fn target(&self) -> Nvptx {
-        self.assumptions.target(self.function)
+        let mut target = self.assumptions.target(self.function);
+        target.expected = self.expectations.map(|expectations| {
+            let assumed = self.assumptions.merged();
+            let mut tests = expectations.merged();
+            tests.retain(|test| !assumed.contains(test));
+            Rc::new(Expected { tests, target: expectations.target(self.function) })
+        });
+        target
     }
 }
 
@@ -79,6 +90,11 @@ impl<'a> Optimizer<'a> {
             })
         });
         match outcome {
+            Ok(Optimized { statistics: Statistics { no_copy: Some(reason), .. }, .. }) => {
+                let mut general = self.optimize(Task { expectations: None, ..task }, strategy)?;
+                general.statistics.no_copy = Some(reason);
+                Ok(general)
+            }
             Ok(optimized) => Ok(Optimized { dump: dump.0, ..optimized }),
             Err(Failure::Unanalysed(reason)) => {
                 Ok(Optimized { dump: dump.0, unanalysed: Some(reason), ..unchanged })
@@ -104,7 +120,9 @@ impl<'a> Optimizer<'a> {
         observer: Option<&mut dyn PassObserver>,
     ) -> Result<Statistics, Unanalysed> {
         // The other strategies are judged by `ptxas`. Assumptions and naive code always get what they ask for.
-        let is_thorough = strategy != Strategy::Standard || !task.assumptions.all().is_empty();
+        let is_thorough = strategy != Strategy::Standard
+            || !task.assumptions.all().is_empty()
+            || task.expectations.is_some();
         let must_pay = !is_thorough && self.metadata.is_none();
         PassManager {
             target: task.target(),
@@ -119,7 +137,8 @@ impl<'a> Optimizer<'a> {
 
     /// The parts of its parameters that a kernel loads; none if it cannot be analysed.
     pub fn loaded_fields(&self, kernel: &syntax::Function, statements: &[Statement]) -> Vec<Field> {
-        let task = Task { function: kernel, statements, assumptions: &Assumptions::default() };
+        let task =
+            Task { function: kernel, statements, assumptions: &Assumptions::default(), expectations: None };
         let fields =
             contain(|| Ok(loaded_fields(&lift(&self.decode(task)?)).map(|(field, _)| field).collect()));
         fields.unwrap_or_default()

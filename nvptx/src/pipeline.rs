@@ -5,6 +5,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use crate::analyses::Analyses;
+use crate::convergence::divergent_copy;
 use crate::cost::{Baseline, Estimate};
 use crate::features::Features;
 use crate::function::{Editor, Function};
@@ -15,9 +16,14 @@ use crate::remarks::Remark;
 use crate::report::Unanalysed;
 use crate::strategy::Strategy;
 
+/// What comes before the first round.
+const PREPARATION: &[Pass] = &[passes::VERSIONING];
+
 /// One round of passes. It ends with `combine`, which tidies up after the others.
 const PIPELINE: &[Pass] = &[
     passes::DIVISION_BYPASS,
+    passes::GUARDED_USES,
+    passes::INFER_ADDRESS_SPACES,
     passes::LOOKUP_TABLES,
     passes::BYTE_LANES,
     passes::LOAD_STORE_VECTORIZER,
@@ -58,7 +64,9 @@ pub struct Statistics {
     pub exhausted: BTreeSet<&'static str>,
     /// Whether the changes are to be thrown away, because its loops would gain too little to be sure of any gain.
     pub gains_too_little: bool,
-    /// What that was decided by: the estimates before and after.
+    /// Why the function is better off without a specialized copy, if one was asked for.
+    pub no_copy: Option<&'static str>,
+    /// What `gains_too_little` was decided by: the estimates before and after.
     pub(crate) estimates: Option<[Estimate; 2]>,
 }
 
@@ -97,6 +105,8 @@ impl PassManager<'_> {
         let baseline = if self.must_pay { Baseline::new(function, &analyses) } else { None };
         let mut state = State { analyses: Some(analyses), ..State::default() };
 
+        self.run_passes(PREPARATION, function, &mut state)?;
+        let has_copy = state.statistics.has_changed;
         self.run_passes(PIPELINE, function, &mut state)?;
         let dag_changes = state.statistics.dag_changes();
         let is_much = length <= SHORT_FUNCTION || dag_changes * INSTRUCTIONS_PER_CHANGE >= length;
@@ -104,6 +114,15 @@ impl PassManager<'_> {
             self.run_passes(PIPELINE, function, &mut state)?;
         }
         self.run_passes(LOWERING, function, &mut state)?;
+        if let Some(inst) = divergent_copy(function) {
+            let mnemonic = &function.inst(inst).opcode.mnemonic;
+            return Err(Unanalysed::Bug(format!("threads could take different copies of `{mnemonic}`")));
+        }
+        if self.target.expected.is_some() && !has_copy {
+            state.statistics.no_copy = Some("it does not use them, or has code that cannot appear twice");
+        } else if has_copy && !passes::copy_pays(function, &Analyses::new(function, &self.target)) {
+            state.statistics.no_copy = Some("they would save less than testing them costs");
+        }
         if let (Some(baseline), Some(estimate), true) =
             (baseline, state.estimate, state.statistics.has_changed)
         {

@@ -20,6 +20,9 @@ pub const BIT_SPREAD: &str = "bit-spread";
 pub const BYTE_LANES: &str = "byte-lanes";
 pub const LOOKUP_TABLE: &str = "lookup-table";
 pub const SHARED_BASE: &str = "shared-base";
+pub const GUARDED_USE: &str = "guarded-use";
+pub const KNOWN_SPACE: &str = "known-space";
+pub const EXPECTED: &str = "expected";
 pub const UNUSED_BITS: &str = "unused-bits";
 pub const REPEATED_LOAD: &str = "repeated-load";
 pub const ADJACENT_LOADS: &str = "adjacent-loads";
@@ -62,6 +65,9 @@ pub const COUNTED: &[(&str, &str)] = &[
         SPLIT_INDEX,
         "the dividend is a multiple of the divisor plus something smaller, so no division is needed",
     ),
+    (GUARDED_USE, "its result is only used under a guard, which shows that no sign is needed"),
+    (KNOWN_SPACE, "the address is known to be inside a shared variable, so it need not be generic"),
+    (EXPECTED, "it tests the expected facts, and goes to a copy of the kernel that is specialized for them"),
     (UNUSED_BITS, "it changes only bits that are never used"),
     (REPEATED_LOAD, "an earlier load has the same result"),
     (ADJACENT_LOADS, "it is now part of a wider load"),

@@ -13,7 +13,7 @@ fn a_panic_costs_only_its_own_function() {
     let optimizer = Optimizer::new(&module);
     // The parser never gives a body without its opening brace.
     let outcomes = [&statements[1..], &statements].map(|statements| {
-        let task = Task { function, statements, assumptions: &Default::default() };
+        let task = Task { function, statements, assumptions: &Default::default(), expectations: None };
         let outcome = optimizer.optimize(task, Strategy::Standard).unwrap();
         (outcome.body.is_some(), outcome.unanalysed)
     });

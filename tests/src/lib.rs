@@ -40,6 +40,7 @@ pub fn with_analyses<T>(ptx: &str, inspect: impl FnOnce(&Function, Analyses) -> 
         function: signature,
         statements: &module.statements(body).unwrap(),
         assumptions: &Default::default(),
+        expectations: None,
     };
     let optimizer = Optimizer::new(&module);
     let function = optimizer.decode(task).unwrap_or_else(|error| panic!("{ptx}: {error:?}"));

@@ -40,6 +40,9 @@ pub fn compare(before: &Kernel, after: &Kernel, launches: &[Launch]) -> Result<C
         launch.contents.hides_shared_layout = !has_same_layout;
         launch.budget = launch.budget.saturating_mul(SLACK);
         let old = before.run(&launch)?;
+        if old.divides_by_zero {
+            return Err(Reason::DividesByZero.into());
+        }
         let difference = match after.run(&launch) {
             Ok(new) => {
                 comparison.executed.push([old.executed, new.executed]);
@@ -53,7 +56,8 @@ pub fn compare(before: &Kernel, after: &Kernel, launches: &[Launch]) -> Result<C
             let repeats = REPEATS.min(REPEATED_INSTRUCTIONS / old.executed.max(1));
             comparison.difference = (0..repeats).find_map(|repeat| {
                 launch.contents.seed = mix(launch.contents.seed, repeat);
-                first_difference(&before.run(&launch).ok()?, &after.run(&launch).ok()?, has_same_layout)
+                let old = before.run(&launch).ok().filter(|old| !old.divides_by_zero)?;
+                first_difference(&old, &after.run(&launch).ok()?, has_same_layout)
             });
         }
     }

@@ -75,7 +75,7 @@ fn address_in(item: &str) -> Option<u64> {
     let sum = item.trim_start_matches("fun@R_CUDA_G64").trim_matches(['(', ')']);
     let (name, offset) = sum.split_once('+').unwrap_or((sum, "0x0"));
     let name = name.trim_matches([' ', ')']);
-    let is_name = name.chars().all(|letter| letter.is_ascii_alphanumeric() || "_$".contains(letter));
+    let is_name = name.chars().all(|letter| letter.is_ascii_alphanumeric() || "_$%".contains(letter));
     if is_name { Some(address_of(name).wrapping_add(integer(offset.trim())?)) } else { None }
 }
 

@@ -19,15 +19,15 @@ const EXAMPLES: &str = "\
 Examples:
   ptx-opt kernel.ptx -o kernel.opt.ptx --stats     optimize a file, and say what changed
   ptx-opt *.ptx --out-dir optimized                optimize many
-  ptx-opt kernel.ptx --assume 'param0 % 16 == 0'   specialize its kernels
+  ptx-opt kernel.ptx --expect 'param0 % 16 == 0'   specialize its kernels
   ptx-opt explain kernel.ptx                       see what is known, and why
   ptx-opt compile kernel.ll -o kernel.ptx          compile LLVM IR or MLIR
   ptx-opt nvcc -arch=sm_90 -c kernel.cu            optimize inside a build";
 
 const ENVIRONMENT: &str = "\
 Environment:
-  PTX_OPT_FLAGS     our own options, quoted as in a shell: --assume, --assume-file, --check-assumptions,
-                    --stats, --verify, --measure, --ptxas-timeout, -O0 and -j
+  PTX_OPT_FLAGS     our own options, quoted as in a shell: --expect, --expect-file, --assume, --assume-file,
+                    --check-assumptions, --stats, --verify, --measure, --ptxas-timeout, -O0 and -j
   PTX_OPT_PTXAS     the real ptxas [default: the first on PATH, or else under CUDA_HOME or /usr/local/cuda]
   PTX_OPT_NVDISASM  the nvdisasm for --measure [default: the one beside ptxas, or else found as ptxas is]";
 
@@ -85,7 +85,7 @@ impl Arguments {
             Some(Command::Verify { original, new }) => vec![original, new],
             Some(_) => Vec::new(),
         };
-        let streams = inputs.into_iter().chain(&shared.assume_file).filter(|path| is_stream(path)).count();
+        let streams = inputs.into_iter().chain(shared.fact_files()).filter(|path| is_stream(path)).count();
         let conflicts = [
             (optimize.inputs.len() > 1 && optimize.out_dir.is_none(), "several files need '--out-dir'"),
             (
@@ -103,7 +103,15 @@ impl Arguments {
 }
 
 impl Shared {
+    pub fn fact_files(&self) -> impl Iterator<Item = &PathBuf> {
+        self.assume_file.iter().chain(&self.expect_file)
+    }
+
     fn has_facts(&self) -> bool {
+        self.has_assumptions() || !self.expect.is_empty() || !self.expect_file.is_empty()
+    }
+
+    fn has_assumptions(&self) -> bool {
         !(self.assume.is_empty() && self.assume_file.is_empty())
     }
 }
@@ -115,7 +123,7 @@ impl Compile {
         first_conflict([
             (
                 is_for_ptx && self.emit != EmitName::Ptx,
-                "'--arch', '--ptx-version', '--assume' and '--stats' are for '--emit ptx'",
+                "'--arch', '--ptx-version', '--expect', '--assume' and '--stats' are for '--emit ptx'",
             ),
             (
                 !self.spirv_ext.is_empty() && self.emit != EmitName::Spirv,
@@ -136,7 +144,7 @@ impl Tuning {
             (self.measure && self.level == 0, "'--measure' cannot be used with '-O0'"),
             (self.check_assumptions && self.level == 0, "'--check-assumptions' cannot be used with '-O0'"),
             (
-                self.check_assumptions && !shared.has_facts(),
+                self.check_assumptions && !shared.has_assumptions(),
                 "'--check-assumptions' needs '--assume' or '--assume-file'",
             ),
         ])
@@ -283,12 +291,20 @@ pub enum FormatName {
 
 #[derive(Args)]
 pub struct Shared {
-    /// A fact that holds in every launch: 'param0 % 16 == 0', 'param3 < 65536', 'param1+8.u32 == 4',
-    /// 'ntid.x == 256', or 'GLOB:FACT' for some kernels; may be repeated
+    /// A fact that holds in most launches: 'param0 % 16 == 0', 'param3 < 65536', 'param1+8.u32 == 4',
+    /// 'ntid.x == 256', or 'GLOB:FACT' for some kernels. They test it, and run a specialized copy if it holds; may be repeated
+    #[arg(long, value_name = "FACT", global = true)]
+    pub expect: Vec<String>,
+
+    /// A file with one such fact on each line, and comments after #; may be repeated
+    #[arg(long, value_name = "FILE", global = true)]
+    pub expect_file: Vec<PathBuf>,
+
+    /// Like --expect, but without the test: if the fact is false, the output may do anything
     #[arg(long, value_name = "FACT", global = true)]
     pub assume: Vec<String>,
 
-    /// A file with one such fact on each line, and comments after #; may be repeated
+    /// Like --expect-file, for --assume
     #[arg(long, value_name = "FILE", global = true)]
     pub assume_file: Vec<PathBuf>,
 

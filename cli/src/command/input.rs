@@ -1,6 +1,6 @@
 //! What the command reads, and how it reports a fault in that.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
@@ -25,18 +25,24 @@ impl Text {
     }
 }
 
-/// The assumptions from the command line and from files.
 #[derive(Serialize, Deserialize)]
 pub struct Facts {
+    pub assumed: FactList,
+    pub expected: FactList,
+}
+
+/// Facts from the command line and from files.
+#[derive(Serialize, Deserialize)]
+pub struct FactList {
     pub texts: Vec<String>,
     /// The file and line of each that has them.
     places: Vec<Option<String>>,
 }
 
-impl Facts {
-    pub fn read(arguments: &Shared) -> Outcome<Self> {
-        let mut facts = Self { texts: arguments.assume.clone(), places: vec![None; arguments.assume.len()] };
-        for path in &arguments.assume_file {
+impl FactList {
+    fn read(texts: &[String], files: &[PathBuf]) -> Outcome<Self> {
+        let mut facts = Self { texts: texts.to_vec(), places: vec![None; texts.len()] };
+        for path in files {
             let Text { name, bytes } = Text::read(path)?;
             for (number, line) in
                 (1..).zip(String::from_utf8_lossy(&bytes).replace("\r\n", "\n").split(['\n', '\r']))
@@ -51,6 +57,15 @@ impl Facts {
         }
         Ok(facts)
     }
+}
+
+impl Facts {
+    pub fn read(arguments: &Shared) -> Outcome<Self> {
+        Ok(Self {
+            assumed: FactList::read(&arguments.assume, &arguments.assume_file)?,
+            expected: FactList::read(&arguments.expect, &arguments.expect_file)?,
+        })
+    }
 
     /// The status and the message for an error in these facts or in `ptx`.
     pub fn blame(&self, ptx: &Text, error: &Error) -> (Status, String) {
@@ -60,7 +75,8 @@ impl Facts {
                 let text = format!("{}:{line}:{column}: error: {message}\n{excerpt}", ptx.name);
                 return (Status::BadFile, text.trim_end().to_owned());
             }
-            Culprit::Assumption(position) => self.places[position].as_ref(),
+            Culprit::Assumption(position) => self.assumed.places[position].as_ref(),
+            Culprit::Expectation(position) => self.expected.places[position].as_ref(),
             _ => None,
         };
         match place {

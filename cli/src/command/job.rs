@@ -105,7 +105,7 @@ impl Job {
             input_name: &input.name,
             ptxas: Search { program: Path::new(&self.program), given: self.ptxas.as_ref().map(Path::new) },
             nvdisasm: self.nvdisasm.as_ref().map(Path::new),
-            assumptions: &assumptions.per_function,
+            assumptions: &assumptions.usual(),
             architecture: self.architecture,
             threads: self.threads,
             timeout: self.tuning.ptxas_timeout(),

@@ -88,7 +88,12 @@ fn own_job(launcher: Launcher, arguments: &Arguments) -> Outcome<()> {
 }
 
 fn options(threads: Option<NonZeroUsize>, facts: &Facts) -> Options {
-    Options { threads, assume: facts.texts.clone(), ..Options::default() }
+    Options {
+        threads,
+        assume: facts.assumed.texts.clone(),
+        expect: facts.expected.texts.clone(),
+        ..Options::default()
+    }
 }
 
 fn is_named(path: &OsString, program: &str) -> bool {

@@ -145,7 +145,7 @@ impl AffineForms {
     }
 
     /// What is known about `to - from`, given the facts of their atoms.
-    pub(crate) fn difference(&self, from: Value, to: Value, facts: impl Fn(Value) -> Facts) -> Option<Facts> {
+    pub fn difference(&self, from: Value, to: Value, facts: impl Fn(Value) -> Facts) -> Option<Facts> {
         let mut rest = PartialForm::default();
         let from = self.of(from)?;
         let to = self.of(to)?;

@@ -59,6 +59,9 @@ pub trait Selector<O: TargetOp> {
     /// Whether an instruction that computes nothing new still saves work, by what it shows the assembler.
     fn is_hint(&self, inst: Inst) -> bool;
 
+    /// Whether it is worth the time to look for new instructions that do without all that only this one needs.
+    fn ends_costly_chain(&self, inst: Inst) -> bool;
+
     /// What an original instruction costs.
     fn cost(&self, inst: Inst) -> u32;
 
@@ -195,9 +198,15 @@ impl<T: Target, S: Selector<T::Op>> Extractor<'_, '_, T, S> {
                 let budget =
                     *budget.get_or_insert_with(|| self.running_cost.cone_cost(defs().map(|(def, _)| def)));
                 let point = InsertionPoint { inst, avoided, budget };
-                self.candidates.for_each_replacement(&self.running_cost, def, point, |replacement| {
-                    self.options.push(smallvec![Choice::Replace(def, Some(Rc::new(replacement)))]);
-                });
+                let mut offer = |replacement| {
+                    self.options.push(smallvec![Choice::Replace(def, Some(Rc::new(replacement)))])
+                };
+                self.candidates.for_each_replacement(&self.running_cost, def, point, &mut offer);
+                if self.candidates.selector.ends_costly_chain(inst) {
+                    let candidates = &self.candidates;
+                    self.running_cost
+                        .without(def, |rest| candidates.for_each_replacement(rest, def, point, offer));
+                }
             }
             // After a first choice, the cone would no longer show all that can be gained.
             budget.get_or_insert(Cost::UNLIMITED);

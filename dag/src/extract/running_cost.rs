@@ -106,6 +106,14 @@ impl<'f, T: Target, I> RunningCost<'f, T, I> {
         self.total - self.total_with(&choices)
     }
 
+    /// Shows the state in which a def needs nothing, so that what only it has needed has its price again.
+    pub fn without(&mut self, def: Def, look: impl FnOnce(&Self)) {
+        let before = self.checkpoint();
+        self.make(&[Choice::Replace(def, Some(Rc::clone(&self.nothing)))]);
+        look(self);
+        self.roll_back(before);
+    }
+
     fn total_with(&mut self, choices: &[Choice<I>]) -> Cost {
         let before = self.checkpoint();
         self.make(choices);

@@ -16,7 +16,7 @@ use crate::op::MAX_OPERANDS;
 use crate::{Op, TargetOp};
 
 /// Each family with its text. The definitions in one serve all that follow.
-const GENERIC_RULES: [(&str, &str); 10] = [
+const GENERIC_RULES: [(&str, &str); 11] = [
     ("definitions", include_str!("../../rules/definitions.rules")),
     ("logic", include_str!("../../rules/logic.rules")),
     ("arithmetic", include_str!("../../rules/arithmetic.rules")),
@@ -26,6 +26,7 @@ const GENERIC_RULES: [(&str, &str); 10] = [
     ("lanes", include_str!("../../rules/lanes.rules")),
     ("signs", include_str!("../../rules/signs.rules")),
     ("narrowing", include_str!("../../rules/narrowing.rules")),
+    ("widening", include_str!("../../rules/widening.rules")),
     ("division", include_str!("../../rules/division.rules")),
 ];
 

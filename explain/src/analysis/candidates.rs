@@ -46,7 +46,7 @@ pub(super) fn families(kernel: &Function, ssa: &Ssa<Nvptx>, target: &Nvptx) -> V
     };
     let reads = |registers: [SpecialRegister; 2]| {
         dag.nodes().any(
-            |node| matches!(dag.kind(node), NodeKind::Input(Input::Special(it)) if registers.contains(it)),
+            |node| matches!(dag.kind(node), NodeKind::Input(Input::Special { register: it, .. }) if registers.contains(it)),
         )
     };
     let grid = reads([SpecialRegister::BlockIndex(0), SpecialRegister::GridSize(0)]).then_some(Fact {
@@ -105,10 +105,10 @@ fn unmasked(kernel: &Function, ssa: &Ssa<Nvptx>) -> Vec<Fact> {
                 return Some(Fact { subject: subject(kernel, field), relation, number });
             }
             (Some(&field), _) => (subject(kernel, field), Relation::Less),
-            (_, &NodeKind::Input(Input::Special(SpecialRegister::ThreadIndex(axis)))) => {
+            (_, &NodeKind::Input(Input::Special { register: SpecialRegister::ThreadIndex(axis), .. })) => {
                 (Subject::BlockSize(axis), Relation::AtMost)
             }
-            (_, &NodeKind::Input(Input::Special(SpecialRegister::BlockIndex(axis)))) => {
+            (_, &NodeKind::Input(Input::Special { register: SpecialRegister::BlockIndex(axis), .. })) => {
                 (Subject::GridSize(axis), Relation::AtMost)
             }
             _ => return None,

@@ -69,7 +69,7 @@ pub(super) fn graph(function: &Function, snapshot: &Snapshot) -> Vec<GraphNode> 
             NodeKind::Constant(_) => return None,
             NodeKind::Unknown => if is_on_chain { "EntryToken" } else { "Unknown" }.into(),
             NodeKind::Phi(_) => "Phi".into(),
-            NodeKind::Input(Input::Special(register)) => register.to_string(),
+            NodeKind::Input(Input::Special { register, .. }) => register.to_string(),
             NodeKind::Input(Input::Parameter(number)) => {
                 format!("Address of {}", function.signature.parameters[number as usize].variables[0].name)
             }

@@ -49,7 +49,7 @@ impl Narrator<'_> {
     fn computed(&self, Root { value, claim, .. }: Root, mnemonic: String) -> String {
         let dag = &self.ssa.dag;
         match *dag.kind(dag.node(value)) {
-            NodeKind::Input(Input::Special(register)) => self.special(register, claim),
+            NodeKind::Input(Input::Special { register, .. }) => self.special(register, claim),
             NodeKind::Input(_) => format!("the alignment of the variable in {mnemonic}"),
             NodeKind::Effect(effect) => self
                 .loaded(effect, value, claim)

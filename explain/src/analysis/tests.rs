@@ -45,7 +45,12 @@ fn explained(passes: Passes, edit: impl FnOnce(&mut Editor, &[Inst]) -> Vec<Rema
     let module = Module::parse(SAMPLE.as_bytes()).unwrap();
     let (signature, body) = module.definitions().next().unwrap();
     let statements = module.statements(body).unwrap();
-    let task = Task { function: signature, statements: &statements, assumptions: &Default::default() };
+    let task = Task {
+        function: signature,
+        statements: &statements,
+        assumptions: &Default::default(),
+        expectations: None,
+    };
     let optimizer = Optimizer::new(&module);
     let optimize = |function: &mut Function, history: &mut History| {
         if passes == Passes::Before {

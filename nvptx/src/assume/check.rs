@@ -63,12 +63,10 @@ impl AssumptionCheck {
     }
 
     /// A field of a packed struct is loaded in aligned pieces.
-    fn load(&mut self, kernel: &Function, Field { parameter, offset, width }: Field) {
-        let declaration = &kernel.parameters[parameter as usize];
-        let name = declaration.variables[0].name;
+    fn load(&mut self, kernel: &Function, field @ Field { parameter, offset, width }: Field) {
+        let name = kernel.parameters[parameter as usize].variables[0].name;
         let (given, part, word) = self.registers(width);
-        let alignment = declaration.alignment.or(declaration.ty.map(|ty| (ty.width / 8).into())).unwrap_or(1);
-        let piece: u32 = 8 << (alignment | u64::from(offset | (width / 8))).trailing_zeros();
+        let piece = field.aligned_width(kernel);
         self.instructions.push(format!("ld.param.u{piece} {given}, [{name}+{offset}];"));
         for position in (piece..width).step_by(piece as usize) {
             self.instructions.extend([

@@ -2,8 +2,8 @@
 
 use super::{Fact, Relation, Subject};
 use crate::nodes::{Bounds, Field, Given, Nvptx};
+use ptx_opt_syntax::Function;
 use ptx_opt_syntax::quoted;
-use ptx_opt_syntax::{Declaration, Function};
 
 /// A fact about one kernel.
 #[derive(Clone, Debug)]
@@ -154,7 +154,7 @@ fn field(
         (None, None) => absent(format!("{shown} is a struct: name a field, as in `{name}+0.u32`")),
         (None, Some(offset)) => {
             let first_byte = Field { parameter, offset, width: 8 };
-            let size = size(declaration);
+            let size = declaration.size_of(&declaration.variables[0]);
             if u64::from(offset) + u64::from(width.unwrap_or(8) / 8) > size {
                 return absent(format!("{shown} has only {size} bytes"));
             }
@@ -196,10 +196,4 @@ fn loaded_field(first_byte: Field, loaded: &[Field], name: &str) -> Result<Field
         }
         Some(_) => Err(Misfit::Invalid(format!("the loads do not show how wide that field is, {advice}"))),
     }
-}
-
-fn size(declaration: &Declaration) -> u64 {
-    let element = declaration.ty.map_or(0, |ty| u64::from(ty.width / 8 * declaration.lanes));
-    let lengths = declaration.variables[0].dimensions.iter().map(|length| length.unwrap_or(0));
-    lengths.fold(element, u64::saturating_mul)
 }

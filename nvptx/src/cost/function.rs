@@ -50,16 +50,24 @@ pub(crate) fn is_cold(function: &Function, ssa: &Ssa<Nvptx>, block: Block) -> bo
     if insts.len() > LONGEST {
         return false;
     }
-    let divides_words = |&other: &Block| {
-        ssa.insts_of(other)
-            .iter()
-            .any(|&inst| division(function, inst).is_some_and(|(_, width)| width == WORD))
+    let divides_low_words = |&other: &Block| {
+        let mut values =
+            ssa.insts_of(other).iter().flat_map(|&inst| ssa.defs_of(inst)).map(|def| ssa.def(def).value);
+        values.any(|value| match ssa.dag.as_pure(value) {
+            Some((Op::UDiv | Op::URem, &[_, divisor])) => {
+                matches!(ssa.dag.as_pure(divisor), Some((Op::Extract, _)))
+            }
+            _ => false,
+        })
     };
-    let has_bypass =
-        || ssa.successors(block).iter().any(|&(join, _)| ssa.predecessors(join).iter().any(divides_words));
-    insts.iter().any(|&inst| {
+    let is_marked = |&inst: &Inst| {
         function.inst(inst).opcode.roles.traps || function.metadata(inst).contains(&Metadata::Cold)
-    }) || insts.iter().any(|&inst| long_division(function, inst).is_some()) && has_bypass()
+    };
+    let joins_bypass = |&(join, _): &(Block, usize)| match ssa.predecessors(join) {
+        [a, b] => divides_low_words(if *a == block { b } else { a }),
+        _ => false,
+    };
+    insts.iter().any(is_marked) || matches!(ssa.successors(block), [only] if joins_bypass(only))
 }
 
 pub(crate) fn of_each_inst(function: &Function, ssa: &Ssa<Nvptx>) -> SecondaryMap<Inst, u32> {

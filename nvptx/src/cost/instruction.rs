@@ -4,12 +4,12 @@
 //! words around costs nothing. Many machine instructions do two things at once, such as `a * b + c`, so an
 //! instruction also costs less if its user can take it in.
 
-use ptx_opt_dag::{Def, Inst, NodeKind, Ssa, Value};
+use ptx_opt_dag::{Def, Inst, NodeKind, Ssa};
 use ptx_opt_known_bits::word::mask;
 use ptx_opt_syntax::Space;
 
 use crate::function::{Function, OperandValue};
-use crate::nodes::{NvOp, Nvptx, Op};
+use crate::nodes::{Extension, NvOp, Nvptx, Op};
 use crate::opcode::{Operation, Part, Product};
 
 /// The width of a machine register.
@@ -36,6 +36,8 @@ pub(crate) enum SourceShape {
     OneWord,
     /// It has just been unpacked from the high half of a word.
     HighHalf,
+    /// A load has extended it to a word with zeros.
+    Loaded,
     Other,
 }
 
@@ -60,6 +62,13 @@ impl Shape {
             Operation::Pack | Operation::Unpack => ONE * self.lanes.saturating_sub(words),
             Operation::Convert { to, from, saturate: false }
                 if to.width <= from.width && to.width >= WORD / 2 =>
+            {
+                0
+            }
+            Operation::Convert { to, from, saturate: false }
+                if self.sources[0] == SourceShape::Loaded
+                    && !from.is_signed()
+                    && (from.width, to.width) == (WORD / 2, WORD) =>
             {
                 0
             }
@@ -95,8 +104,13 @@ impl Shape {
                 SourceShape::Constant(32..) => ONE,
                 _ => 2 * ONE,
             },
+            Operation::Node(Op::LShr)
+                if self.result_width < WORD && self.sources[0] != SourceShape::Loaded =>
+            {
+                2 * ONE
+            }
             Operation::Node(Op::Target(NvOp::IntegerToFloat { .. })) => {
-                ONE + u32::from(self.source_width > WORD) * 2
+                ONE + u32::from(self.source_width != WORD) * 2
             }
             Operation::WidenBrainFloat if self.sources[0] == SourceShape::HighHalf => 2 * ONE,
             Operation::Load(..) | Operation::Store(..) => ONE,
@@ -239,9 +253,9 @@ impl Costs<'_> {
                 Some((OperandValue::Immediate(bits), width)) => {
                     SourceShape::Constant(u128::from(bits) & mask(width))
                 }
-                Some((OperandValue::Register(_), _)) => self.shape_of_value(
-                    self.ssa.def(self.ssa.def_of(self.function.source_use(inst, position))).value,
-                ),
+                Some((OperandValue::Register(_), _)) => {
+                    self.shape_of_def(self.ssa.def_of(self.function.source_use(inst, position)))
+                }
                 _ => SourceShape::Other,
             };
         Some(Shape {
@@ -253,11 +267,20 @@ impl Costs<'_> {
         })
     }
 
-    fn shape_of_value(self, value: Value) -> SourceShape {
+    fn shape_of_def(self, def: Def) -> SourceShape {
+        let value = self.ssa.def(def).value;
         let dag = &self.ssa.dag;
         match dag.kind(dag.node(value)) {
+            NodeKind::Effect(effect)
+                if effect
+                    .as_load()
+                    .is_some_and(|(load, lanes)| lanes == 1 && load.extension != Extension::Sign) =>
+            {
+                SourceShape::Loaded
+            }
             NodeKind::Constant(bits) => SourceShape::Constant(*bits),
-            NodeKind::Pure(Op::ZExt) => SourceShape::OneWord,
+            // `ptxas` does not look into a register that a phi shares.
+            NodeKind::Pure(Op::ZExt) if self.ssa.phi_users(def).is_empty() => SourceShape::OneWord,
             NodeKind::Pure(Op::Extract) if dag.as_constant(dag.operands(dag.node(value))[1]) == Some(16) => {
                 SourceShape::HighHalf
             }

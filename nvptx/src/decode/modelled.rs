@@ -199,7 +199,11 @@ impl<'a> Decoder<'a> {
                         trailing_zeros: trailing_zeros(alignment.min(GREATEST_ALIGNMENT)),
                     },
                 };
-                function.symbols.push(SymbolData { name: name.into(), address })
+                function.symbols.push(SymbolData {
+                    name: name.into(),
+                    address,
+                    bytes: declaration.size_of(variable),
+                })
             });
         OperandValue::Symbol(*symbol)
     }

@@ -90,9 +90,18 @@ impl<'e, 'a> Editor<'e, 'a> {
         let name = format!("{}table{}", function.fresh_prefix, function.tables.len()).into();
         let address =
             Input::Address { symbol: function.symbols.next_key(), trailing_zeros: (width / 8).ilog2() };
-        let symbol = function.symbols.push(SymbolData { name, address });
+        let symbol = function.symbols.push(SymbolData {
+            name,
+            address,
+            bytes: entries.len() as u64 * u64::from(width / 8),
+        });
         function.tables.push(Table { symbol, width, entries });
         symbol
+    }
+
+    /// Says that an instruction runs only in the launches that are expected.
+    pub(crate) fn mark_specialized(&mut self, inst: Inst) {
+        self.function.insts[inst].is_specialized = true;
     }
 
     pub fn attach(&mut self, inst: Inst, metadata: Metadata) {
@@ -221,6 +230,7 @@ impl<'e, 'a> Editor<'e, 'a> {
         data.operands = first_operand..self.operands.len() as u32;
         data.results = first_result..self.results.len() as u32;
         data.source_count = new.sources.len() as u8;
+        data.is_specialized = self.inst(model).is_specialized;
         data.clone_id = self.inst(model).clone_id;
         data
     }

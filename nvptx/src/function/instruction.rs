@@ -28,6 +28,8 @@ pub struct InstData {
     pub follows_pragma: bool,
     /// Whether an operand is a `float` literal that is a power of two.
     pub(crate) has_power_of_two: bool,
+    /// Whether it runs only in the launches that are expected.
+    pub is_specialized: bool,
     origin: u32,
     /// 0, or the number of the cloned region that it is in. A clone of a scope has registers of its own.
     pub clone_id: u32,
@@ -61,6 +63,7 @@ impl InstData {
             may_jump: false,
             follows_pragma: false,
             has_power_of_two: false,
+            is_specialized: false,
             origin: origin as u32,
             clone_id: 0,
             text,

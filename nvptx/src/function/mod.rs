@@ -98,6 +98,8 @@ pub(crate) enum RegisterName<'a> {
 pub(crate) struct SymbolData<'a> {
     pub name: Cow<'a, str>,
     pub address: Input,
+    /// 0 if its size is not known.
+    pub bytes: u64,
 }
 
 /// Constants that a pass has put in memory.

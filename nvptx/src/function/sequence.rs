@@ -2,7 +2,7 @@
 
 use ptx_opt_dag::Register;
 
-use super::{Editor, NewInst, OperandValue, Predicate};
+use super::{Editor, Function, NewInst, OperandValue, Predicate, Symbol};
 use crate::opcode::Opcode;
 
 pub(crate) struct Sequence<'s, 'e, 'a> {
@@ -20,6 +20,22 @@ impl<'s, 'e, 'a> Sequence<'s, 'e, 'a> {
         let result = self.editor.fresh_register(opcode.slots[0].ty.width);
         self.insts.push(NewInst::with_result(opcode, result, sources));
         result
+    }
+
+    /// Loads this many bits of a kernel's parameter into a register of 64.
+    pub fn load_parameter(&mut self, parameter: Symbol, offset: u32, width: u32) -> Register {
+        let result = self.editor.fresh_register(64);
+        let load = NewInst::with_result(
+            Opcode::named(&format!("ld.param.u{width}")),
+            result,
+            &[OperandValue::Symbol(parameter)],
+        );
+        self.insts.push(NewInst { address_offset: offset.into(), ..load });
+        result
+    }
+
+    pub fn function(&self) -> &Function<'a> {
+        self.editor
     }
 
     /// Under a guard, replaces a register by an operation on it and the other sources.

@@ -151,7 +151,7 @@ impl<'a> Addresses<'a> {
         use SpecialRegister::{BlockIndex, BlockSize, GridSize};
         let node = self.dag.node(value);
         match self.dag.kind(node) {
-            NodeKind::Input(Input::Special(register)) => {
+            NodeKind::Input(Input::Special { register, .. }) => {
                 matches!(register, BlockSize(_) | BlockIndex(_) | GridSize(_))
             }
             NodeKind::Input(_) | NodeKind::Constant(_) => true,

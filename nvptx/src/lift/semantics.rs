@@ -34,7 +34,8 @@ pub(super) fn lift_inst(
             let sources = sources(function, inst, &mut builder);
             match operation {
                 Operation::Load(load, lanes) => {
-                    let load = Load { field: loaded_field(builder.dag, load, lanes, sources[0]), ..load };
+                    let field = loaded_field(builder.dag, load, lanes, sources[0]);
+                    let load = Load { field, is_specialized: function.inst(inst).is_specialized, ..load };
                     builder.effect(Effect::load(load, lanes), &sources, &widths()).collect()
                 }
                 Operation::Store(access, lanes) => {
@@ -67,7 +68,8 @@ fn sources(function: &Function, inst: Inst, builder: &mut InstBuilder<Nvptx>) ->
             OperandValue::NegatedRegister(_) => builder.dag.apply(Op::Not, &[read()]),
             OperandValue::Immediate(bits) => builder.dag.constant(width, bits.into()),
             OperandValue::Special(register) => {
-                builder.dag.input(Input::Special(register), SpecialRegister::WIDTH)
+                let is_specialized = function.inst(inst).is_specialized;
+                builder.dag.input(Input::Special { register, is_specialized }, SpecialRegister::WIDTH)
             }
             OperandValue::Symbol(symbol) => builder.dag.input(function.symbols[symbol].address, width),
             OperandValue::Unknown => {

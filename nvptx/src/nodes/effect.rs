@@ -74,6 +74,8 @@ pub struct Load {
     pub path: Path,
     /// What its first element is, if that is part of a kernel parameter.
     pub field: Option<Field>,
+    /// Whether it runs only in the launches that are expected.
+    pub is_specialized: bool,
 }
 
 /// How an element fills a wider register.

@@ -10,8 +10,8 @@ use ptx_opt_syntax::Name;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Input {
-    /// 32 bits wide.
-    Special(SpecialRegister),
+    /// 32 bits wide. Code that is specialized reads it only in the launches that are expected.
+    Special { register: SpecialRegister, is_specialized: bool },
     /// The address of the kernel's parameter with this number.
     Parameter(u32),
     /// Any other variable's address in its own state space.

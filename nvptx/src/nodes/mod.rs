@@ -51,7 +51,15 @@ pub struct Nvptx {
     pub parameters: Parameters,
     /// The pointers among the parameters that are assumed to have this many readable bytes.
     pub dereferenceable: Vec<(Field, u64)>,
+    pub expected: Option<Rc<Expected>>,
     cache: Rc<FactCache<NvOp>>,
+}
+
+/// The launches that a kernel gets a specialized copy for.
+pub struct Expected {
+    /// What tells them from the others.
+    pub tests: Vec<(Given, Bounds)>,
+    pub target: Nvptx,
 }
 
 thread_local! {
@@ -72,7 +80,16 @@ impl Nvptx {
             launch: Launch::of(function),
             parameters: Parameters::of(function),
             dereferenceable: Vec::new(),
+            expected: None,
             cache,
+        }
+    }
+
+    /// What is known in the specialized copy, or else in the general code.
+    pub fn version(&self, is_specialized: bool) -> &Self {
+        match &self.expected {
+            Some(expected) if is_specialized => &expected.target,
+            _ => self,
         }
     }
 
@@ -97,14 +114,16 @@ impl Target for Nvptx {
 
     fn input_facts(&self, input: Input, width: u32) -> Facts {
         match input {
-            Input::Special(register) => register.facts(&self.launch),
+            Input::Special { register, is_specialized } => {
+                register.facts(&self.version(is_specialized).launch)
+            }
             Input::Parameter(_) => Facts::unknown(width),
             Input::Address { trailing_zeros, .. } => Facts::aligned(width, trailing_zeros),
         }
     }
 
     fn is_below(&self, first: Input, second: Input) -> bool {
-        matches!((first, second), (Input::Special(first), Input::Special(second)) if first.is_below(second))
+        matches!((first, second), (Input::Special { register: first, .. }, Input::Special { register: second, .. }) if first.is_below(second))
     }
 
     fn follows_operand(effect: &Effect) -> bool {
@@ -117,7 +136,7 @@ impl Target for Nvptx {
                 collective.facts(each, &self.launch)
             }
             _ => effect.as_load().map_or(Facts::unknown(width), |(load, elements)| {
-                load.facts(elements, result, width, &self.parameters)
+                load.facts(elements, result, width, &self.version(load.is_specialized).parameters)
             }),
         }
     }

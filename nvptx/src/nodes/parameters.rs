@@ -31,6 +31,13 @@ impl Field {
             && other.first_bit() < self.end_bit()
     }
 
+    /// The most of its bits that one aligned load can read.
+    pub(crate) fn aligned_width(self, kernel: &Function) -> u32 {
+        let declaration = &kernel.parameters[self.parameter as usize];
+        let alignment = declaration.alignment.or(declaration.ty.map(|ty| (ty.width / 8).into())).unwrap_or(1);
+        8 << (alignment | u64::from(self.offset | (self.width / 8))).trailing_zeros()
+    }
+
     /// The element of a vector load that starts with this one.
     pub fn lane(self, lane: u32) -> Self {
         Self { offset: self.offset + lane * self.width / 8, ..self }

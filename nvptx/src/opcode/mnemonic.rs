@@ -307,6 +307,6 @@ fn memory(opcode: &str, modifiers: &mut Modifiers) -> Option<Model> {
         Kind::Unsigned => Extension::Zero,
         _ => Extension::Any,
     };
-    let load = Operation::Load(Load { access, extension, path, field: None }, lanes);
+    let load = Operation::Load(Load { access, extension, path, field: None, is_specialized: false }, lanes);
     Some(Model::new(load, [Slot::destination(ty).vector(lanes).or_wider(), Slot::ADDRESS]).then(policy))
 }

@@ -46,6 +46,13 @@ impl Opcode {
         })
     }
 
+    /// A generic load or store like this one, for shared memory.
+    pub(crate) fn in_shared_memory(&self) -> Rc<Self> {
+        let stem = self.access_stem.as_ref().expect("it is a load or a store");
+        let words = self.mnemonic.split('.').filter(|word| !stem.split('.').any(|own| own == *word));
+        Self::named(&Vec::from_iter([stem, "shared"].into_iter().chain(words)).join("."))
+    }
+
     /// A load or store like this one, of other elements.
     pub(crate) fn with_elements(&self, lanes: usize, element: Type) -> Rc<Self> {
         let stem = self.access_stem.as_ref().expect("it is a load or a store");

@@ -1,9 +1,9 @@
 //! Turns a tree of selects of constants into a load from a table, as LLVM does for a `switch`.
 //!
 //! ```text
-//! and.b32 %r2, %r1, 1;   setp.ne.u32 %p0, %r2, 0;          bfe.u32 %i, %r1, 0, 4;
-//! ...                                                      mov.u64 %a, table;
-//! selp.b32 %r3, 17, 40, %p0;                         =>    mad.wide.u32 %a, %i, 4, %a;
+//! and.b32 %r2, %r1, 1;   setp.ne.u32 %p0, %r2, 0;          and.b32 %i, %r1, 15;
+//! ...                                                      mul.wide.u32 %a, %i, 4;
+//! selp.b32 %r3, 17, 40, %p0;                         =>    add.u64 %a, %table, %a;
 //! ...                                                      ld.global.nc.b32 %r9, [%a];
 //! selp.b32 %r9, %r7, %r8, %p3;
 //! ```
@@ -26,7 +26,7 @@ use crate::opcode::Operation;
 use crate::reasons;
 use crate::report::Unanalysed;
 
-pub(crate) const LOOKUP_TABLES: Pass = Pass { name: "lookup-tables", applies: selects_among_constants, run };
+pub(crate) const LOOKUP_TABLES: Pass = Pass { name: "lookup-tables", applies: has_many_selects, run };
 
 /// A load takes far longer than arithmetic, so it has to free this many instructions. It takes up to four itself.
 const LEAST_FREED: u32 = 14;
@@ -57,12 +57,12 @@ struct Lookup {
     entries: Vec<u64>,
 }
 
-fn selects_among_constants(function: &Function) -> bool {
-    let has_constant = |&inst: &Inst| {
-        matches!(function.inst(inst).opcode.operation(), Some(Operation::Node(Op::Select)))
-            && function.sources(inst).iter().any(|source| source.is_immediate())
-    };
-    function.insts.keys().filter(has_constant).count() > LEAST_SELECTS / 2
+fn has_many_selects(function: &Function) -> bool {
+    let selects = function
+        .insts
+        .values()
+        .filter(|it| matches!(it.opcode.operation(), Some(Operation::Node(Op::Select))));
+    selects.count() >= LEAST_SELECTS
 }
 
 fn run(editor: &mut Editor, context: &mut PassContext) -> Result<(), Unanalysed> {
@@ -93,8 +93,11 @@ fn run(editor: &mut Editor, context: &mut PassContext) -> Result<(), Unanalysed>
             Index::Clamped { last } => code.add("min.u32", &[word.into(), Immediate(last.into())]),
         };
         let base = code.add(if is_wide { "mov.u64" } else { "mov.u32" }, &[Symbol(table)]);
-        let sources = [index.into(), Immediate((width / 8).into()), base.into()];
-        let address = code.add(if is_wide { "mad.wide.u32" } else { "mad.lo.u32" }, &sources);
+        let offset = code.add(
+            if is_wide { "mul.wide.u32" } else { "mul.lo.u32" },
+            &[index.into(), Immediate((width / 8).into())],
+        );
+        let address = code.add(if is_wide { "add.u64" } else { "add.u32" }, &[base.into(), offset.into()]);
         let entry = code.add(&format!("ld.global.nc.b{width}"), &[address.into()]);
         let code = code.finish();
         editor.replace(root, code.into_iter().chain([NewInst::copy(width, result, entry)]));
@@ -149,7 +152,7 @@ impl<'a> Tree<'a> {
         let mut pending = vec![root];
         while let Some(value) = pending.pop() {
             match dag.as_pure(value) {
-                _ if dag.as_constant(value).is_some() || selects.contains(&value) => {}
+                _ if facts.of(value).as_constant().is_some() || selects.contains(&value) => {}
                 Some((Op::Select, &[condition, a, b])) if selects.len() < MAX_SELECTS => {
                     selects.push(value);
                     conditions.push(condition);
@@ -219,7 +222,10 @@ impl<'a> Tree<'a> {
         if let Some(&facts) = known.get(&value) {
             return facts;
         }
-        let Some((op, operands)) = self.dag.as_pure(value) else { return self.facts.of(value) };
+        let everywhere = self.facts.of(value);
+        let (Some((op, operands)), None) = (self.dag.as_pure(value), everywhere.as_constant()) else {
+            return everywhere;
+        };
         let operands = Vec::from_iter(operands.iter().map(|&operand| self.evaluate(operand, source, known)));
         *known.entry(value).or_insert(op.facts(self.dag.width(value), &operands))
     }
@@ -230,7 +236,7 @@ fn ancestors(dag: &Dag<Nvptx>, value: Value) -> impl Iterator<Item = Value> {
     let parent = |&value: &Value| {
         let mut varying = dag.as_pure(value)?.1.iter().copied().filter(|&it| dag.as_constant(it).is_none());
         let only = varying.next()?;
-        varying.next().is_none().then_some(only)
+        varying.all(|other| other == only).then_some(only)
     };
     std::iter::successors(Some(value), parent).take(MAX_DEPTH)
 }

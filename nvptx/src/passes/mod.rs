@@ -4,9 +4,12 @@ mod bit_tracking_dce;
 mod byte_lanes;
 mod combine;
 mod division;
+mod guarded_uses;
+mod infer_address_spaces;
 mod lookup_tables;
 mod reassociate_addresses;
 mod vectorizer;
+mod versioning;
 
 use std::collections::BTreeSet;
 
@@ -15,9 +18,12 @@ pub(crate) use self::byte_lanes::BYTE_LANES;
 pub(crate) use self::combine::COMBINE;
 pub use self::combine::{RULES, equalities};
 pub(crate) use self::division::{DIVISION_BYPASS, DIVISION_EXPANSION};
+pub(crate) use self::guarded_uses::GUARDED_USES;
+pub(crate) use self::infer_address_spaces::INFER_ADDRESS_SPACES;
 pub(crate) use self::lookup_tables::LOOKUP_TABLES;
 pub(crate) use self::reassociate_addresses::REASSOCIATE_ADDRESSES;
 pub(crate) use self::vectorizer::LOAD_STORE_VECTORIZER;
+pub(crate) use self::versioning::{VERSIONING, copy_pays};
 use crate::analyses::Analyses;
 use crate::cost::Estimate;
 use crate::features::Features;

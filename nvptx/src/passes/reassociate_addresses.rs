@@ -1,5 +1,5 @@
 //! Splits an address into a 64-bit base and a 32-bit index. The base is computed once, before the loop or for several
-//! addresses, and each address is then one `mad.wide`.
+//! addresses, and each address is then one machine instruction.
 //!
 //! ```text
 //!                                             shl.b64 %t, %row, 2;
@@ -7,8 +7,8 @@
 //! LOOP:                                   LOOP:
 //!     cvt.s64.s32 %rd2, %r1;         =>
 //!     add.s64 %rd3, %row, %rd2;
-//!     shl.b64 %rd4, %rd3, 2;
-//!     add.s64 %rd5, %in, %rd4;                mad.wide.s32 %rd5, %r1, 4, %base;
+//!     shl.b64 %rd4, %rd3, 2;                  mul.wide.s32 %t, %r1, 4;
+//!     add.s64 %rd5, %in, %rd4;                add.s64 %rd5, %base, %t;
 //! ```
 
 use std::collections::BTreeMap;
@@ -30,6 +30,9 @@ pub(crate) const REASSOCIATE_ADDRESSES: Pass = Pass { name: "reassociate-address
 /// How many instructions deep an address is taken apart.
 const MAX_DEPTH: u32 = 6;
 
+/// For each address. A base takes two more registers.
+const LEAST_GAIN: u32 = ONE;
+
 /// A def, as a number of 64 bits, times a constant.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 struct Term {
@@ -37,6 +40,13 @@ struct Term {
     /// For a def of 32 bits, whether it is extended by its sign.
     is_signed: Option<bool>,
     factor: i64,
+}
+
+impl Term {
+    /// Of adding it to a sum, as the cost model has that. Only a product extends a sign along the way.
+    fn cost(self) -> u32 {
+        if (self.is_signed, self.factor) == (Some(true), 1) { 3 * ONE } else { 2 * ONE + 1 }
+    }
 }
 
 /// An instruction whose result is `base + index + offset`.
@@ -107,14 +117,21 @@ fn compute_base(editor: &mut Editor, Analyses { ssa, .. }: &Analyses, group: &Gr
     base
 }
 
+/// `ptxas` makes one instruction of a wide product and a sum, but does worse if it is given `mad.wide`.
 fn add_term(code: &mut Sequence, register: Register, term: Term, sum: OperandValue) -> Register {
-    let factor = Immediate(term.factor as u64);
-    match (term.is_signed, term.factor) {
-        (Some(true), _) => code.add("mad.wide.s32", &[register.into(), factor, sum]),
-        (Some(false), _) => code.add("mad.wide.u32", &[register.into(), factor, sum]),
-        (None, 1) => code.add("add.s64", &[sum, register.into()]),
-        (None, _) => code.add("mad.lo.s64", &[register.into(), factor, sum]),
-    }
+    let operands = [register.into(), Immediate(term.factor as u64)];
+    let scaled = match (term.is_signed, term.factor) {
+        (Some(true), 1) => code.add("cvt.s64.s32", &operands[..1]),
+        (Some(false), 1) => code.add("cvt.u64.u32", &operands[..1]),
+        (Some(true), _) => code.add("mul.wide.s32", &operands),
+        (Some(false), _) => code.add("mul.wide.u32", &operands),
+        (None, 1) => register,
+        (None, factor) if factor.count_ones() == 1 => {
+            code.add("shl.b64", &[operands[0], Immediate(factor.ilog2().into())])
+        }
+        (None, _) => code.add("mul.lo.s64", &operands),
+    };
+    code.add("add.s64", &[sum, scaled.into()])
 }
 
 fn find(function: &Function, analyses: &Analyses) -> Vec<Group> {
@@ -165,15 +182,12 @@ fn pays(analyses: &Analyses, group: &Group) -> bool {
         }
         Place::Block(block) => analyses.loops.frequencies.of(block),
     };
-    let base: u32 =
-        group.base[1..].iter().map(|term| if term.is_signed.is_some() { ONE } else { 2 * ONE }).sum();
-    let each = roots.iter().map(|&inst| analyses.frequency(inst) * ADDRESS_COST as f32);
-    frequency * base as f32 + each.sum::<f32>()
-        < analyses.executed_cost(&roots) + analyses.executed_cost(&freed)
+    let each =
+        group.addresses.iter().map(|it| analyses.frequency(it.inst) * (it.index.cost() + LEAST_GAIN) as f32);
+    let base: u32 = group.base[1..].iter().map(|term| term.cost()).sum();
+    let added = frequency * base as f32 + each.sum::<f32>();
+    added <= analyses.executed_cost(&roots) + analyses.executed_cost(&freed)
 }
-
-/// As the cost model has a wide product and a sum. `ptxas` makes one instruction of them, or two.
-const ADDRESS_COST: u32 = 2 * ONE + 2;
 
 /// The index is the latest term, and the base starts with a pointer.
 fn split(
@@ -282,7 +296,7 @@ impl Sum<'_> {
     }
 }
 
-/// The product, if `mad.wide` can take it either as signed or as unsigned.
+/// The product, if `mul.wide` can take it either as signed or as unsigned.
 fn scaled(factor: i64, by: i64) -> Option<i64> {
     Some(factor * by).filter(|product| (1..=i32::MAX.into()).contains(product))
 }

@@ -14,7 +14,7 @@ use crate::cost::Costs;
 use crate::features::Features;
 use crate::function::{Function, Replaceable};
 use crate::nodes::{NvOp, Op};
-use crate::opcode::Immediates;
+use crate::opcode::{Immediates, Operation};
 
 /// Machine loads and stores take a signed 24-bit offset.
 const OFFSETS: std::ops::Range<i64> = -(1 << 23)..1 << 23;
@@ -55,6 +55,14 @@ impl Selector<NvOp> for PtxSelector<'_> {
 
     fn is_hint(&self, inst: Inst) -> bool {
         self.costs.clears_costly_word(inst) || self.costs.clears_high_half(inst)
+    }
+
+    fn ends_costly_chain(&self, inst: Inst) -> bool {
+        let widens = |it| {
+            matches!(it, Operation::Convert { .. } | Operation::Node(Op::Target(NvOp::IntegerToFloat { .. })))
+        };
+        self.function.inst(inst).opcode.operation().is_some_and(widens)
+            && self.function.sources(inst)[0].ty.width == 16
     }
 
     fn cost(&self, inst: Inst) -> u32 {

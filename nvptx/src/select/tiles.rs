@@ -193,7 +193,9 @@ impl<'a> NodeTiler<'a> {
 
     /// The conversion depends on the number alone, so any type that holds it will do.
     fn integer_to_float(&mut self, signed: bool, rounding: Rounding, number: Class) {
-        let Some(word_is_signed) = word_signedness(self.facts(number)).filter(|&word| signed || !word) else {
+        let facts = self.facts(number);
+        let signedness = if facts.width() == 32 { Some(signed) } else { word_signedness(facts) };
+        let Some(word_is_signed) = signedness.filter(|&word| signed || !word) else {
             return;
         };
         let rounding = match rounding {
@@ -204,7 +206,11 @@ impl<'a> NodeTiler<'a> {
         };
         let mnemonic =
             Conversion(rounding, Type::new(Kind::Float, self.width), Type::integer(word_is_signed, 32));
-        self.push(mnemonic, [self.low_word(number)], &[]);
+        self.push(
+            mnemonic,
+            [if facts.width() == 32 { PtxTileOperand::Class(number) } else { self.low_word(number) }],
+            &[],
+        );
     }
 
     fn low_word(&self, wide: Class) -> PtxTileOperand {
@@ -288,6 +294,11 @@ impl<'a> NodeTiler<'a> {
         self.equalities.facts(class)
     }
 
+    /// Nearly all the halves that no operation computes are loaded.
+    fn is_loaded(&self, class: Class) -> bool {
+        self.equalities.enodes(class).len() == 0 && self.equalities.constant(class).is_none()
+    }
+
     fn constant_last(&self, op: Op, operands: &[Class]) -> SmallVec<[Class; 3]> {
         let mut operands = SmallVec::from(operands);
         if op.is_commutative() && self.facts(operands[0]).as_constant().is_some() {
@@ -334,6 +345,7 @@ impl<'a> NodeTiler<'a> {
     ) -> Tile<Selected> {
         let operands: SmallVec<_> = operands.into_iter().collect();
         let source_shape = |position: usize| match operands.get(position) {
+            Some(&PtxTileOperand::Class(class)) if self.is_loaded(class) => SourceShape::Loaded,
             Some(&PtxTileOperand::Class(class)) => {
                 self.facts(class).as_constant().map_or(SourceShape::Other, SourceShape::Constant)
             }

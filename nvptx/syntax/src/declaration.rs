@@ -166,3 +166,11 @@ impl<'a> Cursor<'a> {
         if self.position() == start { Err(self.expected("a value")) } else { Ok(self.span_from(start)) }
     }
 }
+
+impl Declaration<'_> {
+    /// The bytes of one of its variables; 0 if a length is left open.
+    pub fn size_of(&self, variable: &Variable) -> u64 {
+        let element = self.ty.map_or(0, |ty| u64::from(ty.width / 8 * self.lanes));
+        variable.dimensions.iter().map(|length| length.unwrap_or(0)).fold(element, u64::saturating_mul)
+    }
+}

@@ -5,6 +5,7 @@ use ptx_opt_dag::Inst;
 use ptx_opt_generator::KERNEL_NAME;
 use ptx_opt_interpreter::{Program, Settings, Verdict, compare};
 use ptx_opt_nvptx::function::{Editor, NewInst};
+use ptx_opt_nvptx::nodes::Nvptx;
 use ptx_opt_nvptx::{Analyses, Optimizer, Strategy, Task};
 use ptx_opt_syntax::{Edit, Module};
 use ptx_opt_tests::programs::{Ptx, config, programs, some_programs};
@@ -22,6 +23,7 @@ fn edited(
         function: signature,
         statements: &module.statements(span).unwrap(),
         assumptions: &Default::default(),
+        expectations: None,
     };
     let optimizer = Optimizer::new(&module);
     let mut function = optimizer.decode(task).unwrap();
@@ -75,7 +77,7 @@ fn a_clone_has_its_own_labels_scopes_and_lines() {
 fn the_clone_of_a_loop_is_a_loop() {
     let ptx = SAMPLE.replace("    {\n", "    add.u64 p, p, 4;\n    {\n");
     let output = edited(&ptx, false, |editor, _| {
-        let Analyses { ssa, loops, .. } = Analyses::new(editor, &Default::default());
+        let Analyses { ssa, loops, .. } = Analyses::new(editor, &Nvptx::of(editor.signature));
         let insts = loops.forest.iter().next()?.1.insts(&ssa);
         divert(editor, insts[0], insts[insts.len() - 1])
     });

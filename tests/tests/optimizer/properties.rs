@@ -107,7 +107,7 @@ fn every_node_has_widths_that_the_proofs_consider() {
 #[test]
 fn the_generator_provokes_every_rule() {
     let mut missing: BTreeSet<&str> =
-        RULES.iter().map(|rule| rule.name.as_str()).chain(reasons::COUNTED.map(|row| row.0)).collect();
+        RULES.iter().map(|rule| rule.name.as_str()).chain(reasons::COUNTED.iter().map(|row| row.0)).collect();
     for (number, (ptx, ir)) in some_programs(8000).zip(some_ir(8000)).enumerate() {
         let mut functions = ptx_opt::optimize(ptx, &Options::default()).unwrap().functions;
         // IR takes longer, and only what comes of masked operations needs it.

@@ -43,7 +43,7 @@ pub struct Settings<'a> {
     pub ptxas: Search<'a>,
     /// The one that was given.
     pub nvdisasm: Option<&'a Path>,
-    /// What is assumed about each function with a body.
+    /// What is assumed or expected about each function with a body.
     pub assumptions: &'a [Assumptions],
     pub architecture: Option<Architecture>,
     pub threads: Option<NonZeroUsize>,

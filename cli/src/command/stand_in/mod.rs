@@ -230,7 +230,7 @@ fn flags() -> Result<(Flags, Facts), String> {
     let words = shlex::split(&text.to_string_lossy()).ok_or_else(|| fault("a quote is not closed"))?;
     let flags = Flags::try_parse_from(words);
     let flags = flags.map_err(|error| fault(error.to_string().lines().next().unwrap_or_default()))?;
-    let reads_stream = flags.shared.assume_file.iter().any(|path| files::is_stream(path));
+    let reads_stream = flags.shared.fact_files().any(|path| files::is_stream(path));
     let conflict = flags.tuning.conflict(&flags.shared);
     if let Some(conflict) = conflict.or(reads_stream.then_some("standard input belongs to ptxas")) {
         return Err(fault(conflict));
@@ -243,7 +243,8 @@ fn flags() -> Result<(Flags, Facts), String> {
 /// for other assumptions.
 fn cache_key() -> String {
     let mut hasher = DefaultHasher::new();
-    (env::var_os(FLAGS), flags().ok().map(|(_, facts)| facts.texts)).hash(&mut hasher);
+    (env::var_os(FLAGS), flags().ok().map(|(_, facts)| (facts.assumed.texts, facts.expected.texts)))
+        .hash(&mut hasher);
     format!("Through ptx-opt {}, options {:016x}\n", env!("CARGO_PKG_VERSION"), hasher.finish())
 }
 

@@ -12,6 +12,7 @@
 //! dead-code elimination. It also folds the branches and guards that the facts decide.
 
 mod bit_spreads;
+mod conversions;
 mod emit;
 mod permutes;
 mod remarks;
@@ -51,6 +52,8 @@ pub fn equalities(analyses: &mut Analyses, strategy: Strategy) -> Result<Equalit
     let Analyses { ssa, target, dataflow, .. } = analyses;
     let mut equivalences = dataflow.affine.equivalences(ssa);
     equivalences.extend(dataflow.affine.quotients(&mut ssa.dag, &dataflow.facts));
+    dataflow.facts.extend(&ssa.dag, target);
+    equivalences.extend(conversions::equivalences(ssa));
     dataflow.facts.extend(&ssa.dag, target);
     equivalences.extend(bit_spreads::equivalences(ssa, &dataflow.facts));
     dataflow.facts.extend(&ssa.dag, target);
