@@ -42,6 +42,9 @@ const SHORT_FUNCTION: usize = 64;
 /// A longer function gets a second round if there was at least one such change for this many instructions.
 const INSTRUCTIONS_PER_CHANGE: usize = 6;
 
+/// It also gets one after any of these, since much is narrowed only step by step.
+const REMOVE_PHIS: &[&str] = &[reasons::SIDE_EXIT, reasons::SHORT_DIVIDEND];
+
 /// The changes that leave the DAG as it was, and so give the passes nothing new to see.
 const KEEP_THE_DAG: &[&str] =
     &[reasons::CONSTANT, reasons::SAME_VALUE, reasons::DEAD_CODE, reasons::ADDRESS_OFFSET];
@@ -110,7 +113,8 @@ impl PassManager<'_> {
         self.run_passes(PIPELINE, function, &mut state)?;
         let dag_changes = state.statistics.dag_changes();
         let is_much = length <= SHORT_FUNCTION || dag_changes * INSTRUCTIONS_PER_CHANGE >= length;
-        if dag_changes > 0 && (is_much || self.is_thorough) {
+        let has_lost_phis = REMOVE_PHIS.iter().any(|reason| state.statistics.changes.contains_key(reason));
+        if dag_changes > 0 && (is_much || has_lost_phis || self.is_thorough) {
             self.run_passes(PIPELINE, function, &mut state)?;
         }
         self.run_passes(LOWERING, function, &mut state)?;
@@ -126,7 +130,7 @@ impl PassManager<'_> {
         if let (Some(baseline), Some(estimate), true) =
             (baseline, state.estimate, state.statistics.has_changed)
         {
-            state.statistics.gains_too_little = !baseline.is_clearly_above(estimate);
+            state.statistics.gains_too_little = !baseline.is_clearly_above(&estimate);
             state.statistics.estimates = Some([baseline.estimate, estimate]);
         }
         Ok(state.statistics)

@@ -8,16 +8,18 @@
 //! FAST:                               =>
 //!     div.u32 %r3, %r1, %r2;                 div.u32 %r3, %r1, %r2;
 //!     cvt.u64.u32 %rd3, %r3;                 cvt.u64.u32 %rd3, %r3;
-//! DONE:                                      @!%p1 mov.b64 %rd3, 0;
+//! DONE:                                      selp.b64 %rd3, %rd3, 0, %p1;
 //! ```
 
 use ptx_opt_dag::{Def, FactStack, Inst, Ssa, Value};
+use ptx_opt_syntax::Type;
 
 use super::bypass::Bypass;
 use crate::analyses::Analyses;
 use crate::cost::WORD;
 use crate::function::{Editor, NewInst, OperandValue, Predicate};
 use crate::nodes::{Nvptx, Op};
+use crate::opcode::Spelling;
 use crate::reasons;
 use crate::remarks::Evidence;
 
@@ -46,9 +48,7 @@ pub(super) fn remove_slow_arm<'a>(
             SlowResult::Constant(_) => true,
             SlowResult::Earlier(def) => editor.can_name(ssa.def(def).register, branch),
         };
-        can_read
-            && editor.can_name(register, last)
-            && matches!(ssa.register_width(register), 1 | 16 | 32 | 64)
+        can_read && editor.can_name(register, last) && matches!(ssa.register_width(register), 16 | 32 | 64)
     };
     if !results.iter().all(can_copy) {
         return false;
@@ -70,7 +70,10 @@ pub(super) fn remove_slow_arm<'a>(
                 saved.into()
             }
         };
-        selects.push(NewInst::copy(width, register, source).guarded(Some(is_slow)));
+        let [if_true, if_false] =
+            if is_slow.runs_if { [source, register.into()] } else { [register.into(), source] };
+        let spelling = Spelling::Typed("selp", Type::untyped(width));
+        selects.push(NewInst::compute(spelling, register, &[if_true, if_false, is_slow.register.into()]));
     }
     editor.insert_before(branch, saves);
     editor.insert_after(last, selects);
