@@ -9,7 +9,7 @@ use std::ops::Range;
 use cranelift_entity::SecondaryMap;
 use ptx_opt_cfg::index::filled;
 
-use crate::{Def, Inst, LoopForest, Selection, Ssa, Target};
+use crate::{Def, Inst, LoopForest, Loops, Selection, Ssa, Target};
 
 /// How many enclosing loops are looked at.
 const MAX_DEPTH: usize = 8;
@@ -44,10 +44,14 @@ impl<'a, T: Target> Liveness<'a, T> {
         liveness
     }
 
-    /// As it will be once the edits are made.
-    pub fn after<I>(selection: &Selection<'a, T, I>, forest: &'a LoopForest) -> Self {
+    /// As it will be once the edits are made. Cold code is left out, since it is laid out far from where it runs.
+    pub fn after<I>(selection: &Selection<'a, T, I>, Loops { forest, frequencies, .. }: &'a Loops) -> Self {
         let mut liveness = Self::without_uses(selection.ssa, forest);
-        selection.for_each_use(|def, user| liveness.add_use(def, user));
+        selection.for_each_use(|def, user| {
+            if !frequencies.is_cold(selection.ssa.block_of(user)) {
+                liveness.add_use(def, user);
+            }
+        });
         liveness
     }
 

@@ -72,7 +72,7 @@ impl<'a> Optimizer<'a> {
             let mut function = self.decode(task)?;
             let observer = self.prints_after_passes.then_some(&mut dump as &mut dyn PassObserver);
             let mut statistics = self.run_pipeline(&mut function, task, strategy, observer)?;
-            if let (Some([before, after]), true) = (statistics.estimates, self.prints_after_passes) {
+            if let (Some([before, after]), true) = (&statistics.estimates, self.prints_after_passes) {
                 dump.0.extend(
                     format!("// *** {} estimated: {before} -> {after} ***\n", task.function.name).bytes(),
                 );

@@ -15,10 +15,11 @@ use crate::signature::signature;
 const KEPT: usize = 3;
 
 /// Seeds, a style and a budget. A round is only played if those before it found nothing.
-const ROUNDS: [(Range<u64>, Style, u64); 4] = [
+const ROUNDS: [(Range<u64>, Style, u64); 5] = [
     (0..24, Style::Ordinary, 20_000),
     (24..120, Style::Ordinary, 20_000),
     (120..360, Style::Odd, 20_000),
+    (0..24, Style::Ordinary, 500_000),
     (120..144, Style::Odd, 500_000),
 ];
 

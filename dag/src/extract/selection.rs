@@ -7,7 +7,7 @@ use cranelift_entity::packed_option::PackedOption;
 use cranelift_entity::{EntityRef, SecondaryMap};
 use ptx_opt_cfg::index::filled;
 
-use crate::{BlockFrequencies, Def, DefKind, Inst, Ssa, Target, Use, Value};
+use crate::{Block, BlockFrequencies, Def, DefKind, Inst, Ssa, Target, Use, Value};
 
 /// Where an operand comes from.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -176,13 +176,18 @@ impl<'f, T: Target, I> Selection<'f, T, I> {
         move |inst| live[inst.index()]
     }
 
-    /// What one run of the edited function costs, given the cost of each original instruction. One that repeats a
-    /// dominating instruction is free, since any assembler merges those two by itself.
-    pub fn executed_cost(&self, frequencies: &BlockFrequencies, cost: impl Fn(Inst) -> u32) -> f32 {
+    /// What each block of the edited function costs for one run of that, given the cost of each original instruction. One
+    /// that repeats a dominating instruction is free, since any assembler merges those two by itself.
+    pub fn executed_costs(
+        &self,
+        frequencies: &BlockFrequencies,
+        cost: impl Fn(Inst) -> u32,
+    ) -> SecondaryMap<Block, f32> {
         let ssa = self.ssa;
-        let mut total = 0;
+        let mut totals = filled(ssa.block_count());
         let mut computed_by = filled::<Value, PackedOption<Def>>(ssa.dag.value_count());
         for &inst in ssa.insts() {
+            let mut total = 0;
             let is_kept = self.keeps(inst);
             let mut is_repeated = ssa.is_replaceable(inst);
             for def in ssa.defs_of(inst) {
@@ -199,8 +204,9 @@ impl<'f, T: Target, I> Selection<'f, T, I> {
             if is_kept && !is_repeated {
                 total += i64::from(cost(inst) * weight(ssa, frequencies, inst));
             }
+            totals[ssa.block_of(inst)] += total as f32 / WEIGHT_OF_ENTRY;
         }
-        total as f32 / WEIGHT_OF_ENTRY
+        totals
     }
 
     /// Calls `visit` with each def that the edited function reads, and the instruction at whose place it does so.

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use cranelift_entity::SecondaryMap;
+use cranelift_entity::{EntityRef, SecondaryMap};
 use ptx_opt_cfg::index::filled;
 use ptx_opt_dag::{Block, Inst, Liveness, Selection, Ssa};
 use ptx_opt_syntax::Space;
@@ -14,12 +14,18 @@ use crate::lift::lift;
 use crate::nodes::{Nvptx, Op};
 use crate::opcode::Operation;
 
-/// Any change makes `ptxas` allocate registers anew, which moves the work in a loop by a few percent either way, and
-/// more so in a long one. So a function with loops is changed only if that promises this much.
+// Any change makes `ptxas` allocate registers anew, which moves the work in a loop by a few percent either way, and
+// more so in a long one. So a function with loops is changed only if that promises enough.
 const LEAST_SHARE_SAVED: f32 = 0.015;
-const LEAST_SHARE_SAVED_WITH_LONG_LOOPS: f32 = 0.03;
+const LEAST_SHARE_SAVED_WITH_LONG_LOOPS: f32 = 0.045;
+/// No estimate says which of several loops the time goes to. So it is also enough to save this share of any one, if the
+/// whole does not look much worse.
+const LEAST_SHARE_OF_ONE_LOOP: f32 = 0.1;
+const MOST_SHARE_LOST: f32 = 0.05;
+/// Such noise grows with the trips, and a gain before the loops does not. So their cost counts this many times.
+const WEIGHT_OF_LOOPS: f32 = 2.0;
 /// What share of the executed cost the same share of more register pressure is worth.
-const COST_OF_PRESSURE: f32 = 0.3;
+const COST_OF_PRESSURE: f32 = 0.6;
 /// In machine instructions, for all the loops of a function together.
 const LONG_LOOPS: u32 = 100;
 
@@ -63,8 +69,15 @@ pub(crate) fn is_cold(function: &Function, ssa: &Ssa<Nvptx>, block: Block) -> bo
     let is_marked = |&inst: &Inst| {
         function.inst(inst).opcode.roles.traps || function.metadata(inst).contains(&Metadata::Cold)
     };
+    let only_computes = |arm| {
+        let insts = ssa.insts_of(arm);
+        insts.len() <= 2 * LONGEST
+            && insts.iter().all(|&inst| ssa.is_replaceable(inst) || function.inst(inst).may_jump)
+    };
     let joins_bypass = |&(join, _): &(Block, usize)| match ssa.predecessors(join) {
-        [a, b] => divides_low_words(if *a == block { b } else { a }),
+        [a, b] => {
+            only_computes(*a) && only_computes(*b) && divides_low_words(if *a == block { b } else { a })
+        }
         _ => false,
     };
     insts.iter().any(is_marked) || matches!(ssa.successors(block), [only] if joins_bypass(only))
@@ -77,22 +90,35 @@ pub(crate) fn of_each_inst(function: &Function, ssa: &Ssa<Nvptx>) -> SecondaryMa
 }
 
 /// What one thread's run of a function costs.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Debug)]
 pub(crate) struct Estimate {
     /// Each instruction's cost, times the frequency of its block.
     executed: f32,
+    /// The part of that which is in each loop, but in none of the loops inside it.
+    in_loops: Vec<f32>,
     /// The most machine registers that are live at once.
     pressure: u32,
 }
 
 impl Estimate {
     /// Of the function as a selection would leave it.
-    pub fn new<I>(Analyses { loops, inst_costs, .. }: &Analyses, selection: &Selection<Nvptx, I>) -> Self {
+    pub fn new<I>(
+        Analyses { ssa, loops, inst_costs, .. }: &Analyses,
+        selection: &Selection<Nvptx, I>,
+    ) -> Self {
         // Predicates have registers of their own.
         let registers = |width: u32| if width == 1 { 0 } else { width.div_ceil(WORD) };
+        let costs = selection.executed_costs(&loops.frequencies, |inst| inst_costs[inst]);
+        let mut in_loops = vec![0.0; loops.forest.iter().count()];
+        for &block in ssa.blocks() {
+            if let Some(innermost) = loops.forest.loop_of(block) {
+                in_loops[innermost.index()] += costs[block];
+            }
+        }
         Self {
-            executed: selection.executed_cost(&loops.frequencies, |inst| inst_costs[inst]),
-            pressure: Liveness::after(selection, &loops.forest).max_pressure(registers),
+            executed: costs.values().sum(),
+            in_loops,
+            pressure: Liveness::after(selection, loops).max_pressure(registers),
         }
     }
 
@@ -131,11 +157,20 @@ impl Baseline {
         Some(Self { estimate, has_long_loops: size >= LONG_LOOPS * ONE })
     }
 
-    pub fn is_clearly_above(&self, new: Estimate) -> bool {
-        let old = self.estimate;
-        let saved = 1.0 - new.executed / old.executed;
+    pub fn is_clearly_above(&self, new: &Estimate) -> bool {
+        let old = &self.estimate;
+        let weighted =
+            |it: &Estimate| it.executed + (WEIGHT_OF_LOOPS - 1.0) * it.in_loops.iter().sum::<f32>();
+        let saved = 1.0 - weighted(new) / weighted(old);
         let added_pressure = new.pressure.saturating_sub(old.pressure) as f32 / old.pressure.max(1) as f32;
-        let least = if self.has_long_loops { LEAST_SHARE_SAVED_WITH_LONG_LOOPS } else { LEAST_SHARE_SAVED };
+        let mut loops = old.in_loops.iter().zip(&new.in_loops);
+        let has_far_cheaper_loop = old.in_loops.len() == new.in_loops.len()
+            && loops.any(|(old, new)| 1.0 - new / old >= LEAST_SHARE_OF_ONE_LOOP);
+        let least = match (has_far_cheaper_loop, self.has_long_loops) {
+            (true, _) => -MOST_SHARE_LOST,
+            (false, true) => LEAST_SHARE_SAVED_WITH_LONG_LOOPS,
+            (false, false) => LEAST_SHARE_SAVED,
+        };
         saved - COST_OF_PRESSURE * added_pressure >= least
     }
 }

@@ -10,7 +10,7 @@ use ptx_opt_syntax::Space;
 
 use crate::function::{Function, OperandValue};
 use crate::nodes::{Extension, NvOp, Nvptx, Op};
-use crate::opcode::{Operation, Part, Product};
+use crate::opcode::{Carry, Operation, Part, Product};
 
 /// The width of a machine register.
 pub(crate) const WORD: u32 = 32;
@@ -80,6 +80,11 @@ impl Shape {
             Operation::Node(Op::UDiv | Op::URem) => ONE * [18, 60][words as usize - 1],
             Operation::Node(Op::SDiv | Op::SRem) => ONE * [25, 70][words as usize - 1],
             Operation::Product(product) => self.product(product),
+            Operation::Sum { carry, .. }
+                if self.sources[1] == SourceShape::Constant(0) && carry == Carry::default() =>
+            {
+                0
+            }
             // `ptxas` often folds a short constant into an address or a product, as long as it sees a plain sum.
             Operation::Sum { .. } if words == 2 => match self.sources[1] {
                 SourceShape::Constant(bits) if i32::try_from(bits as i64).is_ok() => ONE + 1,
