@@ -66,6 +66,14 @@ impl Editor<'_, '_> {
         Some(self.insert_at(self.before_labels_of(first), first, new))
     }
 
+    /// Whether a branch goes to some place before the block that `first` starts, as to a label before a declaration.
+    pub(crate) fn has_branch_target_before(&self, first: Inst) -> bool {
+        let mut earlier = self.layout.links_before(self.before_labels_of(first));
+        earlier.any(
+            |link| matches!(self.layout.item(link), Item::Label(label) if self.labels[label].references > 0),
+        )
+    }
+
     /// Clones the code from `first` and its labels up to `last`. The clone reads and writes the same registers, and
     /// leaves for the same places; it gets its own labels and `{ }` scopes, so the clone of a loop is a loop.
     ///

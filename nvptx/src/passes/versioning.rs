@@ -36,7 +36,8 @@ fn run(editor: &mut Editor, context: &mut PassContext) -> Result<(), Unanalysed>
     // A parameter that the kernel never names can be neither tested nor of use.
     let is_named = |given: Given| !matches!(given, Given::Field(field) if symbol_of(editor, field).is_none());
     let tests = Vec::from_iter(expected.tests.iter().copied().filter(|&(given, _)| is_named(given)));
-    if tests.is_empty() {
+    // A branch to before the test would run it again, and lead from the copy back into the original.
+    if tests.is_empty() || editor.has_branch_target_before(first) {
         return Ok(());
     }
     let Some(copy) = editor.clone_region(first, last) else { return Ok(()) };
