@@ -3,14 +3,14 @@
 use std::fmt;
 
 use ptx_opt_explain::{Chapter, Document, Hint, Lines};
-use ptx_opt_nvptx::{Optimizer, Strategy};
+use ptx_opt_nvptx::{Optimizer, Strategy, Task};
 use ptx_opt_syntax::{Module, instruction_count};
 
 use crate::assumptions::ModuleAssumptions;
 use crate::error::Culprit;
 use crate::names::{self, Name};
 use crate::parallel::map_in_parallel;
-use crate::versions::DEBUG_NOTE;
+use crate::versions::{DEBUG_NOTE, no_copy_note};
 use crate::{Error, Level, Options};
 
 /// How many instructions the search for hints may optimize, at the most.
@@ -104,24 +104,21 @@ pub fn explain(
     let chapters = map_in_parallel(&chosen, options.threads, |&at| {
         let (function, body) = functions[at];
         let statements = module.statements(body)?;
-        let mut task = assumptions.task(at, function, &statements);
-        if let (Some(strategy), Some(_)) = (strategy, task.expectations)
-            && optimizer.optimize(task, strategy)?.statistics.no_copy.is_some()
-        {
-            task.expectations = None;
-        }
+        let asked = assumptions.task(at, function, &statements);
+        let no_copy = match strategy.filter(|_| asked.expectations.is_some()) {
+            Some(strategy) => optimizer.optimize(asked, strategy)?.statistics.no_copy,
+            None => None,
+        };
+        let has_copy = strategy.is_some() && no_copy.is_none();
+        let task = Task { expectations: asked.expectations.filter(|_| has_copy), ..asked };
         let explained = ptx_opt_explain::explain(&optimizer, task, strategy)?;
-        let hints = if hinted.contains(&at) { ptx_opt_explain::hints(&optimizer, task) } else { Vec::new() };
-        Ok(Chapter::new(
-            &module,
-            &lines,
-            task,
-            names[at].demangled.as_deref().zip(names[at].short.as_deref()),
-            explained,
-            hints,
-        ))
+        let hints = if hinted.contains(&at) { ptx_opt_explain::hints(&optimizer, asked) } else { Vec::new() };
+        let demangled = names[at].demangled.as_deref().zip(names[at].short.as_deref());
+        let chapter = Chapter::new(&module, &lines, task, demangled, explained, hints);
+        Ok((chapter, no_copy.map(|reason| no_copy_note(function.name, reason))))
     });
-    let chapters = chapters.into_iter().collect::<Result<_, _>>().map_err(locate)?;
+    let (chapters, no_copy_notes): (Vec<_>, Vec<_>) =
+        chapters.into_iter().collect::<Result<_, _>>().map_err(locate)?;
 
     let advice = format!(
         "no hints were sought for the largest kernels ({unhinted}); name one with --function to get them"
@@ -129,7 +126,7 @@ pub fn explain(
     let notes = [module.is_debug().then(|| DEBUG_NOTE.to_owned()), (unhinted > 0).then_some(advice)];
     Ok(Explanation(Document::new(
         &wanted.title,
-        assumptions.notes.iter().cloned().chain(notes.into_iter().flatten()).collect(),
+        assumptions.notes.iter().cloned().chain(notes.into_iter().chain(no_copy_notes).flatten()).collect(),
         chapters,
         &module.files,
     )))

@@ -16,7 +16,7 @@
 /** @typedef {[def: number, passesOn: number[]][]} Carried */
 /**
  * @typedef {{rows: Row[], facts: Facts[], carried: Carried[], hints: [string, string][], assumptions: string[],
- *   unanalysed: string | null, bars: number | null, copies: string[]}} Listing
+ *   expectations: string[], unanalysed: string | null, bars: number | null, copies: string[]}} Listing
  * @typedef {{title: string, short: string, name: string, before: number, after: number, changes: number}} Summary
  */
 
@@ -268,9 +268,10 @@ class View {
 }
 
 /** @param {Summary} summary @param {Listing} body */
-function summarize({ title, name, before, after }, { assumptions, unanalysed, hints, copies }) {
+function summarize({ title, name, before, after }, { expectations, assumptions, unanalysed, hints, copies }) {
   const details = [
     `${before} → ${after} PTX instructions${title === name ? "" : ` in ${name}`}`,
+    ...(expectations.length > 0 ? [`Expecting ${expectations.join(", ")}`] : []),
     ...(assumptions.length > 0 ? [`Assuming ${assumptions.join(", ")}`] : []),
     ...(unanalysed ? [`Not analysed, because ${unanalysed}`] : []),
     ...copies.map((text) => text[0].toUpperCase() + text.slice(1)),

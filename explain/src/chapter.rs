@@ -2,6 +2,7 @@
 
 use crate::analysis::{Change, Citation, Explained, Explanation, Hint, Line, Runs, Site};
 use ptx_opt_nvptx::Task;
+use ptx_opt_nvptx::assume::Assumptions;
 use ptx_opt_syntax::text::one_line;
 use ptx_opt_syntax::{Module, StatementKind};
 
@@ -15,6 +16,8 @@ pub struct Chapter {
     pub(crate) short_name: String,
     pub(crate) is_kernel: bool,
     pub(crate) line: usize,
+    /// What its specialized copy is for, if it has one.
+    pub(crate) expectations: Vec<String>,
     pub(crate) assumptions: Vec<String>,
     pub(crate) hints: Vec<Hint>,
     pub(crate) explained: Explained,
@@ -110,13 +113,18 @@ impl Chapter {
         explained: Explained,
         hints: Vec<Hint>,
     ) -> Self {
+        let texts = |facts: &Assumptions| Vec::from_iter(facts.all().iter().map(|it| it.fact.to_string()));
+        let assumptions = texts(task.assumptions);
+        let mut expectations = task.expectations.map(texts).unwrap_or_default();
+        expectations.retain(|fact| !assumptions.contains(fact));
         Self {
             name: task.function.name.to_owned(),
             demangled: demangled.map(|(whole, _)| one_line(whole.as_bytes())),
             short_name: one_line(demangled.map_or(task.function.name, |(_, short)| short).as_bytes()),
             is_kernel: task.function.is_kernel,
             line: lines.at(module.span_of(task.function.name).start),
-            assumptions: task.assumptions.all().iter().map(|promise| promise.fact.to_string()).collect(),
+            expectations,
+            assumptions,
             hints,
             rows: gutter::mark_loops(rows(module, lines, task), &explained.heat),
             explained,
@@ -184,14 +192,15 @@ impl Chapter {
         (format!("{}: {}", source.claim, source.what), self.line_of(source.statement))
     }
 
-    /// The facts of a hint, as `--assume` takes them. They name the kernel, since one list may serve a whole build.
+    /// The facts of a hint, as `--expect` and `--assume` take them. They name the kernel, since one list may serve a whole build.
     pub(crate) fn facts(&self, hint: &Hint) -> Vec<String> {
         hint.facts.iter().map(|fact| format!("{}:{fact}", self.name)).collect()
     }
 
     /// No name in PTX has a quote in it.
     pub(crate) fn flags(&self, hint: &Hint) -> Vec<String> {
-        self.facts(hint).iter().map(|fact| format!("--assume '{fact}'")).collect()
+        let flag = if hint.can_be_expected { "--expect" } else { "--assume" };
+        self.facts(hint).iter().map(|fact| format!("{flag} '{fact}'")).collect()
     }
 }
 

@@ -73,6 +73,7 @@ impl<'a> Encoder<'a> {
             "facts": Vec::from_iter(facts.into_iter().map(|entry| entry.0)),
             "carried": carried,
             "hints": Vec::from_iter(hints),
+            "expectations": chapter.expectations,
             "assumptions": chapter.assumptions,
             "unanalysed": chapter.explained.unanalysed.as_ref().map(ToString::to_string),
         })

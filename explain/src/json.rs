@@ -27,6 +27,7 @@ struct Function<'a> {
     line: usize,
     instructions_before: usize,
     instructions_after: usize,
+    expectations: &'a [String],
     assumptions: &'a [String],
     unanalysed: Option<String>,
 }
@@ -118,6 +119,7 @@ struct Kept<'a> {
 struct Hint<'a> {
     function: &'a str,
     summary: &'a str,
+    expect: Vec<String>,
     assume: Vec<String>,
     example: bool,
     estimated_machine_instructions_saved: u32,
@@ -150,12 +152,14 @@ impl<'a> Report<'a> {
             line: chapter.line,
             instructions_before,
             instructions_after,
+            expectations: &chapter.expectations,
             assumptions: &chapter.assumptions,
             unanalysed: chapter.explained.unanalysed.as_ref().map(ToString::to_string),
         });
         self.hints.extend(chapter.hints.iter().map(|hint| Hint {
             function: &chapter.name,
             summary: hint.summary,
+            expect: if hint.can_be_expected { chapter.facts(hint) } else { Vec::new() },
             assume: chapter.facts(hint),
             example: hint.is_example,
             estimated_machine_instructions_saved: hint.machine_instructions,

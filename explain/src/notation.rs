@@ -96,7 +96,8 @@ pub fn saving(hint: &Hint) -> String {
     let (plural, change) =
         (if *machine_instructions == 1 { "" } else { "s" }, ptx_instructions.unsigned_abs());
     let direction = if *ptx_instructions < 0 { "more" } else { "fewer" };
+    let test = if hint.can_be_expected { "" } else { "; --expect would make no copy for that" };
     format!(
-        "{summary}{example} would save about {machine_instructions} machine instruction{plural} ({change} {direction} in PTX){through}"
+        "{summary}{example} would save about {machine_instructions} machine instruction{plural} ({change} {direction} in PTX){through}{test}"
     )
 }

@@ -119,7 +119,8 @@ impl Page<'_> {
         self.put(0, TITLE, chapter.title())
             .put(0, PLAIN, &format!(": {before} -> {after} PTX instructions"))
             .end();
-        let facts = chapter.assumptions.iter().map(|fact| format!("assuming {fact}"));
+        let expected = chapter.expectations.iter().map(|fact| format!("expecting {fact}"));
+        let facts = expected.chain(chapter.assumptions.iter().map(|fact| format!("assuming {fact}")));
         let failure =
             chapter.explained.unanalysed.iter().map(|reason| format!("not analysed, because {reason}"));
         for line in chapter

@@ -184,7 +184,7 @@ test("each copy of a cloned instruction has its own fate", async (t) => {
 test("a hint opens to its flags", async (t) => {
   const page = await open(t, html(readFileSync(join(ROOT, "examples/assume/copy-four.ptx"))));
   await page.locator("#summary summary").first().click();
-  assert.match(await page.locator("#summary code:visible").textContent(), /--assume 'copy_four:param0 % 16 == 0'/);
+  assert.match(await page.locator("#summary code:visible").textContent(), /--expect 'copy_four:param0 % 16 == 0'/);
 });
 
 test("comments and names stay text", async (t) => {

@@ -1,6 +1,6 @@
-//! Finds the assumptions that would pay, by optimizing with them.
+//! Finds the facts that would pay, by optimizing with them.
 
-use ptx_opt_nvptx::assume::Fact;
+use ptx_opt_nvptx::assume::{Assumptions, Fact, Relation};
 use ptx_opt_nvptx::cost::static_size;
 use ptx_opt_nvptx::lift::lift;
 use ptx_opt_nvptx::{Optimizer, Statistics, Strategy, Task, contain};
@@ -13,6 +13,8 @@ pub struct Hint {
     /// Whether the numbers only stand for the ones that the user knows.
     pub is_example: bool,
     pub facts: Vec<Fact>,
+    /// Whether `--expect` would give the kernel a copy for them. Otherwise they can only be assumed.
+    pub can_be_expected: bool,
     /// An estimate, from the optimizer's own costs.
     pub machine_instructions: u32,
     /// It is negative if there would be more.
@@ -36,13 +38,16 @@ struct Trial {
     statistics: Statistics,
 }
 
-/// The best first.
-pub fn hints(optimizer: &Optimizer, task: Task) -> Vec<Hint> {
+/// The best first. Each saves something in the launches that are already expected, since its facts would join theirs.
+pub fn hints(optimizer: &Optimizer, given: Task) -> Vec<Hint> {
+    let task =
+        Task { assumptions: given.expectations.unwrap_or(given.assumptions), expectations: None, ..given };
     let Ok(ssa) = contain(|| Ok(lift(&optimizer.decode(task)?))) else { return Vec::new() };
     let Some(base) = trial(optimizer, task, &[]) else { return Vec::new() };
     let mut hints = Vec::<Hint>::new();
     let mut families = families(task.function, &ssa, &task.target());
-    let mut trials = Hint::MAX_TRIALS - 1 - families.len();
+    // Each family is tried once as assumed, and once as expected.
+    let mut trials = Hint::MAX_TRIALS - 1 - 2 * families.len();
     for HintFamily { summary, is_example, mut facts, least_saving } in families.drain(..) {
         let mut assumptions = task.assumptions.clone();
         facts.retain(|fact| assumptions.add(fact, task.function, Vec::new).is_ok());
@@ -65,6 +70,7 @@ pub fn hints(optimizer: &Optimizer, task: Task) -> Vec<Hint> {
             hints.push(Hint {
                 summary,
                 is_example,
+                can_be_expected: gets_copy(optimizer, given, &facts),
                 facts,
                 machine_instructions: saving(&best),
                 ptx_instructions: base.ptx_instructions as isize - best.ptx_instructions as isize,
@@ -103,9 +109,23 @@ fn prune_facts(
     }
 }
 
+/// What is assumed or expected, with more facts. `None` if they cannot all hold.
+fn with_facts(task: Task, facts: &[Fact]) -> Option<Assumptions> {
+    let mut all = task.expectations.unwrap_or(task.assumptions).clone();
+    facts.iter().try_for_each(|fact| all.add(fact, task.function, Vec::new).map(drop)).ok()?;
+    Some(all)
+}
+
+fn gets_copy(optimizer: &Optimizer, task: Task, facts: &[Fact]) -> bool {
+    let is_testable = facts.iter().all(|fact| fact.relation != Relation::Dereferenceable);
+    let Some(expectations) = with_facts(task, facts).filter(|_| is_testable) else { return false };
+    let task = Task { expectations: Some(&expectations), ..task };
+    contain(|| Ok(optimizer.run_pipeline(&mut optimizer.decode(task)?, task, Strategy::Standard, None)?))
+        .is_ok_and(|statistics| statistics.no_copy.is_none())
+}
+
 fn trial(optimizer: &Optimizer, task: Task, facts: &[Fact]) -> Option<Trial> {
-    let mut assumptions = task.assumptions.clone();
-    facts.iter().try_for_each(|fact| assumptions.add(fact, task.function, Vec::new).map(drop)).ok()?;
+    let assumptions = with_facts(task, facts)?;
     let task = Task { assumptions: &assumptions, ..task };
     let trial = contain(|| {
         let mut function = optimizer.decode(task)?;

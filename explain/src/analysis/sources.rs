@@ -1,9 +1,10 @@
-//! Says which instruction, declaration or assumption a traced fact comes from.
+//! Says which instruction, declaration or flag a traced fact comes from.
 
 use ptx_opt_dag::{Claim, Inst, NodeKind, Root, RootKind, Value};
 use ptx_opt_known_bits::Facts;
 
 use super::{Citation, Narrator, phrases};
+use ptx_opt_nvptx::assume::Assumption;
 use ptx_opt_nvptx::nodes::{Effect, Input, Launch, Nvptx, SpecialRegister};
 use ptx_opt_nvptx::opcode::Operation;
 
@@ -49,16 +50,18 @@ impl Narrator<'_> {
     fn computed(&self, Root { value, claim, .. }: Root, mnemonic: String) -> String {
         let dag = &self.ssa.dag;
         match *dag.kind(dag.node(value)) {
-            NodeKind::Input(Input::Special { register, .. }) => self.special(register, claim),
+            NodeKind::Input(Input::Special { register, is_specialized }) => {
+                self.special(register, is_specialized, claim)
+            }
             NodeKind::Input(_) => format!("the alignment of the variable in {mnemonic}"),
             NodeKind::Effect(effect) => self
                 .loaded(effect, value, claim)
-                .map_or(mnemonic.clone(), |assumption| format!("{mnemonic} under {assumption}")),
+                .map_or(mnemonic.clone(), |cause| format!("{mnemonic} under {cause}")),
             _ => mnemonic,
         }
     }
 
-    fn special(&self, register: SpecialRegister, claim: Claim) -> String {
+    fn special(&self, register: SpecialRegister, is_specialized: bool, claim: Claim) -> String {
         let function = self.task.function;
         if claim.follows_from(register.facts(&Launch::any())) {
             return format!("the range of {register}");
@@ -67,27 +70,32 @@ impl Narrator<'_> {
             let is_exact = function.directives.iter().any(|directive| directive.name == "reqntid");
             return format!("{register} under {}", if is_exact { ".reqntid" } else { ".maxntid" });
         }
-        let assumed = self.assumed(|target| claim.follows_from(register.facts(&target.launch)));
-        format!("{register} under {}", assumed.unwrap_or_default())
+        let flags = self.flags(is_specialized, |target| claim.follows_from(register.facts(&target.launch)));
+        format!("{register} under {}", flags.unwrap_or_default())
     }
 
-    /// The assumption behind a claim about a load of a parameter, unless the extension alone makes it true.
+    /// The flags or the declaration behind a claim about a load of a parameter, unless the extension alone makes it true.
     fn loaded(&self, effect: Effect, value: Value, claim: Claim) -> Option<String> {
         let load = effect.as_load()?.0;
         let field = load.field?.lane(self.ssa.dag.result_number(value));
         if claim.follows_from(load.extend(Facts::unknown(field.width), claim.width)) {
             return None;
         }
-        let assumed = self
-            .assumed(|target| claim.follows_from(load.extend(target.parameters.facts(field), claim.width)));
-        Some(assumed.unwrap_or("the parameter's .ptr alignment".into()))
+        let flags = self.flags(load.is_specialized, |target| {
+            claim.follows_from(load.extend(target.parameters.facts(field), claim.width))
+        });
+        Some(flags.unwrap_or("the parameter's .ptr alignment".into()))
     }
 
-    /// The flags without which the test would fail, if there are any.
-    fn assumed(&self, test: impl Fn(&Nvptx) -> bool) -> Option<String> {
-        let assumptions = self.task.assumptions.needed_for(self.task.function, test).into_iter();
-        let flags: Vec<String> =
-            assumptions.map(|assumption| format!("--assume '{}'", assumption.fact)).collect();
+    /// The flags without which the test would fail, if there are any. Only specialized code knows what is expected.
+    fn flags(&self, is_specialized: bool, test: impl Fn(&Nvptx) -> bool) -> Option<String> {
+        let assumptions = self.task.assumptions;
+        let known = self.task.expectations.filter(|_| is_specialized).unwrap_or(assumptions);
+        let flag = |Assumption { fact, .. }: &Assumption| {
+            let is_assumed = assumptions.all().iter().any(|assumption| assumption.fact == *fact);
+            format!("--{} '{fact}'", if is_assumed { "assume" } else { "expect" })
+        };
+        let flags = Vec::from_iter(known.needed_for(self.task.function, test).into_iter().map(flag));
         (!flags.is_empty()).then(|| flags.join(" "))
     }
 
