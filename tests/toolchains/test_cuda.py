@@ -39,6 +39,10 @@ class Cuda(InFolder):
         self.assertLess(on_path, plain)
         self.assertLess(assuming, on_path)
 
+    def test_expected_facts_add_a_copy(self):
+        expecting = self.nvcc(OURS, "nvcc", NVCC, PTX_OPT_FLAGS="--expect 'rows:param2 == 64'")
+        self.assertGreater(expecting, self.nvcc(OURS, "nvcc", NVCC))
+
     def test_a_debug_build_is_unchanged(self):
         self.assertEqual(self.nvcc(OURS, "nvcc", NVCC, flags=["-G"]), self.nvcc(NVCC, flags=["-G"]))
 

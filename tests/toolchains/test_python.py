@@ -2,6 +2,7 @@
 
 import json
 import pickle
+import re
 import sys
 import threading
 import typing
@@ -11,9 +12,10 @@ from support import OURS, ROOT, InFolder
 
 EXAMPLE = ROOT / "examples/bytes-to-floats.ptx"
 COPY = ROOT / "examples/assume/copy-four.ptx"
+ALIGNED = ["param0 % 16 == 0", "param1 % 16 == 0"]
 TYPED_USE = """
 import ptx_opt
-text: str = ptx_opt.optimize("", assume=["param0 == 0"])
+text: str = ptx_opt.optimize("", assume=["param0 == 0"], expect=["param1 == 0"])
 bits: str = ptx_opt.explain(b"")["values"][0]["bits"]
 ptx_opt.triton.enable()
 wrong: str = ptx_opt.optimize(b"")
@@ -29,6 +31,30 @@ class Python(InFolder):
         self.assertEqual(self.run_here(OURS, "--version").stdout, f"ptx-opt {ptx_opt.__version__}\n")
         self.run_here(OURS, "--novel", status=2)
         self.run_here(OURS, "missing.ptx", status=1)
+
+    def test_expected_facts_give_what_the_command_does(self):
+        flags = [f"--expect={fact}" for fact in ALIGNED]
+        optimized = ptx_opt.optimize(COPY.read_text(), expect=ALIGNED)
+        self.assertEqual(optimized, self.run_here(OURS, COPY, *flags).stdout)
+        self.assertTrue("ld.global.v4" in optimized and "assumes" not in optimized)
+        self.assertEqual(ptx_opt._api.optimize_apart(COPY.read_text(), [], ALIGNED, False), optimized)
+        printed = self.run_here(OURS, "explain", COPY, "--format", "json", *flags).stdout
+        self.assertEqual(ptx_opt.explain(COPY.read_text(), expect=ALIGNED), json.loads(printed))
+
+    def test_an_error_names_its_fact(self):
+        for job in ptx_opt.optimize, ptx_opt.explain:
+            with self.assertRaisesRegex(ptx_opt.Error, "^cannot expect `param9 == 1`") as caught:
+                job(COPY.read_text(), ALIGNED, expect=["ntid.x == 32", "param9 == 1"])
+            self.assertIsNone(caught.exception.line)
+            self.assertRaises(TypeError, job, COPY.read_text(), expect="param0 == 0")
+        for fact, reason in [
+            ("dereferenceable(out, 16)", "no code can test it"),
+            ("rows: width != 1", "expected `== N`"),
+            ("param2 == 64", "name the argument"),
+        ]:
+            with self.assertRaisesRegex(ptx_opt.Error, re.escape(f"cannot expect `{fact}`: {reason}")):
+                ptx_opt.triton.enable(expect=[fact])
+        self.assertRaises(TypeError, ptx_opt.triton.enable, expect="width == 64")
 
     def test_a_batch_outlives_a_file_that_exhausts_memory(self):
         body = "not.b32 x,x;" * 1_000_000
@@ -99,4 +125,5 @@ class Python(InFolder):
         seen = set()
         for file in COPY, ROOT / "tests/ptx/explained.ptx", ROOT / "tests/ptx/rewritten/syntax.ptx":
             check(ptx_opt.explain(file.read_bytes()), ptx_opt.Explanation)
-        self.assertEqual(len(seen), 10, seen)
+        check(ptx_opt.explain(COPY.read_bytes(), expect=ALIGNED), ptx_opt.Explanation)
+        self.assertEqual(len(seen), 13, seen)

@@ -31,6 +31,17 @@ class Triton(InFolder):
         self.assertLess(assuming, optimized)
         self.assertEqual(self.compile(ENABLE, ENABLE, "ptx_opt.triton.disable()"), plain)
 
+    def test_expected_facts_add_a_copy_and_are_in_the_cache_key(self):
+        def ptx(*facts):
+            self.compile(f"import ptx_opt; ptx_opt.triton.enable(expect={facts!r})")
+            self.assertNotIn("ptx-opt", self.last.stderr)
+            return (self.folder / "out.ptx").read_text()
+
+        general, versioned = ptx(), ptx(FIXED_WIDTH, "other:out == 0")
+        self.assertEqual(versioned.count("st.global"), 2 * general.count("st.global"))
+        self.assertNotIn("assumes", versioned)
+        self.assertNotIn(ptx("rows:width == 32"), [general, versioned])
+
     def test_an_earlier_hook_still_runs(self):
         both = self.compile(OTHER_HOOK, ENABLE)
         self.assertEqual(self.last.stdout.split(), ["key", "stages"])

@@ -10,8 +10,26 @@ class Function(TypedDict):
     line: int
     instructions_before: int
     instructions_after: int
+    expectations: list[str]
     assumptions: list[str]
     unanalysed: str | None
+
+
+class Loop(TypedDict):
+    function: str
+    first_line: int
+    last_line: int
+    depth: int
+    estimated_runs: float
+
+
+class Block(TypedDict):
+    function: str
+    first_line: int
+    last_line: int
+    loop_depth: int
+    estimated_runs: float
+    cold: bool
 
 
 class SourceLine(TypedDict):
@@ -51,6 +69,15 @@ class Change(TypedDict):
     before: str
     after: list[str]
     reasons: list[Reason]
+    estimated_runs: float
+
+
+class Copy(TypedDict):
+    function: str
+    copy: int
+    first_line: int
+    last_line: int
+    changes: list[Change]
 
 
 class Kept(TypedDict):
@@ -63,6 +90,7 @@ class Kept(TypedDict):
 class Hint(TypedDict):
     function: str
     summary: str
+    expect: list[str]
     assume: list[str]
     example: bool
     estimated_machine_instructions_saved: int
@@ -73,7 +101,10 @@ class Hint(TypedDict):
 class Explanation(TypedDict):
     notes: list[str]
     functions: list[Function]
+    loops: list[Loop]
+    blocks: list[Block]
     values: list[Value]
     changes: list[Change]
+    copies: list[Copy]
     kept: list[Kept]
     hints: list[Hint]

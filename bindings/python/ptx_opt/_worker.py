@@ -29,9 +29,9 @@ def _main() -> int:
     native = __import__("_native")
     if sys.argv[1:]:
         return int(native.command(sys.argv[0], command_line(), sys.argv))
-    ptx, assume, check_assumptions = marshal.loads(sys.stdin.buffer.read())
+    ptx, assume, expect, check_assumptions = marshal.loads(sys.stdin.buffer.read())
     try:
-        answer = native.optimize(ptx, assume, check_assumptions, True, None)
+        answer = native.optimize(ptx, assume, expect, check_assumptions, True, None)
     except ValueError as error:
         print(error, file=sys.stderr)
         return BAD_INPUT

@@ -7,7 +7,7 @@ import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, Literal
 
 from ._api import Error, optimize, optimize_apart
 from ._native import VERSION
@@ -16,33 +16,29 @@ __all__ = ["disable", "enable"]
 
 # Older ones have the hook, but may leave its key out of their caches.
 _OLDEST_TRITON = (3, 9)
-_FACT = re.compile(r"(.*:)?\s*(%?[\w.]*)(.*)", re.DOTALL)
+_FACT = re.compile(r"((?:.*:)?\s*(?:dereferenceable\s*\(\s*)?)(%?[\w.]*)(.*)", re.DOTALL)
 _LAUNCH_SIZE = re.compile(r"%?(ntid|nctaid)\.[xyz]")
 # Triton appends two pointers to scratch memory.
 _HIDDEN_PARAMETERS = 2
 
 
-def enable(assume: Sequence[str] = (), *, check_assumptions: bool = False) -> None:
+def enable(
+    assume: Sequence[str] = (), *, expect: Sequence[str] = (), check_assumptions: bool = False
+) -> None:
     """Optimizes the kernels that are compiled from now on. A second call replaces the options of the first.
 
-    `assume` is as for `ptx_opt.optimize`, but names arguments as the kernel's source does:
+    `expect` and `assume` are as for `ptx_opt.optimize`, but name arguments as the kernel's source does:
     "KERNEL:width == 4096". Raises `Error` if a fact cannot be read.
     """
     global _current
-    if isinstance(assume, str):
-        raise TypeError("`assume` is a list of facts")
-    for fact in assume:
-        if re.fullmatch(r"param\d+", _parts(fact)[1]):
-            reason = "name the argument, since Triton leaves out those that equal 1 and renumbers the rest"
-            raise Error(f"cannot assume `{fact}`: {reason}", None, None, "")
-        numbered = _numbered([fact], [_parts(fact)[1]])
-        optimize(".version 8.0 .target sm_90", numbered, skip_unmatched_assumptions=True)
+    _check("assume", assume)
+    _check("expect", expect)
     version = importlib.import_module("triton").__version__
     if tuple(map(int, version.split(".")[:2])) < _OLDEST_TRITON:
         raise RuntimeError(f"Triton {version} is too old: ptx_opt needs 3.9 or later")
     disable()
     runtime = _knobs().runtime
-    _current = _Hook(tuple(assume), check_assumptions, runtime.add_stages_inspection_hook)
+    _current = _Hook(tuple(assume), tuple(expect), check_assumptions, runtime.add_stages_inspection_hook)
     runtime.add_stages_inspection_hook = _current
 
 
@@ -59,19 +55,36 @@ def _knobs() -> Any:
     return importlib.import_module("triton.knobs")
 
 
+def _check(keyword: Literal["assume", "expect"], facts: Sequence[str]) -> None:
+    """Raises what no kernel could put right, about the fact as it was written."""
+    if isinstance(facts, str):
+        raise TypeError(f"`{keyword}` is a list of facts")
+    for fact in facts:
+        subject = _parts(fact)[1]
+        if re.fullmatch(r"param\d+", subject):
+            reason = "name the argument, since Triton leaves out those that equal 1 and renumbers the rest"
+            raise Error(f"cannot {keyword} `{fact}`: {reason}", None, None, "")
+        numbered = _numbered([fact], [subject])
+        assume, expect = (numbered, []) if keyword == "assume" else ([], numbered)
+        try:
+            optimize(".version 8.0 .target sm_90", assume, expect=expect, skip_unmatched_assumptions=True)
+        except Error as error:
+            raise Error(error.message.replace(numbered[0].strip(), fact, 1), None, None, "") from None
+
+
 def _parts(fact: str) -> tuple[str, ...]:
-    """The glob, the subject and the relation."""
+    """What comes before the subject, the subject, and what follows it."""
     return _FACT.fullmatch(fact).groups("")  # type: ignore[union-attr]
 
 
 def _numbered(facts: Sequence[str], arguments: list[str]) -> list[str]:
     """With a number for each name. A fact about an argument that the kernel lacks is left out."""
     numbered = []
-    for glob, subject, relation in map(_parts, facts):
+    for before, subject, after in map(_parts, facts):
         if _LAUNCH_SIZE.fullmatch(subject):
-            numbered.append(glob + subject + relation)
+            numbered.append(before + subject + after)
         elif subject in arguments:
-            numbered.append(f"{glob}param{arguments.index(subject)}{relation}")
+            numbered.append(f"{before}param{arguments.index(subject)}{after}")
     return numbered
 
 
@@ -90,6 +103,7 @@ def _warn(metadata: dict[str, Any], reason: str) -> None:
 @dataclass(frozen=True, eq=False)
 class _Hook:
     assume: tuple[str, ...]
+    expect: tuple[str, ...]
     check_assumptions: bool
     earlier: Callable[..., Any] | None
 
@@ -110,7 +124,7 @@ class _Hook:
         return self._extend("")
 
     def _extend(self, earlier_key: str) -> tuple[str, str]:
-        key = f"{earlier_key}ptx-opt {VERSION} {self.assume!r} {self.check_assumptions}"
+        key = f"{earlier_key}ptx-opt {VERSION} {self.assume!r} {self.expect!r} {self.check_assumptions}"
         return key, hashlib.sha256(key.encode()).hexdigest()
 
     def _wrap(self, stages: dict[str, Any]) -> None:
@@ -119,7 +133,7 @@ class _Hook:
         originals: dict[str, str] = {}
 
         def note_names(module: object, metadata: dict[str, Any]) -> object:
-            names[:] = _arguments(module) if self.assume else []
+            names[:] = _arguments(module) if self.assume or self.expect else []
             return make_ir(module, metadata)
 
         def make_optimized_ptx(source: object, metadata: dict[str, Any]) -> str:
@@ -143,9 +157,10 @@ class _Hook:
     def _optimize(self, ptx: str, names: list[str], metadata: dict[str, Any]) -> str:
         header = re.search(r"\.entry [^)]*", ptx)
         is_aligned = header is not None and header[0].count(".param ") == len(names) + _HIDDEN_PARAMETERS
-        facts = _numbered(self.assume, names if is_aligned else [])
+        arguments = names if is_aligned else []
+        assume, expect = _numbered(self.assume, arguments), _numbered(self.expect, arguments)
         try:
-            return optimize_apart(ptx, facts, self.check_assumptions)
+            return optimize_apart(ptx, assume, expect, self.check_assumptions)
         except Error as error:
             _warn(metadata, str(error))
             return ptx

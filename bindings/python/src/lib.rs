@@ -23,9 +23,9 @@ mod _native {
         Error::new_err((error.message.clone(), place(error.line), place(error.column), error.excerpt.clone()))
     }
 
-    fn options(assume: Vec<String>, threads: Option<NonZeroUsize>) -> Options {
+    fn options(assume: Vec<String>, expect: Vec<String>, threads: Option<NonZeroUsize>) -> Options {
         let mut options = Options::default();
-        (options.assume, options.threads) = (assume, threads);
+        (options.assume, options.expect, options.threads) = (assume, expect, threads);
         options
     }
 
@@ -35,11 +35,12 @@ mod _native {
         python: Python,
         ptx: &[u8],
         assume: Vec<String>,
+        expect: Vec<String>,
         check_assumptions: bool,
         skip_unmatched_assumptions: bool,
         threads: Option<NonZeroUsize>,
     ) -> PyResult<(Vec<u8>, Vec<String>)> {
-        let mut options = options(assume, threads);
+        let mut options = options(assume, expect, threads);
         options.check_assumptions = check_assumptions;
         options.skip_unmatched_assumptions = skip_unmatched_assumptions;
         let optimized = python.detach(|| ptx_opt::optimize(ptx, &options)).map_err(raise)?;
@@ -52,11 +53,12 @@ mod _native {
         python: Python,
         ptx: &[u8],
         assume: Vec<String>,
+        expect: Vec<String>,
         function: Option<String>,
         hints: bool,
         threads: Option<NonZeroUsize>,
     ) -> PyResult<String> {
-        let (options, mut wanted) = (options(assume, threads), ExplainOptions::default());
+        let (options, mut wanted) = (options(assume, expect, threads), ExplainOptions::default());
         (wanted.function, wanted.hints) = (function, hints);
         python.detach(|| Ok(ptx_opt::explain(ptx, &options, &wanted)?.render(Format::Json))).map_err(raise)
     }
