@@ -3,6 +3,7 @@
 mod assume;
 mod batch;
 mod compile;
+mod expect;
 mod explain;
 #[cfg(target_os = "linux")]
 mod interruptions;

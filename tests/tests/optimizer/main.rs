@@ -4,6 +4,7 @@ mod assumptions;
 mod dag;
 mod editor;
 mod errors;
+mod expectations;
 mod explanations;
 mod inputs;
 mod loops;
