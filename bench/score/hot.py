@@ -11,6 +11,7 @@ from . import ptx
 from .trial import Trial
 
 INTEGER = re.compile(r"U?(I[A-Z0-9]+|V?IMNMX|VIADD.*|LEA|P?LOP3|SH[FLR]|SEL|PRMT|SGXT|BMSK|MOV|POPC|FLO)")
+PROFILE = re.compile(r"^(\S+) after: (\d+) executed\n((?: *\d+ .*\n)*)", re.MULTILINE)
 OPCODE = re.compile(r"(?:@!?U?P\w+ )?(\w+)")
 
 
@@ -36,7 +37,7 @@ class Block:
 
 def blocks_after(profile: str) -> Iterator[Block]:
     """From what `compare --profile` prints."""
-    for kernel, executed, lines in re.findall(r"^(\S+) after: (\d+) executed\n((?: *\d+ .*\n)*)", profile, re.M):
+    for kernel, executed, lines in PROFILE.findall(profile):
         counted = [line.split(maxsplit=1) for line in lines.splitlines()]
         for runs, group in itertools.groupby(counted, key=lambda it: int(it[0])):
             if runs:

@@ -60,4 +60,6 @@ class Interpreter:
 
     def profiles(self, original: bytes, versions: Versions) -> str:
         """The same for all kernels, in one text."""
-        return "".join(self.run(original, versions, names, "--profile") for names in sharing_listings(versions))
+        return "".join(
+            self.run(original, versions, names, "--profile") for names in sharing_listings(versions)
+        )

@@ -13,7 +13,7 @@ use crate::{Error, FunctionReport, Optimized, Options};
 pub(crate) const DEBUG_NOTE: &str =
     "the target is `debug`, so the code is left unchanged: its debug information refers to registers by name";
 
-/// A function's edits lie within its body, so any version of one goes with any version of another.
+/// A function's edits lie within its body or just before it, so any version of one goes with any version of another.
 pub struct Versions<'a> {
     /// The input.
     pub module: Module<'a>,
@@ -94,6 +94,7 @@ impl<'a> Versions<'a> {
                 report.instructions_after += check.instruction_count();
             }
             notes.extend(outcome.statistics.no_copy.map(|reason| no_copy_note(function.name, reason)));
+            edits.extend(outcome.tables.clone());
             edits.extend(body.map(|text| Edit { span, text }));
             reports.push(report);
         }

@@ -84,6 +84,7 @@ impl<'a> Optimizer<'a> {
             let body = Some(function.print());
             Ok(Optimized {
                 body,
+                tables: function.declare_tables(self.module.line_break()),
                 instructions_after: function.inst_count(),
                 statistics,
                 ..Optimized::unchanged(task.statements)

@@ -33,7 +33,7 @@ const PIPELINE: &[Pass] = &[
 ];
 
 /// What comes after the last round, because it would hide from the other passes what the code does.
-const LOWERING: &[Pass] = &[passes::DIVISION_EXPANSION];
+const LOWERING: &[Pass] = &[passes::DIVISION_EXPANSION, passes::MULTIPLY_ADD];
 
 /// One round finds nearly everything. A function of at most this many instructions gets a second after any change to
 /// its DAG, since `ptxas` spends far longer on it than we do.

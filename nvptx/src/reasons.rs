@@ -14,6 +14,7 @@ pub const SHORT_DIVIDEND: &str = "short-dividend";
 pub const SIDE_EXIT: &str = "side-exit";
 pub const LEAN_DIVISION: &str = "lean-division";
 pub const SHARED_DIVISION: &str = "shared-division";
+pub const MULTIPLY_ADD: &str = "multiply-add";
 pub const ADDRESS_OFFSET: &str = "address-offset";
 pub const BYTE_PERMUTE: &str = "byte-permute";
 pub const BIT_SPREAD: &str = "bit-spread";
@@ -52,6 +53,7 @@ pub const COUNTED: &[(&str, &str)] = &[
     (SIDE_EXIT, "it has moved to a cold copy of this code, so that the common way can stay in 32 bits"),
     (LEAN_DIVISION, "it is written out in fewer instructions than `ptxas` would take"),
     (SHARED_DIVISION, "an earlier division has this result along the way"),
+    (MULTIPLY_ADD, "the 64-bit product and its sum take fewer instructions when they are written in words"),
     (ADDRESS_OFFSET, "its constant is now the offset of an address"),
     (BYTE_PERMUTE, "it only moves whole bytes, which one `prmt` does"),
     (BIT_SPREAD, "it spreads adjacent bits over a word, which one multiplication does"),
@@ -78,18 +80,8 @@ pub const COUNTED: &[(&str, &str)] = &[
 ];
 
 /// What a reason or a rule says of an instruction, whatever is known.
-pub fn meaning(reason: &str) -> String {
-    let plain = || COUNTED.iter().find(|row| row.0 == reason).map(|row| row.1.to_owned());
-    let rule = || {
-        let written = RULES.iter().find(|rule| rule.name == reason)?.written();
-        let left = &written[0];
-        let right = &written[1];
-        // A long right side is for the list of rules.
-        Some(if right.len() <= 24 {
-            format!("{left} is always {right}")
-        } else {
-            format!("it holds for any {left}")
-        })
-    };
-    plain().or_else(rule).unwrap_or("a later instruction now reads its result from another register".into())
+pub fn meaning(reason: &str) -> &'static str {
+    let plain = COUNTED.iter().find(|row| row.0 == reason).map(|row| row.1);
+    let rule = || RULES.iter().find(|rule| rule.name == reason).map(|rule| rule.meaning.as_str());
+    plain.or_else(rule).unwrap_or("a later instruction now reads its result from another register")
 }

@@ -3,7 +3,7 @@
 use std::fmt;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
-use ptx_opt_syntax::{Error, Statement, instruction_count};
+use ptx_opt_syntax::{Edit, Error, Statement, instruction_count};
 
 use crate::pipeline::Statistics;
 
@@ -12,6 +12,8 @@ use crate::pipeline::Statistics;
 pub struct Optimized {
     /// The new body with its braces, if it differs.
     pub body: Option<Vec<u8>>,
+    /// The declarations that the new body needs before the function.
+    pub tables: Option<Edit>,
     pub instructions_before: usize,
     pub instructions_after: usize,
     pub statistics: Statistics,
@@ -27,6 +29,7 @@ impl Optimized {
         let count = instruction_count(body);
         Self {
             body: None,
+            tables: None,
             instructions_before: count,
             instructions_after: count,
             statistics: Statistics::default(),

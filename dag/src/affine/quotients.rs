@@ -76,12 +76,14 @@ impl Part {
     }
 
     fn build<T: Target>(&self, dag: &mut Dag<T>, width: u32, offset: i128) -> Value {
-        let mut sum = dag.constant(width, offset as u128);
+        let mut parts = Vec::new();
         for &(atom, factor) in &self.terms {
             let operands = [dag.resize(atom.value, atom.signed, width), dag.constant(width, factor as u128)];
-            let product = dag.apply(Op::Mul, &operands);
-            sum = dag.apply(Op::Add, &[sum, product]);
+            parts.push(if factor == 1 { operands[0] } else { dag.apply(Op::Mul, &operands) });
         }
-        sum
+        if offset != 0 || parts.is_empty() {
+            parts.push(dag.constant(width, offset as u128));
+        }
+        parts.into_iter().reduce(|sum, part| dag.apply(Op::Add, &[sum, part])).expect("there is one")
     }
 }

@@ -14,6 +14,8 @@ use crate::{
     BlockFrequencies, Class, Def, Equalities, FlowFacts, Inst, Liveness, Op, Ssa, Target, Use, Word,
 };
 
+type LazyTiles<I> = OnceCell<Box<[Tile<I>]>>;
+
 pub(super) struct Candidates<'a, T: Target, S: Selector<T::Op>> {
     pub ssa: &'a Ssa<T>,
     pub equalities: &'a Equalities<T::Op>,
@@ -24,7 +26,7 @@ pub(super) struct Candidates<'a, T: Target, S: Selector<T::Op>> {
     /// `None` without a loop.
     pub liveness: Option<Liveness<'a, T>>,
     /// The tiles of each class, once they have been asked for.
-    pub tile_cache: Vec<OnceCell<Box<[Tile<S::Instruction>]>>>,
+    pub tile_cache: Vec<LazyTiles<S::Instruction>>,
 }
 
 /// Where new instructions would stand, and what they have to keep to.

@@ -23,13 +23,16 @@ pub(super) struct Priced<I> {
     price: Cost,
 }
 
+/// A class, with its cheapest form if it has any.
+type Cheapest<I> = (Class, Option<Priced<I>>);
+
 pub(super) struct Tiling<'a, T: Target, S: Selector<T::Op>> {
     candidates: &'a Candidates<'a, T, S>,
     running_cost: &'a RunningCost<'a, T, S::Instruction>,
     point: InsertionPoint,
     weight: u32,
     /// While a class is being tiled, its entry is what registers hold, so that a cycle ends there.
-    cheapest: SmallVec<[(Class, Option<Priced<S::Instruction>>); 4]>,
+    cheapest: SmallVec<[Cheapest<S::Instruction>; 4]>,
 }
 
 impl<'a, T: Target, S: Selector<T::Op>> Tiling<'a, T, S> {

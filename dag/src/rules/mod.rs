@@ -54,6 +54,8 @@ pub enum Pattern<O> {
 /// An equality that holds wherever its condition does.
 pub struct Rule<O> {
     pub name: String,
+    /// What it says of an instruction that it changes, in words.
+    pub meaning: String,
     /// The left side is this operation on these operands.
     pub root: Op<O>,
     pub operands: Vec<Pattern<O>>,

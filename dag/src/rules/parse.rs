@@ -21,19 +21,29 @@ pub(super) fn rules<O: TargetOp>(
         text.lines().map(|line| line.split_once(';').map_or(line, |(code, _)| code)).collect();
     let file = parse_str(&format!("(rules {})", code.join(" "))).map_err(|error| error.to_string())?;
     let mut rules = Vec::new();
+    let mut meaning = "";
     for item in call(&file)?.1 {
         match call(item)? {
             ("define", [head, body]) => {
                 let (name, parameters) = call(head)?;
                 definitions.add(name, parameters, body);
             }
-            _ => rules.push(rule(family, item, definitions).map_err(|cause| format!("{cause} in {item}"))?),
+            ("meaning", [Sexp::String(words)]) => meaning = words,
+            _ => {
+                let parsed = rule(family, meaning, item, definitions);
+                rules.push(parsed.map_err(|cause| format!("{cause} in {item}"))?);
+            }
         }
     }
     Ok(rules)
 }
 
-fn rule<O: TargetOp>(family: &'static str, written: &Sexp, definitions: &Definitions) -> Parsed<Rule<O>> {
+fn rule<O: TargetOp>(
+    family: &'static str,
+    meaning: &str,
+    written: &Sexp,
+    definitions: &Definitions,
+) -> Parsed<Rule<O>> {
     let text = definitions.expand(written);
     let (kind @ ("rule" | "refinement"), [Sexp::String(name), left, right, rest @ ..]) = call(&text)? else {
         return Err("expected (rule NAME LEFT RIGHT [CONDITION] [:pays CONDITION])".into());
@@ -55,6 +65,7 @@ fn rule<O: TargetOp>(family: &'static str, written: &Sexp, definitions: &Definit
     };
     Ok(Rule {
         name: name.clone(),
+        meaning: meaning.to_owned(),
         root,
         kinds: std::array::from_fn(|position| operands.get(position).map_or(kinds::ANY, Pattern::kind)),
         operands,

@@ -209,7 +209,9 @@ fn tell(changes: &[Change]) -> Vec<Change> {
         }
     }
     for change in told.iter_mut().filter(|change| change.explanations.is_empty()) {
-        change.explanations.push(Explanation { text: reasons::meaning(change.reason), sources: Vec::new() });
+        change
+            .explanations
+            .push(Explanation { text: reasons::meaning(change.reason).to_owned(), sources: Vec::new() });
     }
     told
 }

@@ -80,7 +80,7 @@ impl Shape {
             Operation::Node(Op::UDiv | Op::URem) => ONE * [18, 60][words as usize - 1],
             Operation::Node(Op::SDiv | Op::SRem) => ONE * [25, 70][words as usize - 1],
             Operation::Product(product) => self.product(product),
-            Operation::Sum { carry, .. }
+            Operation::Sum { subtract: false, carry, .. }
                 if self.sources[1] == SourceShape::Constant(0) && carry == Carry::default() =>
             {
                 0
@@ -276,13 +276,7 @@ impl Costs<'_> {
         let value = self.ssa.def(def).value;
         let dag = &self.ssa.dag;
         match dag.kind(dag.node(value)) {
-            NodeKind::Effect(effect)
-                if effect
-                    .as_load()
-                    .is_some_and(|(load, lanes)| lanes == 1 && load.extension != Extension::Sign) =>
-            {
-                SourceShape::Loaded
-            }
+            kind if loads_with_zeros(kind) => SourceShape::Loaded,
             NodeKind::Constant(bits) => SourceShape::Constant(*bits),
             // `ptxas` does not look into a register that a phi shares.
             NodeKind::Pure(Op::ZExt) if self.ssa.phi_users(def).is_empty() => SourceShape::OneWord,
@@ -292,4 +286,10 @@ impl Costs<'_> {
             _ => SourceShape::Other,
         }
     }
+}
+
+/// Whether it loads one element, and so fills the rest of a machine register with zeros.
+pub(crate) fn loads_with_zeros(kind: &NodeKind<Nvptx>) -> bool {
+    let NodeKind::Effect(effect) = kind else { return false };
+    effect.as_load().is_some_and(|(load, lanes)| lanes == 1 && load.extension != Extension::Sign)
 }

@@ -87,7 +87,8 @@ impl<'e, 'a> Editor<'e, 'a> {
         if let Some(same) = function.tables.iter().find(|it| it.width == width && it.entries == entries) {
             return same.symbol;
         }
-        let name = format!("{}table{}", function.fresh_prefix, function.tables.len()).into();
+        let owner = function.signature.name.replace('%', "$");
+        let name = format!("{}table{}_{owner}", function.fresh_prefix, function.tables.len()).into();
         let address =
             Input::Address { symbol: function.symbols.next_key(), trailing_zeros: (width / 8).ilog2() };
         let symbol = function.symbols.push(SymbolData {

@@ -57,6 +57,20 @@ impl NewInst {
         Self::compute(spelling, result, &[source.into()])
     }
 
+    /// `mov.b64 whole, {low, high}`
+    pub(crate) fn pack_words(whole: Register, words: [Register; 2]) -> Self {
+        Self::with_result(words_move(true), whole, &words.map(OperandValue::from))
+    }
+
+    /// `mov.b64 {low, high}, whole`
+    pub(crate) fn unpack_words(words: [Register; 2], whole: Register) -> Self {
+        Self {
+            results: words.map(Some).into_iter().collect(),
+            sources: smallvec![whole.into()],
+            ..Self::new(words_move(false))
+        }
+    }
+
     /// `bra`. The label must be one that the editor has made, so that every scope sees it.
     pub fn branch(target: Label) -> Self {
         Self { target: Some(target), ..Self::new(Opcode::named("bra")) }
@@ -71,4 +85,10 @@ impl NewInst {
     pub fn guarded(self, guard: Option<Predicate>) -> Self {
         Self { guard, ..self }
     }
+}
+
+fn words_move(packs: bool) -> Rc<Opcode> {
+    Spelling::Packing { whole: Type::untyped(64), lanes: 2, packs }
+        .opcode()
+        .expect("PTX has this instruction")
 }

@@ -14,7 +14,6 @@ impl Function<'_> {
     pub fn print(&self) -> Vec<u8> {
         let mut printer = Printer { function: self, edits: Vec::new(), anchor: 0, is_anchor_kept: true };
         printer.declare_fresh_registers();
-        printer.declare_tables();
         let items = self.items_without_emptied_scopes();
         let mut waiting = 0..0;
         for (index, &item) in items.iter().enumerate() {
@@ -30,6 +29,24 @@ impl Function<'_> {
             }
         }
         syntax::print(self.body.source, self.body.span(), &printer.edits)
+    }
+
+    /// Declares the tables that the body has gained, before the function. Inside it they would crash `ptxas -g`.
+    pub fn declare_tables(&self, line_break: &str) -> Option<Edit> {
+        const CACHE_LINE: usize = 128;
+        let declare = |Table { symbol, width, entries }: &Table| {
+            let alignment = (entries.len() * *width as usize / 8).next_power_of_two().min(CACHE_LINE);
+            let name = self.symbol_name(*symbol);
+            let list = Vec::from_iter(entries.iter().map(|&bits| immediate(bits, Type::untyped(*width))));
+            format!(
+                ".global .align {alignment} .b{width} {name}[{}] = {{{}}};{line_break}",
+                list.len(),
+                list.join(", ")
+            )
+        };
+        let text = String::from_iter(self.tables.iter().map(declare));
+        let start = self.signature.start;
+        (!text.is_empty()).then(|| Edit { span: Span { start, end: start }, text: text.into() })
     }
 
     /// One instruction, with its `;`.
@@ -191,6 +208,8 @@ fn immediate(bits: u64, ty: Type) -> String {
     match ty.kind {
         Kind::Signed => word::signed(ty.width, bits).to_string(),
         Kind::Bits if bits > 255 => format!("{bits:#x}"),
+        Kind::Float if ty.width == 32 => format!("0f{bits:08X}"),
+        Kind::Float if ty.width == 64 => format!("0d{bits:016X}"),
         _ => bits.to_string(),
     }
 }
@@ -210,20 +229,6 @@ impl Printer<'_, '_> {
         for (&width, count) in &self.function.fresh_counts {
             let text =
                 format!(".reg .{} {}<{count}>;", Type::untyped(width), self.function.fresh_stem(width));
-            self.add_line(&self.line_break_like(1), text.as_bytes());
-        }
-    }
-
-    /// Each is aligned so that it lies in as few cache lines as it can.
-    fn declare_tables(&mut self) {
-        const CACHE_LINE: usize = 128;
-        for Table { symbol, width, entries } in &self.function.tables {
-            let alignment = (entries.len() * *width as usize / 8).next_power_of_two().min(CACHE_LINE);
-            let name = self.function.symbol_name(*symbol);
-            let list =
-                Vec::from_iter(entries.iter().map(|&bits| immediate(bits, Type::untyped(*width)))).join(", ");
-            let text =
-                format!(".global .align {alignment} .b{width} {name}[{}] = {{{list}}};", entries.len());
             self.add_line(&self.line_break_like(1), text.as_bytes());
         }
     }

@@ -22,6 +22,13 @@ impl<'s, 'e, 'a> Sequence<'s, 'e, 'a> {
         result
     }
 
+    /// The low and the high word of a register of 64 bits.
+    pub fn unpack_words(&mut self, whole: Register) -> [Register; 2] {
+        let words = [(); 2].map(|()| self.editor.fresh_register(32));
+        self.insts.push(NewInst::unpack_words(words, whole));
+        words
+    }
+
     /// Loads this many bits of a kernel's parameter into a register of 64.
     pub fn load_parameter(&mut self, parameter: Symbol, offset: u32, width: u32) -> Register {
         let result = self.editor.fresh_register(64);

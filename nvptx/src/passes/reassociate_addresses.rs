@@ -160,14 +160,16 @@ fn find(function: &Function, analyses: &Analyses) -> Vec<Group> {
     candidates.into_iter().filter_map(group).collect()
 }
 
-/// The jump that ends a loop's preheader, or else the first instruction of the header that it falls into.
+/// The jump that ends a loop's preheader, or else the first instruction of the header that it falls into. An empty
+/// preheader has no such place: it is only a label, which control would reach after the new code.
 fn preheader_anchor(
     function: &Function,
     Analyses { ssa, loops, .. }: &Analyses,
     before: Loop,
 ) -> Option<Inst> {
     let data = &loops.forest[before];
-    let jump = ssa.insts_of(data.preheader?).last().copied().filter(|&last| function.inst(last).may_jump);
+    let last = *ssa.insts_of(data.preheader?).last()?;
+    let jump = function.inst(last).may_jump.then_some(last);
     let first = || ssa.insts_of(data.header).first().copied().filter(|&first| !function.inst(first).may_jump);
     jump.or_else(first).filter(|&anchor| !function.is_in_inner_scope(anchor))
 }

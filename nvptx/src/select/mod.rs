@@ -10,7 +10,7 @@ use ptx_opt_syntax::Kind;
 pub(crate) use self::tiles::Selected;
 use self::tiles::Tiler;
 use crate::analyses::Analyses;
-use crate::cost::Costs;
+use crate::cost::{Costs, loads_with_zeros};
 use crate::features::Features;
 use crate::function::{Function, Replaceable};
 use crate::nodes::{NvOp, Op};
@@ -33,7 +33,16 @@ impl<'a> PtxSelector<'a> {
         equalities: &'a Equalities<NvOp>,
         features: Features,
     ) -> Self {
-        Self { function, costs: Costs { function, ssa }, inst_costs, tiler: Tiler { equalities, features } }
+        let loads = ssa.dag.nodes().filter(|&node| loads_with_zeros(ssa.dag.kind(node)));
+        let halves =
+            loads.filter_map(|node| ssa.dag.results(node).next()).filter(|&it| ssa.dag.width(it) == 16);
+        let loaded_halves = halves.map(|value| equalities.class_of(value)).collect();
+        Self {
+            function,
+            costs: Costs { function, ssa },
+            inst_costs,
+            tiler: Tiler { equalities, features, loaded_halves },
+        }
     }
 }
 

@@ -5,6 +5,7 @@ use std::rc::Rc;
 use ptx_opt_dag::{Class, ENode, Equalities, Tile, TileOperand};
 use ptx_opt_known_bits::Facts;
 use ptx_opt_known_bits::word::mask;
+use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
 
 use super::is_native;
@@ -31,6 +32,8 @@ pub(crate) struct Selected {
 pub(super) struct Tiler<'a> {
     pub equalities: &'a Equalities<NvOp>,
     pub features: Features,
+    /// The 16-bit values that a load has already extended with zeros.
+    pub loaded_halves: FxHashSet<Class>,
 }
 
 type PtxTileOperand = TileOperand<Selected>;
@@ -39,6 +42,7 @@ type PtxTileOperand = TileOperand<Selected>;
 struct NodeTiler<'a> {
     equalities: &'a Equalities<NvOp>,
     features: Features,
+    loaded_halves: &'a FxHashSet<Class>,
     op: Op,
     width: u32,
     tiles: &'a mut Vec<Tile<Selected>>,
@@ -59,7 +63,8 @@ fn resizing(signed: bool, to: u32, from: u32) -> Spelling {
 
 impl Tiler<'_> {
     pub fn node(&self, op: Op, width: u32, operands: &[Class], tiles: &mut Vec<Tile<Selected>>) {
-        NodeTiler { equalities: self.equalities, features: self.features, op, width, tiles }.tile(operands);
+        let Self { equalities, features, loaded_halves } = self;
+        NodeTiler { equalities, features: *features, loaded_halves, op, width, tiles }.tile(operands);
     }
 
     pub fn has_shortcut(&self, op: Op, node: &ENode<NvOp>) -> bool {
@@ -294,11 +299,6 @@ impl<'a> NodeTiler<'a> {
         self.equalities.facts(class)
     }
 
-    /// Nearly all the halves that no operation computes are loaded.
-    fn is_loaded(&self, class: Class) -> bool {
-        self.equalities.enodes(class).len() == 0 && self.equalities.constant(class).is_none()
-    }
-
     fn constant_last(&self, op: Op, operands: &[Class]) -> SmallVec<[Class; 3]> {
         let mut operands = SmallVec::from(operands);
         if op.is_commutative() && self.facts(operands[0]).as_constant().is_some() {
@@ -345,7 +345,7 @@ impl<'a> NodeTiler<'a> {
     ) -> Tile<Selected> {
         let operands: SmallVec<_> = operands.into_iter().collect();
         let source_shape = |position: usize| match operands.get(position) {
-            Some(&PtxTileOperand::Class(class)) if self.is_loaded(class) => SourceShape::Loaded,
+            Some(&PtxTileOperand::Class(class)) if self.loaded_halves.contains(&class) => SourceShape::Loaded,
             Some(&PtxTileOperand::Class(class)) => {
                 self.facts(class).as_constant().map_or(SourceShape::Other, SourceShape::Constant)
             }

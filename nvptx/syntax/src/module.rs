@@ -25,6 +25,8 @@ pub struct Module<'a> {
 
 #[derive(Debug)]
 pub struct Function<'a> {
+    /// The offset of its first word, which may be its linkage.
+    pub start: u32,
     pub is_kernel: bool,
     pub name: &'a str,
     pub results: Vec<Declaration<'a>>,
@@ -103,7 +105,11 @@ impl<'a> Module<'a> {
         if cursor.skip_dwarf_line() {
             return Ok(());
         }
-        let word = cursor.dotted().ok_or_else(|| cursor.expected("a directive"))?;
+        let mut word = cursor.dotted().ok_or_else(|| cursor.expected("a directive"))?;
+        let start = self.span_of(word).start - 1;
+        while matches!(word, "visible" | "extern" | "weak" | "common") && cursor.peek().is_some() {
+            word = cursor.dotted().ok_or_else(|| cursor.expected("a directive"))?;
+        }
         match word {
             "target" => self.targets.extend(cursor.targets()?),
             "address_size" => {
@@ -113,8 +119,7 @@ impl<'a> Module<'a> {
             }
             // Linkage, or the start of a longer word.
             _ if cursor.peek().is_none() => return Err(cursor.expected("the rest of this directive")),
-            "visible" | "extern" | "weak" | "common" => {}
-            "entry" | "func" => self.functions.push(cursor.function(word == "entry")?),
+            "entry" | "func" => self.functions.push(cursor.function(start, word == "entry")?),
             "file" => self.files.push(cursor.file()?),
             "loc" => cursor.location()?,
             "section" => {
@@ -160,7 +165,7 @@ impl<'a> Cursor<'a> {
         Ok(targets)
     }
 
-    fn function(&mut self, is_kernel: bool) -> Result<Function<'a>> {
+    fn function(&mut self, start: u32, is_kernel: bool) -> Result<Function<'a>> {
         while let Some(attribute) = self.dotted() {
             if attribute == "attribute" {
                 self.skip_arguments()?;
@@ -191,7 +196,7 @@ impl<'a> Cursor<'a> {
             _ if self.eat(b';') => None,
             _ => return Err(self.expected("`{` or `;`")),
         };
-        Ok(Function { is_kernel, name, results, parameters, directives, body })
+        Ok(Function { start, is_kernel, name, results, parameters, directives, body })
     }
 
     fn function_directive(&mut self) -> Option<&'a str> {

@@ -95,11 +95,16 @@ impl Kernel {
 
     /// Stores a value where nothing overwrites it, so that a wrong one shows.
     pub fn observe(&mut self, register: Register) {
+        self.observe_under("", register);
+    }
+
+    /// The guard has its `@` and a space. A predicate can have none.
+    pub fn observe_under(&mut self, guard: &str, register: Register) {
         let address = format!("[%out+{}]", FIRST_OBSERVATION + 8 * self.observations);
         self.observations += 1;
         self.line(match register.width {
             1 => format!("@{register} st.global.u8 {address}, 1;"),
-            width => format!("st.global.b{width} {address}, {register};"),
+            width => format!("{guard}st.global.b{width} {address}, {register};"),
         });
     }
 

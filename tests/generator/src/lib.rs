@@ -13,11 +13,13 @@ mod division;
 mod fields;
 mod floats;
 mod idioms;
+mod indexing;
 pub mod ir;
 mod kernel;
 mod memory;
 mod opaque;
 mod operands;
+mod packed;
 mod ranges;
 mod registers;
 mod sums;
@@ -55,7 +57,7 @@ fn generate(steps: &[Step], has_floats: bool) -> String {
             continue;
         }
         let depth = kernel.region_depth();
-        match kernel.dice.below(64) {
+        match kernel.dice.below(68) {
             0..=33 => kernel.straight_step(),
             34..=39 => kernel.operation_in_range(),
             40 => kernel.confine(),
@@ -64,6 +66,8 @@ fn generate(steps: &[Step], has_floats: bool) -> String {
             46..=47 => kernel.similar_sums(),
             48..=52 => kernel.run_of_accesses(),
             53 => kernel.carry_chain(),
+            54..=55 => kernel.packed_work(),
+            56..=57 => kernel.indexing(),
             _ => {
                 kernel.control();
                 continue;

@@ -140,6 +140,13 @@ impl Kernel {
         kept
     }
 
+    /// Gives a register another value in the middle of an idiom, now and then.
+    pub fn sometimes_overwrite(&mut self, register: Register) {
+        if self.dice.one_in(12) {
+            self.instruction(format!("xor.b{} {register}, {register}, 0x155", register.width));
+        }
+    }
+
     pub fn note_write(&mut self, register: Register, significant: u32) {
         let significant = significant.min(register.width);
         self.note(register, Guess { significant, edge: ones(significant) });

@@ -6,7 +6,7 @@ use ptx_opt_generator::KERNEL_NAME;
 use ptx_opt_interpreter::{Program, Settings, Verdict, compare};
 use ptx_opt_nvptx::function::{Editor, NewInst};
 use ptx_opt_nvptx::nodes::Nvptx;
-use ptx_opt_nvptx::{Analyses, Optimizer, Strategy, Task};
+use ptx_opt_nvptx::{Analyses, Optimizer, Strategy, Task, Unanalysed};
 use ptx_opt_syntax::{Edit, Module};
 use ptx_opt_tests::programs::{Ptx, config, programs, some_programs};
 use ptx_opt_tests::tools::assemble;
@@ -30,9 +30,18 @@ fn edited(
     let insts = Vec::from_iter(function.insts());
     edit(&mut Editor::new(&mut function), &insts)?;
     if optimizes {
-        optimizer.run_pipeline(&mut function, task, Strategy::Thorough, None).unwrap();
+        match optimizer.run_pipeline(&mut function, task, Strategy::Thorough, None) {
+            // Nothing keeps an arbitrary region free of convergent instructions.
+            Err(Unanalysed::Bug(fault)) if fault.starts_with("threads could take different copies") => {
+                return None;
+            }
+            outcome => _ = outcome.unwrap(),
+        }
     }
-    Some(String::from_utf8(module.print(&[Edit { span, text: function.print() }])).unwrap())
+    let edits = Vec::from_iter(
+        function.declare_tables("\n").into_iter().chain([Edit { span, text: function.print() }]),
+    );
+    Some(String::from_utf8(module.print(&edits)).unwrap())
 }
 
 /// Runs a clone of the instructions from `first` to `last` instead of the originals, when control falls through to them.
@@ -82,9 +91,9 @@ fn the_clone_of_a_loop_is_a_loop() {
         divert(editor, insts[0], insts[insts.len() - 1])
     });
     let words = Vec::from_iter(output.as_deref().unwrap().split_whitespace()).join(" ");
-    assert!(words.contains("bra %opt_label0; .loc 1 3 0 LOOP:"), "{words}");
-    assert!(words.contains("%opt_label1: .pragma"), "{words}");
-    assert!(words.ends_with("@more bra %opt_label1; bra %opt_label2; }"), "{words}");
+    assert!(words.contains("bra %opt_label1; // a comment .loc 1 3 0 LOOP:"), "{words}");
+    assert!(words.contains("%opt_label2: .pragma"), "{words}");
+    assert!(words.ends_with("@more bra %opt_label2; bra %opt_label3; }"), "{words}");
 }
 
 #[test]

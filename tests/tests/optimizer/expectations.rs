@@ -45,7 +45,10 @@ fn edited<T>(
     let optimizer = Optimizer::new(&module);
     let mut function = optimizer.decode(task).unwrap();
     let result = edit(&optimizer, task, &mut function);
-    (String::from_utf8(module.print(&[Edit { span, text: function.print() }])).unwrap(), result)
+    let edits = Vec::from_iter(
+        function.declare_tables("\n").into_iter().chain([Edit { span, text: function.print() }]),
+    );
+    (String::from_utf8(module.print(&edits)).unwrap(), result)
 }
 
 /// The output with its copy, whether or not that pays. Random facts seldom do.

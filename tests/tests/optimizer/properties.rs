@@ -108,6 +108,8 @@ fn every_node_has_widths_that_the_proofs_consider() {
 fn the_generator_provokes_every_rule() {
     let mut missing: BTreeSet<&str> =
         RULES.iter().map(|rule| rule.name.as_str()).chain(reasons::COUNTED.iter().map(|row| row.0)).collect();
+    // Only an option brings it about, and `expectations.rs` gives that to generated programs.
+    missing.remove(reasons::EXPECTED);
     for (number, (ptx, ir)) in some_programs(8000).zip(some_ir(8000)).enumerate() {
         let mut functions = ptx_opt::optimize(ptx, &Options::default()).unwrap().functions;
         // IR takes longer, and only what comes of masked operations needs it.

@@ -1,6 +1,8 @@
 //! What the real assembler makes of the output.
 
-use ptx_opt_tests::tools::{assemble, machine_code};
+use std::process::Command;
+
+use ptx_opt_tests::tools::{assemble, machine_code, program};
 use ptx_opt_tests::{optimize, samples};
 
 fn count(code: &[String], opcode: &str) -> usize {
@@ -18,6 +20,26 @@ fn every_sample_assembles_before_and_after() {
             assemble(ptx).unwrap_or_else(|error| panic!("{} of {}: {error}\n{ptx}", stage, sample.name));
         }
     }
+}
+
+/// `ptxas -g` crashes on an initialized variable inside a function.
+#[test]
+#[ignore = "needs ptxas: run `python3 tests/run.py`"]
+fn tables_assemble_with_debug_information() {
+    let output = optimize(include_str!("../../ptx/rewritten/packed.ptx"));
+    assert!(output.contains("ld.global.nc"), "{output}");
+    let folder = tempfile::tempdir().unwrap();
+    std::fs::write(folder.path().join("k.ptx"), output).unwrap();
+    let mut ptxas = Command::new(program("nvidia/cu13/bin/ptxas"));
+    assert!(
+        ptxas
+            .args(["-g", "-c", "-arch=sm_90", "k.ptx"])
+            .current_dir(&folder)
+            .output()
+            .unwrap()
+            .status
+            .success()
+    );
 }
 
 #[test]

@@ -38,3 +38,9 @@ fn the_list_in_the_docs_is_current() {
     }
     assert!(fs::read_to_string(PATH).unwrap() == page(), "run the tests with INSTA_UPDATE=always");
 }
+
+#[test]
+fn every_rule_says_what_it_means() {
+    let silent = RULES.iter().filter(|rule| rule.meaning.split(' ').count() < 3);
+    assert_eq!(Vec::from_iter(silent.map(|rule| rule.name.as_str())), [""; 0]);
+}

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use ptx_opt_dag::Word;
-use ptx_opt_dag::rules::{Builder, Expression, Pattern, Question, RESULT, Rule, Variable};
+use ptx_opt_dag::rules::{Builder, Expression, Operator, Pattern, Question, RESULT, Rule, Variable};
 use ptx_opt_known_bits::Facts;
 use ptx_opt_nvptx::nodes::{NvOp, Op};
 use ptx_opt_tests::signature::{fits, operand_widths};
@@ -115,11 +115,16 @@ impl Instance<'_> {
 
     /// False if the widths alone fail `:pays`, so that the optimizer never tries the rule at them.
     pub fn may_run(&self) -> bool {
+        self.rule.pays.as_ref().is_none_or(|pays| self.may_hold(pays))
+    }
+
+    fn may_hold(&self, condition: &Expression) -> bool {
+        if let Expression::Binary(Operator::Both, both) = condition {
+            return both.iter().all(|part| self.may_hold(part));
+        }
         let asks_facts = |part| matches!(part, &Expression::Ask(question, _) if question != Question::Width);
-        self.rule.pays.as_ref().is_none_or(|pays| {
-            parts(pays).into_iter().any(asks_facts)
-                || pays.evaluate(&|variable| Facts::unknown(self.names[&variable].width())) != 0
-        })
+        parts(condition).into_iter().any(asks_facts)
+            || condition.evaluate(&|variable| Facts::unknown(self.names[&variable].width())) != 0
     }
 }
 

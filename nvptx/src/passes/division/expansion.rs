@@ -52,14 +52,16 @@ fn run(editor: &mut Editor, context: &mut PassContext) -> Result<(), Unanalysed>
     context.analyses.pin_hazards(editor);
     let analyses = &*context.analyses;
     let mut followers = Vec::new();
+    let mut expanded = Vec::new();
     let mut added = 0.0;
     for group in groups(editor, analyses) {
         let cost = expand(editor, analyses, &group) * cost::ONE;
         added += analyses.frequency(group.first) * cost as f32 - analyses.executed_cost(&[group.first]);
+        expanded.push(result(&analyses.ssa, group.first));
         followers
             .extend(group.quotients.into_iter().chain(group.remainders).filter(|&inst| inst != group.first));
     }
-    let unused = analyses.ssa.exclusive_cone(&followers, &[]);
+    let unused = analyses.ssa.exclusive_cone(&followers, &expanded);
     for &inst in &unused {
         editor.remove(inst);
         editor.report(inst, reasons::DEAD_CODE, || None);
