@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 
+use cranelift_entity::EntityRef;
 use ptx_opt_dag::{Inst, Register, Use};
 use ptx_opt_known_bits::word::{self, mask};
 use ptx_opt_syntax::{self as syntax, Edit, Kind, OperandKind, Space, Span, StatementKind, Type};
@@ -178,7 +179,12 @@ impl Function<'_> {
     }
 
     fn label_name(&self, label: Label) -> Cow<'_, str> {
-        self.labels[label].name.map_or_else(|| format!("{}{label}", self.fresh_prefix).into(), Cow::from)
+        // New ones count from 0, so that the labels of line information do not show in their names.
+        let fresh = || {
+            let named = self.labels.values().as_slice().partition_point(|it| it.name.is_some());
+            format!("{}label{}", self.fresh_prefix, label.index() - named).into()
+        };
+        self.labels[label].name.map_or_else(fresh, Cow::from)
     }
 
     fn value(&self, operand: &Operand) -> Cow<'_, str> {

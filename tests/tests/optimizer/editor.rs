@@ -91,9 +91,9 @@ fn the_clone_of_a_loop_is_a_loop() {
         divert(editor, insts[0], insts[insts.len() - 1])
     });
     let words = Vec::from_iter(output.as_deref().unwrap().split_whitespace()).join(" ");
-    assert!(words.contains("bra %opt_label1; // a comment .loc 1 3 0 LOOP:"), "{words}");
-    assert!(words.contains("%opt_label2: .pragma"), "{words}");
-    assert!(words.ends_with("@more bra %opt_label2; bra %opt_label3; }"), "{words}");
+    assert!(words.contains("bra %opt_label0; // a comment .loc 1 3 0 LOOP:"), "{words}");
+    assert!(words.contains("%opt_label1: .pragma"), "{words}");
+    assert!(words.ends_with("@more bra %opt_label1; bra %opt_label2; }"), "{words}");
 }
 
 #[test]
@@ -109,8 +109,8 @@ fn a_new_block_is_not_fallen_into_and_has_the_line_of_its_model() {
         Some(())
     });
     let words = Vec::from_iter(output.as_deref().unwrap().split_whitespace()).join(" ");
-    let expected = "@more bra LOOP; @!more bra %opt_label2; %opt_label1: .loc 1 5 0 st.u32 [p+4], n; ret; \
-                    %opt_label2: .loc 1 2 0 bra %opt_label1; }";
+    let expected = "@more bra LOOP; @!more bra %opt_label1; %opt_label0: .loc 1 5 0 st.u32 [p+4], n; ret; \
+                    %opt_label1: .loc 1 2 0 bra %opt_label0; }";
     assert!(words.ends_with(expected), "{words}");
 }
 

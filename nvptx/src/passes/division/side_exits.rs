@@ -144,7 +144,11 @@ impl<'b> Row<'b> {
                 editor.report(inst, reasons::SIDE_EXIT, || [Evidence::Stated { text, source: None }]);
             }
         }
-        self.bypasses[0].fast.insts.iter().for_each(|inst| editor.remove(cold.insts[inst]));
+        for inst in self.bypasses[0].fast.insts.iter().map(|inst| cold.insts[inst]) {
+            editor.remove(inst);
+            let text = "the cold copy is entered only through a slow arm";
+            editor.remark(inst, reasons::UNREACHABLE, || [Evidence::Stated { text, source: None }]);
+        }
         Some(())
     }
 }
