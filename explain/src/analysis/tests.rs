@@ -112,7 +112,7 @@ fn words(document: &Document) -> String {
 fn each_copy_has_its_own_changes_and_reasons() {
     let report = report(&versioned());
     let original = json!([
-        [10, ["@small bra %opt_label1;", "st.volatile.u32 [p], n;"], "new-code"],
+        [10, ["@small bra %opt_label0;", "st.volatile.u32 [p], n;"], "new-code"],
         [14, [], "and-redundant"],
     ]);
     assert_eq!(outline(&report["changes"]), original);
@@ -122,7 +122,7 @@ fn each_copy_has_its_own_changes_and_reasons() {
         [11, [], "and-redundant"],
         [12, ["st.volatile.u32 [p+8], x;"], "new-operand"],
         [14, [], "and-redundant"],
-        [17, ["@more bra %opt_label2;", "bra %opt_label3;"], "new-code"],
+        [17, ["@more bra %opt_label1;", "bra %opt_label2;"], "new-code"],
     ]);
     assert_eq!(outline(&copy["changes"]), cloned);
     assert_eq!(
@@ -136,7 +136,7 @@ fn the_listing_names_the_fate_of_each_copy() {
     let listing = words(&versioned());
     for expected in [
         "lines 10..17 are cloned as copy 1",
-        "+ @small bra %opt_label1; (before the loop) + st.volatile.u32 [p], n; new-code:",
+        "+ @small bra %opt_label0; (before the loop) + st.volatile.u32 [p], n; new-code:",
         "in copy 1: unchanged 11 ",
         "in copy 1: removed and-redundant: bits 31..8 of x are zero",
         "in copy 1: + st.volatile.u32 [p+8], x; new-operand:",

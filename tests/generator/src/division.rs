@@ -63,7 +63,7 @@ impl Kernel {
 
     /// A register for the result, and any predicate that must hold for the division to run.
     ///
-    /// No quotient may overflow. Dividing by zero gives some value, but at 64 bits not one that two versions
+    /// No quotient may overflow. Dividing by zero gives some value, but not one that two versions
     /// must agree on, so that goes to a temporary, which may only be stored.
     fn prepare_division(
         &mut self,
@@ -76,13 +76,15 @@ impl Kernel {
         let least = literal(width, 1 << (width - 1));
         let mut is_defined = may_overflow
             .then(|| self.temporary(1, &format!("setp.ne.s{width}"), format!("{dividend}, {least}")));
-        if width == 64 && is_register {
+        if is_register {
             if self.dice.one_in(2) {
                 return (self.new_temporary(width), is_defined);
             }
             is_defined = Some(match is_defined {
-                Some(other) => self.temporary(1, "setp.ne.and.s64", format!("{divisor}, 0, {other}")),
-                None => self.temporary(1, "setp.ne.s64", format!("{divisor}, 0")),
+                Some(other) => {
+                    self.temporary(1, &format!("setp.ne.and.s{width}"), format!("{divisor}, 0, {other}"))
+                }
+                None => self.temporary(1, &format!("setp.ne.s{width}"), format!("{divisor}, 0")),
             });
         }
         (self.destination(width, self.significant(dividend)), is_defined)
