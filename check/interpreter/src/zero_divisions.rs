@@ -28,10 +28,13 @@ impl ZeroDivisions {
         self.replaced.contains(&name)
     }
 
-    /// Marks those that the new version has not made. Returns whether that changes a repeat of the run.
+    /// Marks them all if the new version has left one out, since what it gave instead may have become the dividend
+    /// of another with the same name. Returns whether that changes a repeat of the run.
     pub fn find_replaced(&mut self) -> bool {
         let known = self.replaced.len();
-        self.replaced.extend(self.surplus.iter().filter(|entry| *entry.1 > 0).map(|entry| *entry.0));
+        if self.surplus.values().any(|&surplus| surplus > 0) {
+            self.replaced.extend(self.surplus.keys());
+        }
         self.replaced.len() > known
     }
 }

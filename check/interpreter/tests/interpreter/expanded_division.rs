@@ -59,6 +59,14 @@ fn a_replaced_division_by_zero_may_give_anything_and_lead_anywhere() {
 }
 
 #[test]
+fn a_division_that_stays_does_not_pass_for_a_replaced_one() {
+    let body = |first: &str| {
+        both_stored(&format!("and.b32 %r1, %r1, 255; and.b32 %r2, %r2, 3; {first} rem.u32 %r3, %r4, %r2;"))
+    };
+    assert_same(&body("rem.u32 %r4, %r1, %r2;"), &body(UNSIGNED));
+}
+
+#[test]
 fn a_mask_on_a_replaced_division_by_zero_must_stay() {
     let body = |rest: &str| stored(&format!("and.b32 %r1, %r1, 255; and.b32 %r2, %r2, 3; {rest}"));
     let original = body("div.u32 %r3, %r1, %r2; and.b32 %r0, %r3, 255;");
