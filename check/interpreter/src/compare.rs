@@ -79,6 +79,14 @@ pub enum Verdict {
     Same(Coverage),
 }
 
+fn division_count(function: &Function) -> usize {
+    function
+        .steps
+        .iter()
+        .filter(|step| matches!(step.action, Action::Integer(it) if it.is_division()))
+        .count()
+}
+
 /// Looks for inputs on which `function` does something in `new` that it cannot do in `original`.
 pub fn compare(original: &Program, new: &Program, function: &str, settings: &Settings) -> Verdict {
     let pair = Pair { original, new };
@@ -132,7 +140,8 @@ pub fn compare(original: &Program, new: &Program, function: &str, settings: &Set
         machine.original_statics = Some(&original.statics);
         machine.deepest_call = DEEPEST_CALL;
         if let Stop::Diverged(divergence) = machine.run() {
-            if world.zero_divisions.find_replaced() {
+            let has_other_divisions = division_count(entry) != division_count(&new.functions[new_position]);
+            if world.zero_divisions.find_replaced(has_other_divisions) {
                 coverage.conclusive_runs -= u64::from(is_complete);
                 if repeats < MOST_REPEATS {
                     repeat = Some((world.source.inputs.clone(), patience, limit));

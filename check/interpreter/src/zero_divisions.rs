@@ -28,11 +28,11 @@ impl ZeroDivisions {
         self.replaced.contains(&name)
     }
 
-    /// Marks them all if the new version has left one out, since what it gave instead may have become the dividend
-    /// of another with the same name. Returns whether that changes a repeat of the run.
-    pub fn find_replaced(&mut self) -> bool {
+    /// Marks them all if the new version has left one out, or has other divisions in its code: what it gives instead
+    /// may be the operand of another with the same name. Returns whether that changes a repeat of the run.
+    pub fn find_replaced(&mut self, has_other_divisions: bool) -> bool {
         let known = self.replaced.len();
-        if self.surplus.values().any(|&surplus| surplus > 0) {
+        if has_other_divisions || self.surplus.values().any(|&surplus| surplus > 0) {
             self.replaced.extend(self.surplus.keys());
         }
         self.replaced.len() > known

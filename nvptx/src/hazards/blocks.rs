@@ -38,7 +38,8 @@ impl Hazards<'_> {
     pub(super) fn expands_to_branch(&self, inst: Inst) -> bool {
         let is_guarded = self.ssa.guard(inst).is_some();
         match self.meaning(inst) {
-            Meaning::Modelled(Operation::Node(Op::UDiv | Op::SDiv | Op::URem | Op::SRem)) => {
+            Meaning::Modelled(Operation::Node(Op::SDiv | Op::SRem)) => true,
+            Meaning::Modelled(Operation::Node(Op::UDiv | Op::URem)) => {
                 is_guarded || self.function.sources(inst)[0].ty.width != 32
             }
             Meaning::Modelled(Operation::Load(..) | Operation::Store(..)) => is_guarded,

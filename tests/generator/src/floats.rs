@@ -191,8 +191,13 @@ impl Kernel {
                 self.temporary(32, "add.u32", format!("{loaded}, {again}"))
             }
             1 => {
-                let (wide, divisor) = (self.temporary(64, "cvt.u64.u32", value), self.dice.pick(&[8, 10]));
-                self.temporary(64, "div.u64", format!("{wide}, {divisor}"))
+                let (width, sign) = (self.width(), self.sign());
+                let dividend = self.temporary(width, &format!("cvt.u{width}.u32"), value);
+                let size = self.temporary(32, "mov.u32", "%ntid.x");
+                let size = self.convert(size, 'u', width).to_string();
+                let (opcode, divisor) =
+                    (self.dice.pick(&["div", "rem"]), self.dice.pick(&["8", "10", &size]));
+                self.temporary(width, &format!("{opcode}.{sign}{width}"), format!("{dividend}, {divisor}"))
             }
             2 => {
                 let (skips, end, zero) = (self.any_truth(), self.new_label(), self.hidden_constant(0));

@@ -60,10 +60,14 @@ fn a_replaced_division_by_zero_may_give_anything_and_lead_anywhere() {
 
 #[test]
 fn a_division_that_stays_does_not_pass_for_a_replaced_one() {
-    let body = |first: &str| {
-        both_stored(&format!("and.b32 %r1, %r1, 255; and.b32 %r2, %r2, 3; {first} rem.u32 %r3, %r4, %r2;"))
-    };
-    assert_same(&body("rem.u32 %r4, %r1, %r2;"), &body(UNSIGNED));
+    for operands in ["%r4, %r2", "%r2, %r4"] {
+        let body = |first: &str| {
+            both_stored(&format!(
+                "and.b32 %r1, %r1, 3; and.b32 %r2, %r2, 3; {first} rem.u32 %r3, {operands};"
+            ))
+        };
+        assert_same(&body("rem.u32 %r4, %r1, %r2;"), &body(UNSIGNED));
+    }
 }
 
 #[test]
