@@ -48,6 +48,8 @@ impl Hazards<'_> {
         let forks = Vec::from_iter(separating.iter().copied().filter(|&inst| self.expands_to_branch(inst)));
         pinned.extend(self.computing(self.operands(&forks)));
         pinned.extend(&separating);
+        let Some(loads) = self.loads_behind_guards() else { return self.everything() };
+        pinned.extend(loads);
 
         let copies = self.forward(self.results(&unsettled), |inst| self.is_copy(inst));
         let users = copies.iter().flat_map(|def| self.ssa.users(def)).map(|&(user, _)| user);
@@ -58,6 +60,16 @@ impl Hazards<'_> {
         }
         pinned.extend(self.hiding_idle_users(&users, &paths.defs));
         Restraints { pinned, watched: [users, separating].concat(), keeps_structure: true }
+    }
+
+    /// Merging one of these could show `ptxas` how a guard is decided, or hide that. `None` if one is local, since then so
+    /// could a change to whatever is stored there.
+    fn loads_behind_guards(&self) -> Option<Vec<Inst>> {
+        let guards = self.ssa.insts().iter().filter_map(|&inst| self.ssa.guard_def(inst)).collect();
+        let deciding = self.backward(guards, |_| true, |inst| self.ssa.effect(inst).is_none());
+        let mut loads = Vec::from_iter(deciding.iter().filter_map(|def| self.ssa.defining_inst(def)));
+        loads.retain(|&inst| matches!(self.meaning(inst), Meaning::Modelled(Operation::Load(..))));
+        (!loads.iter().any(|&load| self.may_be_local(load))).then_some(loads)
     }
 
     /// Whether an operand may be a constant only because a branch or a guard is decided.

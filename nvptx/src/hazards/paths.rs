@@ -117,7 +117,7 @@ impl Hazards<'_> {
     }
 
     /// Whether a load or store may be to one of this function's local variables.
-    fn may_be_local(&self, access: Inst) -> bool {
+    pub(super) fn may_be_local(&self, access: Inst) -> bool {
         let generic = self.generic_local_addresses.get_or_init(|| {
             let conversions = self.insts_where(|meaning| {
                 matches!(
