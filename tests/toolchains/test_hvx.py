@@ -251,7 +251,7 @@ class Hvx(InFolder):
             escaped = "".join(f"\\{byte:02x}" for byte in image[:OPERAND_BYTES])
             (self.folder / "host.ll").write_text(f"""
                 {source}
-                {(ROOT / "tests/tests/compile/print.ll").read_text()}
+                {(ROOT / "tests/tests/compile/kernels/print.ll").read_text()}
                 @operands = global [{OPERAND_BYTES} x i8] c"{escaped}", align 128
                 @table = global [{size} x i8] zeroinitializer, align 128
                 define i32 @main() {{

@@ -52,7 +52,7 @@ class Spirv(InFolder):
         calls = "".join(f"store i64 {item}, ptr @item\ncall void @k(ptr @memory)\n" for item in range(items))
         (self.folder / "host.ll").write_text(f"""
             {for_host}
-            {(ROOT / "tests/tests/compile/print.ll").read_text()}
+            {(ROOT / "tests/tests/compile/kernels/print.ll").read_text()}
             @memory = global [{len(memory)} x i8] c"{escaped}", align 128
             @item = global i64 0
             define i64 @_Z13get_global_idj(i32) {{ %id = load i64, ptr @item  ret i64 %id }}
