@@ -65,8 +65,8 @@ impl Hazards<'_> {
     /// Merging one of these could show `ptxas` how a guard is decided, or hide that. `None` if one is local, since then so
     /// could a change to whatever is stored there.
     fn loads_behind_guards(&self) -> Option<Vec<Inst>> {
-        let guards = self.ssa.insts().iter().filter_map(|&inst| self.ssa.guard_def(inst)).collect();
-        let deciding = self.backward(guards, |_| true, |inst| self.ssa.effect(inst).is_none());
+        let deciding =
+            self.backward(self.guards().collect(), |_| true, |inst| self.ssa.effect(inst).is_none());
         let mut loads = Vec::from_iter(deciding.iter().filter_map(|def| self.ssa.defining_inst(def)));
         loads.retain(|&inst| matches!(self.meaning(inst), Meaning::Modelled(Operation::Load(..))));
         (!loads.iter().any(|&load| self.may_be_local(load))).then_some(loads)
@@ -89,8 +89,7 @@ impl Hazards<'_> {
         if !self.ssa.insts().iter().any(|&inst| self.role(inst) == Some(FloatRole::Product)) {
             return Vec::new();
         }
-        let guards = self.ssa.insts().iter().filter_map(|&inst| self.ssa.guard_def(inst)).collect();
-        let deciding = self.backward(guards, |_| true, |inst| self.ssa.is_replaceable(inst));
+        let deciding = self.backward(self.guards().collect(), |_| true, |inst| self.ssa.is_replaceable(inst));
         let mut insts = self.replaceable_definers(&deciding);
         let mut reads = SecondaryMap::<Def, u32>::new();
         self.operands(&insts).into_iter().for_each(|operand| reads[operand] += 1);

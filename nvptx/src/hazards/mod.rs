@@ -74,11 +74,15 @@ impl<'a> Hazards<'a> {
         self.ssa.reaching_def(self.function.source_use(inst, position))
     }
 
+    /// The def that each guard reads.
+    fn guards(&self) -> impl Iterator<Item = Def> {
+        self.ssa.insts().iter().filter_map(|&inst| self.ssa.guard_def(inst))
+    }
+
     /// The rules decide some guards that the analysis does not.
     fn decides_any_guard(&self) -> bool {
         *self.decides_any_guard.get_or_init(|| {
-            let mut guards = self.ssa.insts().iter().filter_map(|&inst| self.ssa.guard_def(inst));
-            self.analysis.flow_facts.decides_any_guard() || guards.any(|guard| self.is_constant(guard))
+            self.analysis.flow_facts.decides_any_guard() || self.guards().any(|guard| self.is_constant(guard))
         })
     }
 

@@ -156,7 +156,7 @@ impl Hazards<'_> {
 
     /// The instructions that compute decided guards.
     pub(super) fn hiding_guards(&self) -> Vec<Inst> {
-        self.hiding_constants(self.ssa.insts().iter().filter_map(|&inst| self.ssa.guard_def(inst)).collect())
+        self.hiding_constants(self.guards().collect())
     }
 
     /// The instructions that keep `defs` as `ptxas` saw them: their own, and those that compute constants for them.
