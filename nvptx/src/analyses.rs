@@ -46,6 +46,10 @@ impl Analyses {
         Hazards::new(function, self, &|def| self.facts_of(def)).assess()
     }
 
+    pub(crate) fn may_change_counters(&self, function: &Function) -> bool {
+        Hazards::new(function, self, &|def| self.facts_of(def)).may_change_counters()
+    }
+
     /// What is known about a register just after a def.
     pub fn facts_of(&self, def: Def) -> Facts {
         self.dataflow

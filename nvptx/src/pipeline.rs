@@ -22,6 +22,7 @@ const PREPARATION: &[Pass] = &[passes::VERSIONING];
 /// One round of passes. It ends with `combine`, which tidies up after the others.
 const PIPELINE: &[Pass] = &[
     passes::DIVISION_BYPASS,
+    passes::SIMPLIFY_COUNTERS,
     passes::GUARDED_USES,
     passes::INFER_ADDRESS_SPACES,
     passes::LOOKUP_TABLES,
@@ -33,7 +34,7 @@ const PIPELINE: &[Pass] = &[
 ];
 
 /// What comes after the last round, because it would hide from the other passes what the code does.
-const LOWERING: &[Pass] = &[passes::DIVISION_EXPANSION, passes::MULTIPLY_ADD];
+const LOWERING: &[Pass] = &[passes::EXPAND_ARITHMETIC];
 
 /// One round finds nearly everything. A function of at most this many instructions gets a second after any change to
 /// its DAG, since `ptxas` spends far longer on it than we do.

@@ -15,6 +15,9 @@ pub const SIDE_EXIT: &str = "side-exit";
 pub const LEAN_DIVISION: &str = "lean-division";
 pub const SHARED_DIVISION: &str = "shared-division";
 pub const MULTIPLY_ADD: &str = "multiply-add";
+pub const SPLIT_PRODUCT: &str = "split-product";
+pub const NARROW_COUNTER: &str = "narrow-counter";
+pub const SHARED_COUNTER: &str = "shared-counter";
 pub const ADDRESS_OFFSET: &str = "address-offset";
 pub const BYTE_PERMUTE: &str = "byte-permute";
 pub const BIT_SPREAD: &str = "bit-spread";
@@ -53,7 +56,10 @@ pub const COUNTED: &[(&str, &str)] = &[
     (SIDE_EXIT, "it has moved to a cold copy of this code, so that the common way can stay in 32 bits"),
     (LEAN_DIVISION, "it is written out in fewer instructions than `ptxas` would take"),
     (SHARED_DIVISION, "an earlier division has this result along the way"),
-    (MULTIPLY_ADD, "the 64-bit product and its sum take fewer instructions when they are written in words"),
+    (MULTIPLY_ADD, "the 64-bit product takes fewer instructions when it is written in words, with any sum"),
+    (SPLIT_PRODUCT, "`ptxas` makes fewer instructions of this product when it is apart from its sum"),
+    (NARROW_COUNTER, "the loop's counter fits 32 bits, so it now counts in one word"),
+    (SHARED_COUNTER, "the loop's counter is always a constant ahead of another, which now does for both"),
     (ADDRESS_OFFSET, "its constant is now the offset of an address"),
     (BYTE_PERMUTE, "it only moves whole bytes, which one `prmt` does"),
     (BIT_SPREAD, "it spreads adjacent bits over a word, which one multiplication does"),

@@ -122,9 +122,14 @@ impl Estimate {
         }
     }
 
-    /// Takes in a change to what is executed.
-    pub fn add(&mut self, cost: f32) {
+    /// Takes in a change to what an instruction costs each time.
+    pub fn add_at(&mut self, analyses: &Analyses, inst: Inst, cost: f32) {
+        let cost = cost * analyses.frequency(inst);
         self.executed += cost;
+        let innermost = analyses.loops.forest.loop_of(analyses.ssa.block_of(inst));
+        if let Some(in_loop) = innermost.and_then(|innermost| self.in_loops.get_mut(innermost.index())) {
+            *in_loop += cost;
+        }
     }
 }
 

@@ -3,6 +3,7 @@
 //! They go at the end of the body, in its outermost scope, so they disturb neither the names nor the line information
 //! of what is there. Whether a region *may* run under another branch, as a barrier may not, is for the pass to check.
 
+use memchr::memmem;
 use ptx_opt_cfg::index::Run;
 use ptx_opt_dag::{Inst, Register};
 use ptx_opt_syntax::{Space, StatementKind};
@@ -169,6 +170,14 @@ impl Editor<'_, '_> {
         let statement = self.layout.item(link).as_directive();
         statement
             .is_some_and(|it| self.is_location(it) || self.body.statements[it].kind == StatementKind::Pragma)
+    }
+
+    pub(super) fn is_nounroll(&self, link: Link) -> bool {
+        let statement = self.layout.item(link).as_directive().map(|it| &self.body.statements[it]);
+        statement.is_some_and(|statement| {
+            statement.kind == StatementKind::Pragma
+                && memmem::find(&self.body.source[statement.span.range()], b"nounroll").is_some()
+        })
     }
 
     fn is_location(&self, statement: usize) -> bool {

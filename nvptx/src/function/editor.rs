@@ -60,9 +60,17 @@ impl<'e, 'a> Editor<'e, 'a> {
         self.insert_at(self.inst(inst).link, inst, new)
     }
 
-    /// They come after any label of the instruction, but before any pragma that is about it.
+    /// They come after any label of the instruction, but before any pragma that is about it. A `nounroll` is about the
+    /// block, and counts only before its first instruction.
     pub fn insert_before(&mut self, inst: Inst, new: impl IntoIterator<Item = NewInst>) -> Run<Inst> {
-        self.insert_at(self.before_annotations_of(inst), inst, new)
+        let start = self.before_annotations_of(inst);
+        let earlier = self.layout.links_before(self.inst(inst).link);
+        let nounroll = earlier.take_while(|&link| link != start).find(|&link| self.is_nounroll(link));
+        let inserted = self.insert_at(nounroll.unwrap_or(start), inst, new);
+        if let Some(first) = inserted.iter().next() {
+            self.function.insts[first].follows_pragma = nounroll.is_some();
+        }
+        inserted
     }
 
     pub fn remove(&mut self, inst: Inst) {

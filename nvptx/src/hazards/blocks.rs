@@ -7,7 +7,7 @@ use super::Hazards;
 use super::paths::DefSet;
 use crate::function::OperandValue;
 use crate::nodes::Op;
-use crate::opcode::{FloatRole, Meaning, Operation};
+use crate::opcode::{Control, FloatRole, Meaning, Operation};
 
 /// A number for each block, in the order of the function's instructions.
 pub(super) struct MachineBlocks {
@@ -48,7 +48,8 @@ impl Hazards<'_> {
     }
 
     /// The instructions in the blocks that lie between a value and a user on these paths. Without them, `ptxas` could
-    /// merge the blocks at both ends. `None` if unrolling could do that, which any change to a loop may bring about.
+    /// merge the blocks at both ends. `None` if unrolling could do that, which any change to a loop may bring about. The
+    /// same goes for a decided branch: whether `ptxas` folds it before it fuses depends on what else it finds to fold.
     pub(super) fn separating_blocks(&self, paths: &DefSet) -> Option<Vec<Inst>> {
         let ssa = self.ssa;
         let blocks = self.blocks();
@@ -80,7 +81,19 @@ impl Hazards<'_> {
             furthest = furthest.max(user);
             is_passed_over
         }));
+        let is_on_the_way = |inst: Inst| {
+            let block = blocks.containing(inst);
+            is_between[block] || reach[block] > block
+        };
+        if ssa.insts().iter().any(|&inst| is_on_the_way(inst) && self.is_decided_branch(inst)) {
+            return None;
+        }
         Some(ssa.insts().iter().copied().filter(|&inst| is_between[blocks.containing(inst)]).collect())
+    }
+
+    fn is_decided_branch(&self, inst: Inst) -> bool {
+        let is_decided = |guard| self.is_constant(guard) || self.analysis.flow_facts.guard(inst).is_some();
+        self.function.inst(inst).control() != Control::Next && self.ssa.guard_def(inst).is_some_and(is_decided)
     }
 
     /// Whether a product or an approximation has an operand that is a constant in each trip of an unrolled loop.
@@ -116,7 +129,7 @@ impl Hazards<'_> {
     }
 
     /// The defs that depend on a loop's phis.
-    fn counters(&self) -> &DefSet {
+    pub(super) fn counters(&self) -> &DefSet {
         self.counters.get_or_init(|| {
             let comes_round = |&def: &Def| self.ssa.incoming(def).iter().any(|&later| later > def);
             self.forward(self.ssa.defs().filter(comes_round).collect(), |_| true)

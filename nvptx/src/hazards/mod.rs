@@ -101,15 +101,29 @@ impl<'a> Hazards<'a> {
         flow_facts.may_run(self.ssa, inst) && !is_decided_by_rules(inst) && !hides_code
     }
 
+    /// Another counter may make `ptxas` unroll otherwise, or show it the distance between two addresses.
+    pub fn may_change_counters(&self) -> bool {
+        let restraints = self.for_results();
+        let counters = self.counters();
+        !restraints.keeps_structure
+            && !restraints.pinned.iter().any(|&inst| self.ssa.used_defs(inst).any(|def| counters.contains(def)))
+    }
+
     pub fn assess(&self) -> Restraints {
+        let mut restraints = self.for_results();
+        restraints.pinned.extend(self.counter_steps_and_tests());
+        restraints.pinned.extend(self.repeated_loop_bounds());
+        restraints
+    }
+
+    /// What has to stay lest a result change, rather than the speed.
+    fn for_results(&self) -> Restraints {
         let fusion = self.fusion();
         let fields = self.signed_field_conversions();
         let order = self.access_order();
         let keeps_structure = fusion.keeps_structure || fields.keeps_structure || order.keeps_structure;
         let guards = if keeps_structure { self.hiding_guards() } else { Vec::new() };
-        let for_results = [fusion.pinned, fields.pinned, order.pinned, guards, self.approximated_constants()];
-        let for_speed = [self.counter_steps_and_tests(), self.repeated_loop_bounds()];
-        let pinned = for_results.into_iter().chain(for_speed).flatten().collect();
+        let pinned = [fusion.pinned, fields.pinned, order.pinned, guards, self.approximated_constants()].concat();
         Restraints { pinned, watched: fusion.watched, keeps_structure }
     }
 }

@@ -23,11 +23,8 @@ use crate::function::OperandValue::{self, Immediate};
 use crate::function::{Editor, Function, NewInst, Predicate, Sequence};
 use crate::nodes::{Nvptx, Op};
 use crate::opcode::RECIPROCAL;
-use crate::passes::{Pass, PassContext};
+use crate::passes::PassContext;
 use crate::reasons;
-use crate::report::Unanalysed;
-
-pub(crate) const DIVISION_EXPANSION: Pass = Pass { name: "division-expansion", applies: super::divides, run };
 
 /// Added to the bits of `1 / d`, it multiplies by `2^32` and takes off 2 ulps, so that the result is never too great.
 const SCALING: u64 = (32 << 23) - 2;
@@ -45,18 +42,19 @@ struct Group {
     first: Inst,
 }
 
-fn run(editor: &mut Editor, context: &mut PassContext) -> Result<(), Unanalysed> {
-    if !context.features.reciprocal || !context.strategy.expands_divisions() {
-        return Ok(());
-    }
-    context.analyses.pin_hazards(editor);
+pub(in crate::passes) fn may_expand(function: &Function, inst: Inst) -> bool {
+    division(function, inst).is_some_and(|(_, width)| width == WORD) && function.sources(inst)[1].register().is_some()
+}
+
+/// What it removes is left pinned, so that the analyses can serve further edits.
+pub(in crate::passes) fn expand(editor: &mut Editor, context: &mut PassContext) {
     let analyses = &*context.analyses;
     let mut followers = Vec::new();
     let mut expanded = Vec::new();
-    let mut added = 0.0;
+    let mut added = Vec::new();
     for group in groups(editor, analyses) {
-        let cost = expand(editor, analyses, &group) * cost::ONE;
-        added += analyses.frequency(group.first) * cost as f32 - analyses.executed_cost(&[group.first]);
+        let cost = expand_group(editor, analyses, &group) * cost::ONE;
+        added.push((group.first, cost as f32 - analyses.inst_costs[group.first] as f32));
         expanded.push(result(&analyses.ssa, group.first));
         followers
             .extend(group.quotients.into_iter().chain(group.remainders).filter(|&inst| inst != group.first));
@@ -66,10 +64,11 @@ fn run(editor: &mut Editor, context: &mut PassContext) -> Result<(), Unanalysed>
         editor.remove(inst);
         editor.report(inst, reasons::DEAD_CODE, || None);
     }
-    if let Some(estimate) = context.estimate {
-        estimate.add(added - analyses.executed_cost(&followers) - analyses.executed_cost(&unused));
+    added.extend(followers.iter().chain(&unused).map(|&inst| (inst, -(analyses.inst_costs[inst] as f32))));
+    for (inst, cost) in added {
+        context.estimate.iter_mut().for_each(|estimate| estimate.add_at(context.analyses, inst, cost));
+        context.analyses.ssa.pin(inst);
     }
-    Ok(())
 }
 
 fn groups(function: &Function, analyses: &Analyses) -> Vec<Group> {
@@ -127,7 +126,7 @@ fn source_facts(analyses: &Analyses, inst: Inst, position: usize) -> Facts {
 }
 
 /// Returns how many machine instructions it has added.
-fn expand(editor: &mut Editor, analyses: &Analyses, group: &Group) -> u32 {
+fn expand_group(editor: &mut Editor, analyses: &Analyses, group: &Group) -> u32 {
     let ssa = &analyses.ssa;
     let operands = [0, 1].map(|position| Number {
         value: editor.sources(group.first)[position].value,

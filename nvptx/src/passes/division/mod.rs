@@ -2,7 +2,7 @@
 //!
 //! Compilers therefore test whether both operands of a 64-bit division fit 32 bits, and divide in 32 bits if so (LLVM's
 //! `BypassSlowDivision`). [`DIVISION_BYPASS`] gets rid of the phis at the end of such a bypass, in one of three ways. It
-//! runs before `combine`, while both arms still show their divisions. [`DIVISION_EXPANSION`] runs after it.
+//! runs before `combine`, while both arms still show their divisions. [`expand`] runs after it.
 
 mod bypass;
 mod constant_divisor;
@@ -13,7 +13,7 @@ mod side_exits;
 
 use ptx_opt_dag::FactStack;
 
-pub(crate) use self::expansion::DIVISION_EXPANSION;
+pub(super) use self::expansion::{expand, may_expand};
 use super::{Pass, PassContext};
 use crate::function::{Editor, Function};
 use crate::nodes::Op;

@@ -1,0 +1,37 @@
+//! Products, in the spellings that `ptxas` makes the least machine code of.
+
+mod long;
+mod words;
+
+use ptx_opt_dag::Inst;
+
+use super::PassContext;
+use crate::function::{Editor, Function};
+use crate::opcode::{Carry, Operation, Product};
+
+pub(super) fn may_expand(function: &Function, inst: Inst) -> bool {
+    long::is_long_product(function, inst) || words::is_candidate(function, inst)
+}
+
+pub(super) fn expand(editor: &mut Editor, context: &mut PassContext) {
+    let analyses = &*context.analyses;
+    let mut saved = long::expand(editor, analyses);
+    saved.extend(words::expand(editor, analyses));
+    if let Some(estimate) = context.estimate {
+        saved.into_iter().for_each(|(inst, cost)| estimate.add_at(analyses, inst, -(cost as f32)));
+    }
+}
+
+/// A product that neither saturates nor has to do with the carry, of registers and immediates.
+fn plain_product(function: &Function, inst: Inst) -> Option<Product> {
+    let Operation::Product(product) = function.inst(inst).opcode.operation()? else { return None };
+    let is_plain = product.carry == Carry::default()
+        && !product.saturate
+        && function.sources(inst).iter().all(|source| source.register().is_some() || source.is_immediate());
+    is_plain.then_some(product)
+}
+
+fn is_plain_addition(function: &Function, inst: Inst) -> bool {
+    let addition = Operation::Sum { subtract: false, saturate: false, carry: Carry::default() };
+    function.inst(inst).opcode.operation() == Some(addition)
+}
