@@ -22,21 +22,25 @@ MEGABYTE = 1e6
 
 def beside_ptxas(optimizer: Path, ptxas: Path, files: Sequence[Path], runs: int) -> None:
     """Each file gets a process of its own, as it does in a build."""
-    totals = [0.0, 0.0, 0.0]
+    totals = [0.0, 0.0, 0.0, 0.0]
     for file in files:
         arch = ptx.fit(file.read_bytes(), "sm_90")[1]
-        commands: list[list[str | Path]] = [
-            [ptxas, f"-arch={arch}", file, "-o", "/dev/null"],
-            [optimizer, "-j1", file],
-            [optimizer, "-j1", "-O0", file],
-        ]
-        totals = [
-            total + it.cpu_seconds for total, it in zip(totals, side_by_side(commands, runs), strict=True)
-        ]
-    assembling, optimizing, parsing = totals
+        with tempfile.NamedTemporaryFile(suffix=".ptx") as optimized:
+            run(optimizer, file, "-o", optimized.name)
+            commands: list[list[str | Path]] = [
+                [ptxas, f"-arch={arch}", file, "-o", "/dev/null"],
+                [optimizer, "-j1", file],
+                [ptxas, f"-arch={arch}", optimized.name, "-o", "/dev/null"],
+                [optimizer, "-j1", "-O0", file],
+            ]
+            usages = side_by_side(commands, runs)
+        totals = [total + it.cpu_seconds for total, it in zip(totals, usages, strict=True)]
+    assembling, optimizing, assembling_output, parsing = totals
+    together = optimizing + assembling_output
     size = sum(file.stat().st_size for file in files) / MEGABYTE
     print(f"ptxas                 {assembling:6.2f} CPU s for {len(files)} files, {size:.1f} MB")
     print(f"optimizing            {optimizing:6.2f} CPU s, {optimizing / assembling:.1%} of that")
+    print(f"that, and then ptxas  {together:6.2f} CPU s, {together / assembling:.2f} times ptxas alone")
     print(f"parsing and printing  {parsing:6.2f} CPU s, {size / parsing:.0f} MB/s")
 
 

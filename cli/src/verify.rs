@@ -5,6 +5,7 @@ use std::fmt;
 use ptx_opt_interpreter::{
     Difference, Program, Promise, Promised, Settings, Verdict, compare, compare_modules,
 };
+use ptx_opt_nvptx::Optimizer;
 use ptx_opt_nvptx::assume::Assumptions;
 use ptx_opt_nvptx::nodes::{Bounds, Field, Given};
 use ptx_opt_syntax::Module;
@@ -83,7 +84,9 @@ fn verify_given(
     options: &Options,
 ) -> Result<Verification, VerifyError> {
     let ((module, mut original), (_, mut new)) = (load(original, true)?, load(new, false)?);
-    for ((kernel, _), promises) in module.definitions().zip(facts) {
+    // An internal function need only be right for what its callers pass. Their own runs show whether they keep to that.
+    let call_facts = Optimizer::new(&module).call_facts;
+    for (index, ((kernel, _), promises)) in module.definitions().zip(facts).enumerate() {
         let readable = |given| {
             promises
                 .dereferenceable()
@@ -92,9 +95,10 @@ fn verify_given(
                 .max()
                 .unwrap_or(0)
         };
-        let promises = Vec::from_iter(
-            promises.merged().into_iter().map(|(given, it)| promise(given, it, readable(given))),
-        );
+        let arguments =
+            call_facts.arguments(index).iter().map(|&(field, bounds)| (Given::Field(field), bounds));
+        let all = promises.merged().into_iter().chain(arguments);
+        let promises = Vec::from_iter(all.map(|(given, it)| promise(given, it, readable(given))));
         original.assume(kernel.name, promises.clone());
         new.assume(kernel.name, promises);
     }

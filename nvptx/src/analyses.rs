@@ -41,13 +41,20 @@ impl Analyses {
         self.restraints.as_ref().expect("they have just been found")
     }
 
-    /// The same, without pinning anything.
-    pub fn find_restraints(&self, function: &Function) -> Restraints {
-        Hazards::new(function, self, &|def| self.facts_of(def)).assess()
+    /// Lets the analyses serve further edits, after some that have left every register's value as it was.
+    pub(crate) fn pin_removed(&mut self, function: &Function) {
+        let removed =
+            Vec::from_iter(self.ssa.insts().iter().copied().filter(|&it| function.inst(it).is_removed));
+        removed.into_iter().for_each(|inst| self.ssa.pin(inst));
     }
 
-    pub(crate) fn may_change_counters(&self, function: &Function) -> bool {
-        Hazards::new(function, self, &|def| self.facts_of(def)).may_change_counters()
+    /// What [`Self::pin_hazards`] finds, without pinning anything.
+    pub fn find_restraints(&self, function: &Function) -> Restraints {
+        self.ask_hazards(function, |hazards| hazards.assess())
+    }
+
+    pub(crate) fn ask_hazards<R>(&self, function: &Function, ask: impl FnOnce(&Hazards) -> R) -> R {
+        ask(&Hazards::new(function, self, &|def| self.facts_of(def)))
     }
 
     /// What is known about a register just after a def.

@@ -41,7 +41,7 @@ fn may_be_convergent(function: &Function, inst: Inst) -> bool {
         && !matches!(data.control(), Control::Branch | Control::Return | Control::Exit)
 }
 
-/// The two ways of a kernel's first branch, if it runs once and all threads of a launch take the same.
+/// The two ways of a kernel's first branch, if it runs once and all threads of a block take the same.
 fn uniform_versions(ssa: &Ssa<Nvptx>) -> Vec<Block> {
     let mut block = ssa.blocks()[0];
     while let &[(next, _)] = ssa.successors(block)
@@ -52,10 +52,10 @@ fn uniform_versions(ssa: &Ssa<Nvptx>) -> Vec<Block> {
     let ways = Vec::from_iter(ssa.successors(block).iter().map(|&(way, _)| way));
     let test = ways.first().and_then(|&way| ssa.guard(ssa.edge_condition(block, way)?.0));
     let are_apart = ways.len() == 2 && ways.iter().all(|&way| ssa.predecessors(way).len() == 1);
-    if are_apart && test.is_some_and(|test| is_same_in_whole_grid(ssa, test)) { ways } else { Vec::new() }
+    if are_apart && test.is_some_and(|test| is_same_in_whole_block(ssa, test)) { ways } else { Vec::new() }
 }
 
-fn is_same_in_whole_grid(Ssa { dag, .. }: &Ssa<Nvptx>, value: Value) -> bool {
+fn is_same_in_whole_block(Ssa { dag, .. }: &Ssa<Nvptx>, value: Value) -> bool {
     let mut seen = FxHashSet::default();
     let mut pending = vec![value];
     while let Some(value) = pending.pop() {
@@ -65,7 +65,8 @@ fn is_same_in_whole_grid(Ssa { dag, .. }: &Ssa<Nvptx>, value: Value) -> bool {
             NodeKind::Pure(_) => pending.extend(dag.operands(node)),
             NodeKind::Constant(_) => {}
             NodeKind::Input(Input::Special {
-                register: SpecialRegister::BlockSize(_) | SpecialRegister::GridSize(_),
+                register:
+                    SpecialRegister::BlockIndex(_) | SpecialRegister::BlockSize(_) | SpecialRegister::GridSize(_),
                 ..
             }) => {}
             NodeKind::Effect(effect) if effect.as_load().is_some_and(|(load, _)| load.field.is_some()) => {}

@@ -17,6 +17,10 @@ pub(crate) struct Features {
     pub three_input_logic: bool,
     /// `shf`
     pub funnel_shift: bool,
+    /// Not an instruction of PTX, but one that `ptxas` makes of an `add` and a `min`.
+    pub add_and_minimum: bool,
+    /// `dp4a`
+    pub dot_product: bool,
     /// `_` among the results of an unpacking `mov`.
     pub sink_in_unpack: bool,
 }
@@ -31,6 +35,8 @@ impl Features {
             read_only_loads: from((3, 1), 32),
             three_input_logic: from((4, 3), 50),
             funnel_shift: from((3, 1), 32),
+            add_and_minimum: from((7, 8), 90),
+            dot_product: from((5, 0), 61),
             sink_in_unpack: from((7, 1), 0),
         }
     }

@@ -10,6 +10,7 @@
 
 mod analyses;
 pub mod assume;
+mod calls;
 pub mod convergence;
 pub mod cost;
 mod decode;
@@ -29,6 +30,7 @@ mod select;
 mod strategy;
 
 pub use analyses::Analyses;
+pub use calls::CallFacts;
 pub use hazards::Restraints;
 pub use optimizer::{Optimizer, Task};
 pub use passes::{RULES, equalities};

@@ -7,6 +7,7 @@ use ptx_opt_syntax::{self as syntax, Body, Module, Statement, quoted};
 use rustc_hash::FxHashSet;
 
 use crate::assume::{AssumptionCheck, Assumptions};
+use crate::calls::CallFacts;
 use crate::decode::decode;
 use crate::features::Features;
 use crate::function::{Function, Globals, ModuleMetadata, Scopes};
@@ -24,6 +25,7 @@ pub struct Optimizer<'a> {
     pub metadata: Option<&'a ModuleMetadata>,
     /// Whether [`Optimized::dump`] gets the function after each pass that changes it.
     pub prints_after_passes: bool,
+    pub call_facts: CallFacts,
     globals: Globals<'a>,
     features: Features,
     fresh_prefix: String,
@@ -46,7 +48,7 @@ impl Task<'_> {
             let assumed = self.assumptions.merged();
             let mut tests = expectations.merged();
             tests.retain(|test| !assumed.contains(test));
-            Rc::new(Expected { tests, target: expectations.target(self.function) })
+            Rc::new(Expected { tests, target: expectations.target(self.function), is_guess: false })
         });
         target
     }
@@ -54,14 +56,17 @@ impl Task<'_> {
 
 impl<'a> Optimizer<'a> {
     pub fn new(module: &'a Module<'a>) -> Self {
-        Self {
+        let mut optimizer = Self {
             module,
             metadata: None,
+            call_facts: CallFacts::default(),
             prints_after_passes: false,
             globals: Globals::of(module),
             features: Features::of(module),
             fresh_prefix: fresh_prefix(module),
-        }
+        };
+        optimizer.call_facts = CallFacts::new(&optimizer);
+        optimizer
     }
 
     /// Decodes, runs the pipeline, and prints. A function that cannot be analysed stays as it is.
@@ -110,7 +115,10 @@ impl<'a> Optimizer<'a> {
             .map_err(|name| Unanalysed::DeclaredTwice(quoted(name)))?;
         let function =
             Function::new(task.function, body, scopes, &self.fresh_prefix, self.module.address_size);
-        decode(function, self.metadata.map_or(&[], |metadata| metadata.within(body.span())))
+        let sources = self.metadata.into_iter().chain([&self.call_facts.metadata]);
+        let mut metadata = Vec::from_iter(sources.flat_map(|it| it.within(body.span())).copied());
+        metadata.sort_by_key(|&(place, _)| place);
+        decode(function, &metadata)
     }
 
     pub fn run_pipeline(

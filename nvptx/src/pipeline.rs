@@ -3,6 +3,7 @@
 //! `docs/architecture.md` says how to add a pass.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::rc::Rc;
 
 use crate::analyses::Analyses;
 use crate::convergence::divergent_copy;
@@ -17,13 +18,14 @@ use crate::report::Unanalysed;
 use crate::strategy::Strategy;
 
 /// What comes before the first round.
-const PREPARATION: &[Pass] = &[passes::VERSIONING];
+const PREPARATION: &[Pass] = &[passes::VERSIONING, passes::FULL_TILES];
 
 /// One round of passes. It ends with `combine`, which tidies up after the others.
 const PIPELINE: &[Pass] = &[
     passes::DIVISION_BYPASS,
     passes::SIMPLIFY_COUNTERS,
     passes::GUARDED_USES,
+    passes::PROMOTE_LOCALS,
     passes::INFER_ADDRESS_SPACES,
     passes::LOOKUP_TABLES,
     passes::BYTE_LANES,
@@ -105,12 +107,17 @@ struct State {
 impl PassManager<'_> {
     pub fn run(mut self, function: &mut Function) -> Result<Statistics, Unanalysed> {
         let length = function.inst_count();
-        let analyses = Analyses::new(function, &self.target);
+        let mut analyses = Analyses::new(function, &self.target);
+        let is_asked_for_copy = self.target.expected.is_some();
+        if !is_asked_for_copy && self.strategy.guesses() {
+            self.target.expected = passes::guess_sizes(function, &analyses).map(Rc::new);
+            analyses.target = self.target.clone();
+        }
         let baseline = if self.must_pay { Baseline::new(function, &analyses) } else { None };
         let mut state = State { analyses: Some(analyses), ..State::default() };
 
         self.run_passes(PREPARATION, function, &mut state)?;
-        let has_copy = state.statistics.has_changed;
+        let has_copy = state.statistics.changes.contains_key(reasons::EXPECTED);
         self.run_passes(PIPELINE, function, &mut state)?;
         let dag_changes = state.statistics.dag_changes();
         let is_much = length <= SHORT_FUNCTION || dag_changes * INSTRUCTIONS_PER_CHANGE >= length;
@@ -123,7 +130,7 @@ impl PassManager<'_> {
             let mnemonic = &function.inst(inst).opcode.mnemonic;
             return Err(Unanalysed::Bug(format!("threads could take different copies of `{mnemonic}`")));
         }
-        if self.target.expected.is_some() && !has_copy {
+        if is_asked_for_copy && !has_copy {
             state.statistics.no_copy = Some("it does not use them, or has code that cannot appear twice");
         } else if has_copy && !passes::copy_pays(function, &Analyses::new(function, &self.target)) {
             state.statistics.no_copy = Some("they would save less than testing them costs");

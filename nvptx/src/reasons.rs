@@ -18,6 +18,13 @@ pub const MULTIPLY_ADD: &str = "multiply-add";
 pub const SPLIT_PRODUCT: &str = "split-product";
 pub const NARROW_COUNTER: &str = "narrow-counter";
 pub const SHARED_COUNTER: &str = "shared-counter";
+pub const SHARED_BOUND: &str = "shared-bound";
+pub const LOW_WORD_TEST: &str = "low-word-test";
+pub const NEARBY_PRODUCT: &str = "nearby-product";
+pub const DOT_PRODUCT: &str = "dot-product";
+pub const LOCAL_IN_REGISTERS: &str = "local-in-registers";
+pub const SMALL_SIZES: &str = "small-sizes";
+pub const FULL_TILE: &str = "full-tile";
 pub const ADDRESS_OFFSET: &str = "address-offset";
 pub const BYTE_PERMUTE: &str = "byte-permute";
 pub const BIT_SPREAD: &str = "bit-spread";
@@ -60,6 +67,25 @@ pub const COUNTED: &[(&str, &str)] = &[
     (SPLIT_PRODUCT, "`ptxas` makes fewer instructions of this product when it is apart from its sum"),
     (NARROW_COUNTER, "the loop's counter fits 32 bits, so it now counts in one word"),
     (SHARED_COUNTER, "the loop's counter is always a constant ahead of another, which now does for both"),
+    (SHARED_BOUND, "neighbouring indices have the same bound, so the room below that is now worked out once"),
+    (
+        LOW_WORD_TEST,
+        "the index fits 32 bits and the bound is fixed, so only its low word is compared in the loop",
+    ),
+    (
+        NEARBY_PRODUCT,
+        "an earlier product has nearly the same factor, so this is that one plus a multiple of the other",
+    ),
+    (DOT_PRODUCT, "it adds up multiples of the bytes of a word, which one `dp4a` does"),
+    (
+        LOCAL_IN_REGISTERS,
+        "the local variable is small and its address goes nowhere else, so it is now in registers",
+    ),
+    (
+        SMALL_SIZES,
+        "it tests whether the 64-bit sizes fit 31 bits, and goes to a copy of the kernel for that case",
+    ),
+    (FULL_TILE, "it tests whether this block's tile is full, and goes to a copy of the code without masks"),
     (ADDRESS_OFFSET, "its constant is now the offset of an address"),
     (BYTE_PERMUTE, "it only moves whole bytes, which one `prmt` does"),
     (BIT_SPREAD, "it spreads adjacent bits over a word, which one multiplication does"),

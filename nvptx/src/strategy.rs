@@ -37,6 +37,11 @@ impl Strategy {
         self.changes_widths()
     }
 
+    /// Whether a kernel may get a copy for the usual case without being asked.
+    pub(crate) fn guesses(self) -> bool {
+        matches!(self, Self::Standard | Self::Eager)
+    }
+
     pub(crate) fn expands_divisions(self) -> bool {
         self.changes_accesses_and_unused_bits()
     }

@@ -83,10 +83,11 @@ pub fn changing_register_bound(name: &str) -> Option<u64> {
     }
 }
 
-/// What a kernel's directives promise about its blocks.
+/// What a kernel's directives promise about its blocks and clusters, for each level.
 pub struct Bounds {
-    required: Option<[u64; 3]>,
-    most_threads: u64,
+    required: [Option<[u64; 3]>; LEVELS.len()],
+    /// The most that the sizes multiply to.
+    most: [u64; LEVELS.len()],
 }
 
 impl Bounds {
@@ -96,8 +97,14 @@ impl Bounds {
                 function.directives.iter().find(|directive| directive.name == name && function.is_kernel)?;
             Some([0, 1, 2].map(|axis| directive.values.get(axis).map_or(1, |&size| size.clamp(1, ANY))))
         };
-        let product = sizes("maxntid").map(|sizes| sizes.into_iter().fold(1, u64::saturating_mul));
-        Self { required: sizes("reqntid"), most_threads: product.unwrap_or(MOST_THREADS).min(MOST_THREADS) }
+        let product = |sizes: [u64; 3]| sizes.into_iter().fold(1, u64::saturating_mul).min(ANY);
+        let threads = sizes("maxntid").map_or(MOST_THREADS, product).min(MOST_THREADS);
+        let cluster = sizes("reqnctapercluster");
+        let blocks = sizes("maxclusterrank").map_or(u64::MAX, product);
+        Self {
+            required: [sizes("reqntid"), None, None, cluster, cluster.map(|sizes| [product(sizes), 1, 1])],
+            most: [threads, u64::MAX, u64::MAX, blocks, blocks],
+        }
     }
 }
 
@@ -168,7 +175,7 @@ fn draw_level(level: usize, kernel: &Function, source: &mut Source) -> [(Value, 
     // The first axis can take all of a block's threads, and should not always be x.
     let first = if random.one_in(4) { random.below(3) as usize } else { 0 };
     let is_flat = random.one_in(2);
-    let mut room = if is_block { kernel.bounds.most_threads } else { u64::MAX };
+    let mut room = kernel.bounds.most[level];
     let promises = [0, 1, 2].map(|axis| {
         let subject = [Promised::BlockSize(axis), Promised::GridSize(axis)].get(level).copied()?;
         promise_for(&kernel.promises, subject)
@@ -182,7 +189,7 @@ fn draw_level(level: usize, kernel: &Function, source: &mut Source) -> [(Value, 
         let is_unused = is_flat && axis != first;
         let mut index = source.draw_styled(site(0), 32, if is_unused { Zero } else { index_style }, 1);
         reserved /= least(axis);
-        let size = match kernel.bounds.required.filter(|_| is_block) {
+        let size = match kernel.bounds.required[level] {
             Some(sizes) => Value::constant(sizes[axis]),
             None => {
                 let size = source.draw_styled(site(1), 32, if is_unused { Tiny } else { size_style }, 1);
@@ -192,7 +199,7 @@ fn draw_level(level: usize, kernel: &Function, source: &mut Source) -> [(Value, 
             }
         };
         index.bits = index.bits.min(size.bits - 1);
-        if is_block {
+        if kernel.bounds.most[level] < u64::MAX {
             room /= size.bits;
         }
         axes[axis] = (index, size);

@@ -180,6 +180,13 @@ impl<T: Target, S: Selector<T::Op>> Candidates<'_, T, S> {
                     visit(Replacement { form: it.form, guarded: is_guarded, cost: it.own })
                 });
             }
+            // A rule may have found a way to choose between the new and the old value without the guard.
+            let held = self.equalities.class_of(self.ssa.def(def).value);
+            if is_guarded && self.equalities.enodes(held).any(|(op, _)| matches!(op, Op::UMin)) {
+                tiling.for_each_root(held, def, |it| {
+                    visit(Replacement { form: it.form, guarded: false, cost: it.own })
+                });
+            }
         }
     }
 

@@ -54,7 +54,7 @@ pub(crate) fn is_cold(function: &Function, ssa: &Ssa<Nvptx>, block: Block) -> bo
     const LONGEST: usize = 8;
     let insts = ssa.insts_of(block);
     if insts.len() > LONGEST {
-        return false;
+        return function.metadata(insts[0]).contains(&Metadata::Cold);
     }
     let divides_low_words = |&other: &Block| {
         let mut values =
@@ -81,6 +81,18 @@ pub(crate) fn is_cold(function: &Function, ssa: &Ssa<Nvptx>, block: Block) -> bo
         _ => false,
     };
     insts.iter().any(is_marked) || matches!(ssa.successors(block), [only] if joins_bypass(only))
+}
+
+/// Whether a branch in a loop skips a block that is only just too long for `ptxas` to predicate. Any shorter, and it would be
+/// issued in every trip.
+pub(crate) fn is_nearly_predicated(Analyses { ssa, loops, inst_costs, .. }: &Analyses, block: Block) -> bool {
+    const LENGTHS: std::ops::Range<u32> = 18..26;
+    let (&[head], &[(join, _)]) = (ssa.predecessors(block), ssa.successors(block)) else { return false };
+    let insts = ssa.insts_of(block);
+    loops.forest.loop_of(block).is_some()
+        && ssa.successors(head).iter().any(|&(other, _)| other == join)
+        && insts.len() < 2 * LENGTHS.end as usize
+        && LENGTHS.contains(&(insts.iter().map(|&inst| inst_costs[inst]).sum::<u32>() / ONE))
 }
 
 pub(crate) fn of_each_inst(function: &Function, ssa: &Ssa<Nvptx>) -> SecondaryMap<Inst, u32> {

@@ -95,6 +95,8 @@ impl Shape {
             Operation::Compare { when_true, .. } => {
                 ONE * (words + u32::from(when_true.is_some())) + if self.source_width < WORD { 2 } else { 0 }
             }
+            // It is often part of a comparison.
+            Operation::Node(Op::And | Op::Or) if self.result_width == 1 => ONE - 1,
             Operation::Node(Op::And | Op::Or | Op::Xor) if words == 2 => {
                 let is_idle = |word: u128| matches!(word as u32, 0 | u32::MAX);
                 ONE * match self.sources {

@@ -201,6 +201,7 @@ impl<'a> Decoder<'a> {
                 };
                 function.symbols.push(SymbolData {
                     name: name.into(),
+                    space: declaration.space,
                     address,
                     bytes: declaration.size_of(variable),
                 })

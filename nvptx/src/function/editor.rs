@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 
 use ptx_opt_cfg::index::Run;
 use ptx_opt_dag::{Inst, Register, Use};
-use ptx_opt_syntax::{Kind, Type};
+use ptx_opt_syntax::{Kind, Space, Type};
 
 use super::{
     Function, InstData, InstResult, Link, Metadata, NewInst, Operand, OperandEdit, OperandValue,
@@ -85,6 +85,7 @@ impl<'e, 'a> Editor<'e, 'a> {
             function.targets[&inst].iter().for_each(|&label| function.labels[label].references -= 1);
         }
         function.layout.remove(link);
+        function.insts[inst].is_removed = true;
         function.inst_count -= 1;
         self.has_changed = true;
     }
@@ -101,6 +102,7 @@ impl<'e, 'a> Editor<'e, 'a> {
             Input::Address { symbol: function.symbols.next_key(), trailing_zeros: (width / 8).ilog2() };
         let symbol = function.symbols.push(SymbolData {
             name,
+            space: Space::Global,
             address,
             bytes: entries.len() as u64 * u64::from(width / 8),
         });

@@ -22,6 +22,7 @@ pub struct InstData {
     pub(crate) operands: Range<u32>,
     pub(crate) results: Range<u32>,
     pub(crate) source_count: u8,
+    pub(crate) is_removed: bool,
     /// Whether it names a label to go to.
     pub may_jump: bool,
     /// Whether it is the first instruction after a pragma, which may be about it.
@@ -60,6 +61,7 @@ impl InstData {
             operands: 0..0,
             results: 0..0,
             source_count: 0,
+            is_removed: false,
             may_jump: false,
             follows_pragma: false,
             has_power_of_two: false,

@@ -20,7 +20,7 @@ use std::borrow::Cow;
 use cranelift_entity::PrimaryMap;
 use ptx_opt_cfg::index;
 use ptx_opt_dag::{Inst, Register, Use};
-use ptx_opt_syntax::{self as syntax, Body, Type};
+use ptx_opt_syntax::{self as syntax, Body, Space, StatementKind, Type};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
@@ -97,6 +97,7 @@ pub(crate) enum RegisterName<'a> {
 
 pub(crate) struct SymbolData<'a> {
     pub name: Cow<'a, str>,
+    pub space: Space,
     pub address: Input,
     /// 0 if its size is not known.
     pub bytes: u64,
@@ -159,9 +160,9 @@ impl<'a> Function<'a> {
         self.layout.items().filter_map(Item::as_inst).filter(|&inst| !self.inst(inst).is_implicit())
     }
 
-    /// Whether any instruction passes the test, or did before it was removed.
+    /// Whether any instruction passes the test.
     pub(crate) fn has_operation(&self, test: impl Fn(Operation) -> bool) -> bool {
-        self.insts.values().any(|data| data.opcode.operation().is_some_and(&test))
+        self.insts.values().any(|data| !data.is_removed && data.opcode.operation().is_some_and(&test))
     }
 
     /// Whether it is inside `{ }`, where a label cannot be seen from outside.
@@ -237,6 +238,26 @@ impl<'a> Function<'a> {
 
     pub fn symbol_name(&self, symbol: Symbol) -> &str {
         &self.symbols[symbol].name
+    }
+
+    /// Whether anything but the whole operand of a modelled instruction could take a variable's address: another function,
+    /// an opaque instruction, or an expression.
+    pub(crate) fn is_named_elsewhere(&self, symbol: Symbol) -> bool {
+        let name = self.symbol_name(symbol);
+        let is_own = |statement: &syntax::Statement| matches!(&statement.kind, StatementKind::Declaration(it) if it.variables.iter().any(|it| it.name == name));
+        let names_it = |inst: Inst| {
+            let data = self.inst(inst);
+            let StatementKind::Instruction(text) = &self.body.statements[data.origin()].kind else {
+                return false;
+            };
+            let mut mentions = 0;
+            text.operands
+                .iter()
+                .for_each(|it| it.for_each_name(&mut |it| mentions += usize::from(it.text == name)));
+            let modelled = self.sources(inst).iter().filter(|it| it.value == OperandValue::Symbol(symbol));
+            data.text != Text::New && mentions > modelled.count()
+        };
+        !self.body.statements.iter().any(is_own) || self.insts().any(names_it)
     }
 
     /// Whether the register's name means that register at an instruction, rather than nothing or one that shadows it.

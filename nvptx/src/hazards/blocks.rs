@@ -93,7 +93,8 @@ impl Hazards<'_> {
 
     fn is_decided_branch(&self, inst: Inst) -> bool {
         let is_decided = |guard| self.is_constant(guard) || self.analysis.flow_facts.guard(inst).is_some();
-        self.function.inst(inst).control() != Control::Next && self.ssa.guard_def(inst).is_some_and(is_decided)
+        self.function.inst(inst).control() != Control::Next
+            && self.ssa.guard_def(inst).is_some_and(is_decided)
     }
 
     /// Whether a product or an approximation has an operand that is a constant in each trip of an unrolled loop.

@@ -20,7 +20,7 @@ use self::paths::DefSet;
 use crate::analyses::Analyses;
 use crate::function::Function;
 use crate::nodes::Nvptx;
-use crate::opcode::Control;
+use crate::opcode::{Control, FloatRole};
 
 pub(crate) struct Hazards<'a> {
     function: &'a Function<'a>,
@@ -106,7 +106,25 @@ impl<'a> Hazards<'a> {
         let restraints = self.for_results();
         let counters = self.counters();
         !restraints.keeps_structure
-            && !restraints.pinned.iter().any(|&inst| self.ssa.used_defs(inst).any(|def| counters.contains(def)))
+            && !restraints
+                .pinned
+                .iter()
+                .any(|&inst| self.ssa.used_defs(inst).any(|def| counters.contains(def)))
+    }
+
+    /// Whether these loads of local memory may become copies of what was stored. Where `ptxas` would not have done so itself, it
+    /// could come to see a constant, a product, a decided guard, or the distance between two addresses.
+    pub fn may_forward(&self, accesses: &[Inst]) -> bool {
+        let loaded = self.forward(self.results(accesses), |inst| self.ssa.effect(inst).is_none());
+        let restraints = self.for_results();
+        let has_products = self.ssa.insts().iter().any(|&inst| self.role(inst) == Some(FloatRole::Product));
+        let is_at_risk = |def: Def| {
+            let is_predicate = self.ssa.register_width(self.ssa.def(def).register) == 1;
+            let reads_float = |&(user, _): &(Inst, _)| self.meaning(user).is_float();
+            has_products && is_predicate || self.ssa.users(def).iter().any(reads_float)
+        };
+        !loaded.iter().any(is_at_risk)
+            && !restraints.pinned.iter().any(|&inst| self.ssa.used_defs(inst).any(|def| loaded.contains(def)))
     }
 
     pub fn assess(&self) -> Restraints {
@@ -123,7 +141,8 @@ impl<'a> Hazards<'a> {
         let order = self.access_order();
         let keeps_structure = fusion.keeps_structure || fields.keeps_structure || order.keeps_structure;
         let guards = if keeps_structure { self.hiding_guards() } else { Vec::new() };
-        let pinned = [fusion.pinned, fields.pinned, order.pinned, guards, self.approximated_constants()].concat();
+        let pinned =
+            [fusion.pinned, fields.pinned, order.pinned, guards, self.approximated_constants()].concat();
         Restraints { pinned, watched: fusion.watched, keeps_structure }
     }
 }

@@ -27,7 +27,9 @@ pub enum SpecialRegister {
     BlockSize(u8),
     BlockIndex(u8),
     GridSize(u8),
-    /// The `.w` of those four.
+    IndexInCluster(u8),
+    ClusterSize(u8),
+    /// The `.w` of those six.
     Unused,
     Lane,
     LanesBelow,
@@ -35,15 +37,19 @@ pub enum SpecialRegister {
     LanesUpTo,
     LanesFrom,
     OwnLane,
+    RankInCluster,
+    BlocksInCluster,
 }
 
-const LANE_REGISTERS: [(&str, SpecialRegister); 6] = [
+const SCALARS: [(&str, SpecialRegister); 8] = [
     ("%laneid", SpecialRegister::Lane),
     ("%lanemask_lt", SpecialRegister::LanesBelow),
     ("%lanemask_gt", SpecialRegister::LanesAbove),
     ("%lanemask_le", SpecialRegister::LanesUpTo),
     ("%lanemask_ge", SpecialRegister::LanesFrom),
     ("%lanemask_eq", SpecialRegister::OwnLane),
+    ("%cluster_ctarank", SpecialRegister::RankInCluster),
+    ("%cluster_nctarank", SpecialRegister::BlocksInCluster),
 ];
 
 impl SpecialRegister {
@@ -55,8 +61,10 @@ impl SpecialRegister {
             "%ntid" => Self::BlockSize,
             "%ctaid" => Self::BlockIndex,
             "%nctaid" => Self::GridSize,
+            "%cluster_ctaid" => Self::IndexInCluster,
+            "%cluster_nctaid" => Self::ClusterSize,
             _ if name.selector.is_none() => {
-                return Some(LANE_REGISTERS.iter().find(|row| row.0 == name.text)?.1);
+                return Some(SCALARS.iter().find(|row| row.0 == name.text)?.1);
             }
             _ => return None,
         };
@@ -71,7 +79,9 @@ impl SpecialRegister {
 
     pub(super) fn is_below(self, other: Self) -> bool {
         matches!((self, other), (Self::ThreadIndex(axis), Self::BlockSize(same))
-            | (Self::BlockIndex(axis), Self::GridSize(same)) if axis == same)
+            | (Self::BlockIndex(axis), Self::GridSize(same))
+            | (Self::IndexInCluster(axis), Self::ClusterSize(same)) if axis == same)
+            || (self, other) == (Self::RankInCluster, Self::BlocksInCluster)
     }
 
     pub fn facts(self, launch: &Launch) -> Facts {
@@ -83,6 +93,10 @@ impl SpecialRegister {
             Self::BlockSize(axis) => launch.block[usize::from(axis)].facts(Self::WIDTH),
             Self::BlockIndex(axis) => between(0, launch.grid[usize::from(axis)].greatest - 1),
             Self::GridSize(axis) => launch.grid[usize::from(axis)].facts(Self::WIDTH),
+            Self::IndexInCluster(axis) => between(0, launch.cluster[usize::from(axis)].greatest - 1),
+            Self::ClusterSize(axis) => launch.cluster[usize::from(axis)].facts(Self::WIDTH),
+            Self::RankInCluster => between(0, launch.blocks_in_cluster.greatest - 1),
+            Self::BlocksInCluster => launch.blocks_in_cluster.facts(Self::WIDTH),
             Self::Unused => between(0, 0),
             Self::Lane => between(0, 31),
             Self::LanesBelow => Facts::from_masks(Self::WIDTH, last_lane, 0),
@@ -102,10 +116,10 @@ impl fmt::Display for SpecialRegister {
             Self::BlockSize(axis) => vector("ntid", axis),
             Self::BlockIndex(axis) => vector("ctaid", axis),
             Self::GridSize(axis) => vector("nctaid", axis),
+            Self::IndexInCluster(axis) => vector("cluster_ctaid", axis),
+            Self::ClusterSize(axis) => vector("cluster_nctaid", axis),
             Self::Unused => out.write_str("a fourth dimension"),
-            _ => {
-                out.write_str(LANE_REGISTERS.iter().find(|row| row.1 == *self).expect("it is one of them").0)
-            }
+            _ => out.write_str(SCALARS.iter().find(|row| row.1 == *self).expect("it is one of them").0),
         }
     }
 }

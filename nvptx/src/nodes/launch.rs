@@ -1,4 +1,4 @@
-//! The sizes of block and grid that a function can run with.
+//! The sizes of block, cluster and grid that a function can run with.
 
 use super::Bounds;
 use ptx_opt_syntax::Function;
@@ -6,11 +6,15 @@ use ptx_opt_syntax::Function;
 const MAX_THREADS: u64 = 1024;
 const MAX_BLOCK_SIZE: [u64; 3] = [1024, 1024, 64];
 const MAX_GRID_SIZE: [u64; 3] = [(1 << 31) - 1, 65535, 65535];
+/// The manual sets no limit but that of the register.
+const MAX_CLUSTER_SIZE: u64 = u32::MAX as u64;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Launch {
     pub block: [Bounds; 3],
     pub grid: [Bounds; 3],
+    pub cluster: [Bounds; 3],
+    pub blocks_in_cluster: Bounds,
     threads: u64,
 }
 
@@ -18,7 +22,13 @@ impl Launch {
     /// What CUDA allows any kernel.
     pub fn any() -> Self {
         let up_to = |limit| Bounds::between(1, limit);
-        Self { block: MAX_BLOCK_SIZE.map(up_to), grid: MAX_GRID_SIZE.map(up_to), threads: MAX_THREADS }
+        Self {
+            block: MAX_BLOCK_SIZE.map(up_to),
+            grid: MAX_GRID_SIZE.map(up_to),
+            cluster: [up_to(MAX_CLUSTER_SIZE); 3],
+            blocks_in_cluster: up_to(MAX_CLUSTER_SIZE),
+            threads: MAX_THREADS,
+        }
     }
 
     /// Directives that no launch could meet are ignored. Of repeated ones, none is trusted.
@@ -39,7 +49,19 @@ impl Launch {
             let threads = sizes("maxntid")?.into_iter().fold(1, u64::saturating_mul).min(MAX_THREADS);
             Self { threads, ..Self::any() }.within_threads()
         };
-        required.or_else(limited).unwrap_or_else(Self::any)
+        let mut launch = required.or_else(limited).unwrap_or_else(Self::any);
+        let with_blocks = |sizes: [u64; 3]| {
+            let blocks = sizes.into_iter().fold(1, u64::saturating_mul);
+            (blocks <= MAX_CLUSTER_SIZE).then_some((sizes, blocks))
+        };
+        if let Some((sizes, blocks)) = sizes("reqnctapercluster").and_then(with_blocks) {
+            launch.cluster = sizes.map(|size| Bounds::between(size, size));
+            launch.blocks_in_cluster = Bounds::between(blocks, blocks);
+        } else if let Some((_, blocks)) = sizes("maxclusterrank").and_then(with_blocks) {
+            launch.blocks_in_cluster = Bounds::between(1, blocks);
+            launch.cluster = [launch.blocks_in_cluster; 3];
+        }
+        launch
     }
 
     /// `None` if no launch is left.

@@ -60,6 +60,8 @@ pub struct Expected {
     /// What tells them from the others.
     pub tests: Vec<(Given, Bounds)>,
     pub target: Nvptx,
+    /// Whether nobody has asked for it.
+    pub is_guess: bool,
 }
 
 thread_local! {

@@ -1,6 +1,7 @@
 //! The passes. Each opens with an example of what it does, and `pipeline.rs` has their order.
 
 mod bit_tracking_dce;
+mod bounds_checks;
 mod byte_lanes;
 mod combine;
 mod counters;
@@ -10,11 +11,14 @@ mod guarded_uses;
 mod infer_address_spaces;
 mod lookup_tables;
 mod products;
+mod promote_locals;
 mod reassociate_addresses;
 mod vectorizer;
 mod versioning;
 
 use std::collections::BTreeSet;
+
+use ptx_opt_dag::Inst;
 
 pub(crate) use self::bit_tracking_dce::BIT_TRACKING_DCE;
 pub(crate) use self::byte_lanes::BYTE_LANES;
@@ -26,9 +30,10 @@ pub(crate) use self::expand_arithmetic::EXPAND_ARITHMETIC;
 pub(crate) use self::guarded_uses::GUARDED_USES;
 pub(crate) use self::infer_address_spaces::INFER_ADDRESS_SPACES;
 pub(crate) use self::lookup_tables::LOOKUP_TABLES;
+pub(crate) use self::promote_locals::PROMOTE_LOCALS;
 pub(crate) use self::reassociate_addresses::REASSOCIATE_ADDRESSES;
 pub(crate) use self::vectorizer::LOAD_STORE_VECTORIZER;
-pub(crate) use self::versioning::{VERSIONING, copy_pays};
+pub(crate) use self::versioning::{FULL_TILES, VERSIONING, copy_pays, guess_sizes};
 use crate::analyses::Analyses;
 use crate::cost::Estimate;
 use crate::features::Features;
@@ -53,4 +58,13 @@ pub(crate) struct PassContext<'a> {
     pub exhausted: &'a mut BTreeSet<&'static str>,
     /// What `combine` expects of its result, if the function has loops.
     pub estimate: &'a mut Option<Estimate>,
+}
+
+impl PassContext<'_> {
+    /// Brings the estimate up to date with what some instructions now cost more each time.
+    fn add_costs(&mut self, costs: impl IntoIterator<Item = (Inst, f32)>) {
+        if let Some(estimate) = self.estimate {
+            costs.into_iter().for_each(|(inst, cost)| estimate.add_at(self.analyses, inst, cost));
+        }
+    }
 }

@@ -105,7 +105,14 @@ impl<'a> NodeTiler<'a> {
                 let Some(table) = self.facts(operands[3]).as_constant() else { return };
                 return self.add(Typed("lop3", Type::untyped(width)), &operands[..3], &[table as u64]);
             }
-            Op::Add => ("add", Kind::Signed),
+            Op::Target(NvOp::DotProduct { lanes: 4, first: 0, signed }) if self.features.dot_product => {
+                let [a, b] = signed.map(|signed| Type::integer(signed, 32));
+                return self.add(Conversion("dp4a", a, b), operands, &[]);
+            }
+            Op::Add => {
+                self.scaled_sum(operands);
+                ("add", Kind::Signed)
+            }
             Op::Sub => ("sub", Kind::Signed),
             Op::Neg => ("neg", Kind::Signed),
             Op::Shl => ("shl", Kind::Bits),
@@ -115,7 +122,10 @@ impl<'a> NodeTiler<'a> {
             Op::SDiv => ("div", Kind::Signed),
             Op::URem => ("rem", Kind::Unsigned),
             Op::SRem => ("rem", Kind::Signed),
-            Op::UMin => ("min", Kind::Unsigned),
+            Op::UMin => {
+                self.minimum_of_sum(operands);
+                ("min", Kind::Unsigned)
+            }
             Op::SMin => ("min", Kind::Signed),
             Op::UMax => ("max", Kind::Unsigned),
             Op::SMax => ("max", Kind::Signed),
@@ -153,6 +163,41 @@ impl<'a> NodeTiler<'a> {
         let width = self.facts(operands[0]).width();
         let operands = if is_mirrored { [operands[1], operands[0]] } else { [operands[0], operands[1]] };
         self.add(Typed(name, Type::integer(signed, width)), &operands, &[]);
+    }
+
+    /// One machine instruction multiplies a word by a constant and adds.
+    fn scaled_sum(&mut self, operands: &[Class]) {
+        if self.width != 32 {
+            return;
+        }
+        for (product, other) in [(operands[0], operands[1]), (operands[1], operands[0])] {
+            for (_, node) in self.equalities.enodes(product).filter(|(op, _)| *op == Op::Mul) {
+                let factors = self.constant_last(Op::Mul, node.operands());
+                if self.facts(factors[1]).as_constant().is_some() {
+                    let sources = [self.folded("mul.lo.s32", &factors), PtxTileOperand::Class(other)];
+                    self.push(Typed("add", Type::integer(true, 32)), sources, &[]);
+                }
+            }
+        }
+    }
+
+    /// One machine instruction adds and takes the minimum.
+    fn minimum_of_sum(&mut self, operands: &[Class]) {
+        if !self.features.add_and_minimum || self.width != 32 {
+            return;
+        }
+        for (sum, other) in [(operands[0], operands[1]), (operands[1], operands[0])] {
+            for (op, node) in self.equalities.enodes(sum) {
+                let name = match op {
+                    Op::Add => "add.s32",
+                    Op::Sub => "sub.s32",
+                    _ => continue,
+                };
+                let terms = self.constant_last(op, node.operands());
+                let sources = [self.folded(name, &terms), PtxTileOperand::Class(other)];
+                self.push(Typed("min", Type::integer(false, 32)), sources, &[]);
+            }
+        }
     }
 
     fn product(&mut self, operands: &[Class]) {
@@ -326,6 +371,12 @@ impl<'a> NodeTiler<'a> {
     fn nested(&self, conversion: Spelling, operand: PtxTileOperand) -> PtxTileOperand {
         let opcode = conversion.opcode().expect("PTX has this conversion");
         PtxTileOperand::Tile(Box::new(self.build(opcode, [operand], &[])))
+    }
+
+    /// An instruction whose work its user does along the way.
+    fn folded(&self, mnemonic: &str, operands: &[Class]) -> PtxTileOperand {
+        let operands = operands.iter().copied().map(PtxTileOperand::Class);
+        PtxTileOperand::Tile(Box::new(Tile { cost: 1, ..self.build(Opcode::named(mnemonic), operands, &[]) }))
     }
 
     fn add_packing(&mut self, width: u32, lanes: u32, unpacked_lane: Option<u32>, operands: &[Class]) {

@@ -25,7 +25,7 @@ pub use self::edit::Edit;
 pub use self::edit::{is_blank, print};
 pub use self::error::{Error, Result, quoted};
 pub use self::limits::MAX_FILE_BYTES;
-pub use self::module::{Directive, Function, Module};
+pub use self::module::{Directive, Function, Linkage, Module};
 pub use self::operand::{Name, Operand, OperandKind};
 pub use self::types::{Kind, Type};
 

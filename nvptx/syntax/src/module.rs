@@ -27,6 +27,7 @@ pub struct Module<'a> {
 pub struct Function<'a> {
     /// The offset of its first word, which may be its linkage.
     pub start: u32,
+    pub linkage: Linkage,
     pub is_kernel: bool,
     pub name: &'a str,
     pub results: Vec<Declaration<'a>>,
@@ -34,6 +35,15 @@ pub struct Function<'a> {
     pub directives: Vec<Directive<'a>>,
     /// With its braces; `None` for a prototype.
     pub body: Option<Span>,
+}
+
+/// Who can call a function, and whether the linker may put another in its place.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Linkage {
+    Internal,
+    Visible,
+    /// `.weak`, or `.extern`.
+    Replaceable,
 }
 
 /// A directive between a function's parameters and its body, such as `.maxntid 256, 1, 1`.
@@ -107,7 +117,10 @@ impl<'a> Module<'a> {
         }
         let mut word = cursor.dotted().ok_or_else(|| cursor.expected("a directive"))?;
         let start = self.span_of(word).start - 1;
+        let mut linkage = Linkage::Internal;
         while matches!(word, "visible" | "extern" | "weak" | "common") && cursor.peek().is_some() {
+            let is_plain = (linkage, word) == (Linkage::Internal, "visible");
+            linkage = if is_plain { Linkage::Visible } else { Linkage::Replaceable };
             word = cursor.dotted().ok_or_else(|| cursor.expected("a directive"))?;
         }
         match word {
@@ -119,7 +132,7 @@ impl<'a> Module<'a> {
             }
             // Linkage, or the start of a longer word.
             _ if cursor.peek().is_none() => return Err(cursor.expected("the rest of this directive")),
-            "entry" | "func" => self.functions.push(cursor.function(start, word == "entry")?),
+            "entry" | "func" => self.functions.push(cursor.function(start, linkage, word == "entry")?),
             "file" => self.files.push(cursor.file()?),
             "loc" => cursor.location()?,
             "section" => {
@@ -165,7 +178,7 @@ impl<'a> Cursor<'a> {
         Ok(targets)
     }
 
-    fn function(&mut self, start: u32, is_kernel: bool) -> Result<Function<'a>> {
+    fn function(&mut self, start: u32, linkage: Linkage, is_kernel: bool) -> Result<Function<'a>> {
         while let Some(attribute) = self.dotted() {
             if attribute == "attribute" {
                 self.skip_arguments()?;
@@ -196,7 +209,7 @@ impl<'a> Cursor<'a> {
             _ if self.eat(b';') => None,
             _ => return Err(self.expected("`{` or `;`")),
         };
-        Ok(Function { start, is_kernel, name, results, parameters, directives, body })
+        Ok(Function { start, linkage, is_kernel, name, results, parameters, directives, body })
     }
 
     fn function_directive(&mut self) -> Option<&'a str> {

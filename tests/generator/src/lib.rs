@@ -20,9 +20,11 @@ mod memory;
 mod opaque;
 mod operands;
 mod packed;
+mod products;
 mod ranges;
 mod registers;
 mod sums;
+mod tiles;
 pub mod warp;
 
 use crate::dice::Dice;
@@ -57,7 +59,7 @@ fn generate(steps: &[Step], has_floats: bool) -> String {
             continue;
         }
         let depth = kernel.region_depth();
-        match kernel.dice.below(68) {
+        match kernel.dice.below(72) {
             0..=33 => kernel.straight_step(),
             34..=39 => kernel.operation_in_range(),
             40 => kernel.confine(),
@@ -68,6 +70,8 @@ fn generate(steps: &[Step], has_floats: bool) -> String {
             53 => kernel.carry_chain(),
             54..=55 => kernel.packed_work(),
             56..=57 => kernel.indexing(),
+            58..=59 => kernel.products(),
+            60..=61 => kernel.tile(),
             _ => {
                 kernel.control();
                 continue;

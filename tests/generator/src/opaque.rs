@@ -14,6 +14,7 @@ pub const HELPERS: &str = "\
 {
     .reg .b32 %value<2>;
     ld.param.b32 %value0, [new]; ld.shared.b32 %value1, [tile+4];
+    and.b32 %value0, %value0, 0xfffc; shr.u32 %value1, %value1, 16;
     st.shared.b32 [tile+4], %value0; st.param.b32 [old], %value1;
     ret;
 }

@@ -6,13 +6,85 @@ use crate::registers::Register;
 
 impl Kernel {
     pub fn packed_work(&mut self) {
-        match self.dice.below(8) {
+        match self.dice.below(13) {
             0 | 1 => self.work_on_each_byte(),
             2 | 3 => self.select_tree(),
             4 | 5 => self.spread_bits(),
             6 => self.merge_under_mask(),
-            _ => self.rotate_by_sum(),
+            7 => self.rotate_by_sum(),
+            8..=10 => self.dot_product(),
+            11 => self.reduce_once(),
+            _ => self.select_twice(),
         }
+    }
+
+    /// A byte or a nibble of a word, in one of the ways to take it out.
+    fn field_of(&mut self, word: Register, position: u32, length: u32, sign: char) -> Register {
+        match (self.dice.below(3), sign) {
+            (0, _) => self.temporary(32, &format!("bfe.{sign}32"), format!("{word}, {position}, {length}")),
+            (1, 'u') => {
+                let sign = self.sign();
+                let shifted = self.temporary(32, &format!("shr.{sign}32"), format!("{word}, {position}"));
+                self.temporary(32, "and.b32", format!("{shifted}, {}", ones(length)))
+            }
+            (1, _) if length == 8 => {
+                let shifted = self.temporary(32, "shr.u32", format!("{word}, {position}"));
+                self.temporary(32, "cvt.s32.s8", shifted)
+            }
+            _ => {
+                let up = 32u32.saturating_sub(position + length);
+                let raised = self.temporary(32, "shl.b32", format!("{word}, {up}"));
+                self.temporary(32, &format!("shr.{sign}32"), format!("{raised}, {}", 32 - length))
+            }
+        }
+    }
+
+    fn dot_product(&mut self) {
+        let words = [(); 2].map(|()| (self.any_register(32), self.sign()));
+        let (offset, length) = self.dice.pick(&[(0, 8), (0, 8), (0, 8), (4, 4), (0, 4), (4, 8), (0, 9)]);
+        let has_weights = self.dice.one_in(2);
+        let mut sum = self.any_register(32);
+        for lane in 0..2 + self.dice.below(3) {
+            let (lane, sign) = (self.dice.pick(&[lane, lane, lane, lane, 0]), self.sign_like(words[0].1));
+            let a = self.field_of(words[0].0, 8 * lane + offset, length, sign);
+            let b = match has_weights {
+                true => self.dice.pick(&[1, 1, 2, 77, 127, 128, 255, 256, -1, -128, -129]).to_string(),
+                false => self.field_of(words[1].0, 8 * lane, 8, words[1].1).to_string(),
+            };
+            sum = self.temporary(32, "mad.lo.s32", format!("{a}, {b}, {sum}"));
+        }
+        self.observe(sum);
+    }
+
+    /// The last step of modular arithmetic.
+    fn reduce_once(&mut self) {
+        let (source, sign) = (self.source(32), self.sign_like('u'));
+        let modulus = self.dice.pick(&[0x7800_0001, 97, 0xffff_ff01]);
+        let (limit, register) = (self.near(modulus), self.any_register(32));
+        let (test, bound, opcode, amount) = match self.dice.below(4) {
+            0 => ("ge", register.to_string(), "sub", register.to_string()),
+            1 => ("ge", limit.to_string(), "add", format!("-{modulus}")),
+            2 => ("gt", limit.to_string(), "add", format!("-{modulus}")),
+            _ => ("gt", limit.to_string(), "sub", modulus.to_string()),
+        };
+        if test == "ge" && self.dice.one_in(2) {
+            let less = self.temporary(32, &format!("{opcode}.s32"), format!("{source}, {amount}"));
+            let is_small = self.temporary(1, &format!("setp.lt.{sign}32"), format!("{source}, {bound}"));
+            let result = self.result(32, "selp.b32", format!("{source}, {less}, {is_small}"));
+            return self.observe(result);
+        }
+        let value = self.temporary(32, "mov.b32", source);
+        let is_great = self.temporary(1, &format!("setp.{test}.{sign}32"), format!("{value}, {bound}"));
+        self.line(format!("@{is_great} {opcode}.s32 {value}, {value}, {amount};"));
+        self.observe(value);
+    }
+
+    fn select_twice(&mut self) {
+        let [inner, outer] = [(); 2].map(|()| self.any_register(1));
+        let (value, fallback) = (self.operand(32), self.dice.pick(&[0, 0, 0, 1]));
+        let first = self.temporary(32, "selp.b32", format!("{value}, 0, {inner}"));
+        let second = self.temporary(32, "selp.b32", format!("{first}, {fallback}, {outer}"));
+        self.observe(second);
     }
 
     fn work_on_each_byte(&mut self) {

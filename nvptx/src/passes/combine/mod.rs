@@ -13,9 +13,11 @@
 
 mod bit_spreads;
 mod conversions;
+mod dot_products;
 mod emit;
 mod permutes;
 mod remarks;
+mod strides;
 
 use std::rc::Rc;
 use std::sync::LazyLock;
@@ -51,11 +53,15 @@ fn rules() -> RuleSet<NvOp> {
 pub fn equalities(analyses: &mut Analyses, strategy: Strategy) -> Result<Equalities<NvOp>, Unanalysed> {
     let Analyses { ssa, target, dataflow, .. } = analyses;
     let mut equivalences = dataflow.affine.equivalences(ssa);
+    equivalences.extend(strides::equivalences(ssa, &dataflow.affine));
+    dataflow.facts.extend(&ssa.dag, target);
     equivalences.extend(dataflow.affine.quotients(&mut ssa.dag, &dataflow.facts));
     dataflow.facts.extend(&ssa.dag, target);
     equivalences.extend(conversions::equivalences(ssa));
     dataflow.facts.extend(&ssa.dag, target);
     equivalences.extend(bit_spreads::equivalences(ssa, &dataflow.facts));
+    dataflow.facts.extend(&ssa.dag, target);
+    equivalences.extend(dot_products::equivalences(ssa, &dataflow.facts));
     dataflow.facts.extend(&ssa.dag, target);
     equivalences.extend(permutes::equivalences(ssa, &dataflow.facts));
     dataflow.facts.extend(&ssa.dag, target);

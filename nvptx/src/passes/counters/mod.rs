@@ -1,6 +1,4 @@
 //! Makes the counters of loops cheaper, as LLVM's `IndVarSimplify` and `LoopStrengthReduce` do.
-//!
-//! Registers are never renamed, so a phi is taken out of use by writing its register anew at the top of the loop.
 
 mod narrowing;
 mod sharing;
@@ -26,10 +24,12 @@ fn run(editor: &mut Editor, context: &mut PassContext) -> Result<(), Unanalysed>
     let narrow = Vec::from_iter(
         counters.iter().filter(is_free).filter_map(|counter| narrowing::find(editor, analyses, counter)),
     );
-    if followers.is_empty() && narrow.is_empty() || !analyses.may_change_counters(editor) {
+    if followers.is_empty() && narrow.is_empty()
+        || !analyses.ask_hazards(editor, |hazards| hazards.may_change_counters())
+    {
         return Ok(());
     }
-    followers.iter().for_each(|follower| follower.rewrite(editor, analyses));
+    followers.iter().for_each(|follower| follower.rewrite(editor));
     narrow.iter().for_each(|narrow| narrow.rewrite(editor, analyses));
     Ok(())
 }
@@ -44,7 +44,11 @@ struct Counter<'a> {
 }
 
 impl<'a> Counter<'a> {
-    fn new(function: &Function, Analyses { ssa, loops, .. }: &Analyses, variable: &'a InductionVariable) -> Option<Self> {
+    fn new(
+        function: &Function,
+        Analyses { ssa, loops, .. }: &Analyses,
+        variable: &'a InductionVariable,
+    ) -> Option<Self> {
         let data = &loops.forest[variable.of_loop];
         let &top = ssa.insts_of(data.header).first()?;
         let register = ssa.def(variable.phi).register;

@@ -11,6 +11,7 @@
 //!     setp.lt.u64 %p1, %rd1, 120;            setp.lt.u64 %p1, %rd1, 120;
 //! ```
 //!
+//! Registers are never renamed, so the old phi goes out of use when its register is written anew at the top of the loop.
 //! `combine` then narrows the test and the other users. The new counter passes through no conversion on its way round, so
 //! `ptxas` still recognizes it, and unrolls the loop.
 
@@ -46,7 +47,8 @@ pub(super) fn find<'a>(
 ) -> Option<NarrowCounter<'a>> {
     let ssa = &analyses.ssa;
     let phi = counter.variable.phi;
-    let Operation::Sum { subtract, saturate: false, carry } = function.inst(counter.increment).opcode.operation()?
+    let Operation::Sum { subtract, saturate: false, carry } =
+        function.inst(counter.increment).opcode.operation()?
     else {
         return None;
     };
@@ -68,8 +70,13 @@ pub(super) fn find<'a>(
         (is_once_per_entry && function.can_name(ssa.def(def).register, inst)).then_some(inst)
     });
     let starts = starts.collect::<Option<Vec<Inst>>>()?;
-    (step_source.is_immediate() || step_source.register().is_some())
-        .then_some(NarrowCounter { counter, is_signed, step, subtracts: subtract, starts })
+    (step_source.is_immediate() || step_source.register().is_some()).then_some(NarrowCounter {
+        counter,
+        is_signed,
+        step,
+        subtracts: subtract,
+        starts,
+    })
 }
 
 /// Whether an address is a constant multiple of the counter, plus something. `ptxas` folds the trips of an unrolled loop into

@@ -43,10 +43,10 @@ struct Group {
 }
 
 pub(in crate::passes) fn may_expand(function: &Function, inst: Inst) -> bool {
-    division(function, inst).is_some_and(|(_, width)| width == WORD) && function.sources(inst)[1].register().is_some()
+    division(function, inst).is_some_and(|(_, width)| width == WORD)
+        && function.sources(inst)[1].register().is_some()
 }
 
-/// What it removes is left pinned, so that the analyses can serve further edits.
 pub(in crate::passes) fn expand(editor: &mut Editor, context: &mut PassContext) {
     let analyses = &*context.analyses;
     let mut followers = Vec::new();
@@ -65,10 +65,7 @@ pub(in crate::passes) fn expand(editor: &mut Editor, context: &mut PassContext) 
         editor.report(inst, reasons::DEAD_CODE, || None);
     }
     added.extend(followers.iter().chain(&unused).map(|&inst| (inst, -(analyses.inst_costs[inst] as f32))));
-    for (inst, cost) in added {
-        context.estimate.iter_mut().for_each(|estimate| estimate.add_at(context.analyses, inst, cost));
-        context.analyses.ssa.pin(inst);
-    }
+    context.add_costs(added);
 }
 
 fn groups(function: &Function, analyses: &Analyses) -> Vec<Group> {
@@ -187,16 +184,19 @@ fn unsigned(
         z = code.add("mad.hi.u32", &[z, error.into(), z]).into();
     }
     let quotient = code.add("mul.hi.u32", &[z, x]);
-    let remainder = code.add("mad.lo.u32", &[quotient.into(), minus_d, x]);
+    let mut remainder = code.add("mad.lo.u32", &[quotient.into(), minus_d, x]);
     let corrections = if greatest > GREATEST_WITH_ONE_CORRECTION { 2 } else { 1 };
     for left in (0..corrections).rev() {
+        if !wanted.quotient {
+            let less = code.add("add.u32", &[remainder.into(), minus_d]);
+            remainder = code.add("min.u32", &[less.into(), remainder.into()]);
+            continue;
+        }
         let is_short = Predicate::when(code.add("setp.ge.u32", &[remainder.into(), d]));
         if wanted.remainder || left > 0 {
             code.update(is_short, "add.u32", remainder, &[minus_d]);
         }
-        if wanted.quotient {
-            code.update(is_short, "add.u32", quotient, &[Immediate(1)]);
-        }
+        code.update(is_short, "add.u32", quotient, &[Immediate(1)]);
     }
     [quotient, remainder]
 }

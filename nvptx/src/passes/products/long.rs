@@ -19,7 +19,7 @@ use rustc_hash::FxHashSet;
 
 use super::{is_plain_addition, plain_product};
 use crate::analyses::Analyses;
-use crate::cost::{ONE, WORD};
+use crate::cost::{ONE, WORD, is_nearly_predicated};
 use crate::function::OperandValue::{self, Immediate};
 use crate::function::{Editor, Function, NewInst, Sequence};
 use crate::opcode::{Control, Part};
@@ -49,7 +49,8 @@ enum Size {
 
 /// `ptxas` makes a shift of a product by a power of two.
 pub(super) fn is_long_product(function: &Function, inst: Inst) -> bool {
-    plain_product(function, inst).is_some_and(|product| (product.part, product.factor_width) == (Part::Low, 64))
+    plain_product(function, inst)
+        .is_some_and(|product| (product.part, product.factor_width) == (Part::Low, 64))
         && function.sources(inst)[0].register().is_some()
         && !matches!(function.sources(inst)[1].value, Immediate(factor) if factor.is_power_of_two())
 }
@@ -116,6 +117,9 @@ fn find(function: &Function, analyses: &Analyses) -> Vec<LongProduct> {
     let mut found = Vec::new();
     for &product in ssa.insts().iter().filter(|&&inst| is_long_product(function, inst)) {
         let Some(result) = ssa.plain_result(product) else { continue };
+        if is_nearly_predicated(analyses, ssa.block_of(product)) {
+            continue;
+        }
         let sum = match function.sources(product).get(2) {
             Some(_) => {
                 let Some(addend) = ssa.reaching_def(function.source_use(product, 2)) else { continue };
@@ -125,11 +129,14 @@ fn find(function: &Function, analyses: &Analyses) -> Vec<LongProduct> {
         };
         // A product that `ptxas` can hoist out of its loop must not take in a sum that has to stay there.
         let is_invariant = |def| is_invariant_at(analyses, def, product);
-        let mut factors = (0..2).filter_map(|position| ssa.reaching_def(function.source_use(product, position)));
-        let is_hoisted_alone = sum.is_some_and(|(_, addend)| !is_invariant(addend)) && factors.all(is_invariant);
+        let mut factors =
+            (0..2).filter_map(|position| ssa.reaching_def(function.source_use(product, position)));
+        let is_hoisted_alone =
+            sum.is_some_and(|(_, addend)| !is_invariant(addend)) && factors.all(is_invariant);
         let sum = sum.filter(|&(sum, _)| !is_hoisted_alone && taken.insert(sum));
         // Around calls registers are short, and `ptxas` would rather compute a product again than keep it.
-        let is_kept = has_calls && ssa.users(result).iter().any(|it| ssa.block_of(it.0) != ssa.block_of(product));
+        let is_kept =
+            has_calls && ssa.users(result).iter().any(|it| ssa.block_of(it.0) != ssa.block_of(product));
         if sum.is_some() || function.sources(product).len() == 2 && !is_kept {
             let factors = [0, 1].map(|position| factor(function, analyses, product, position));
             found.push(LongProduct { product, factors, sum });
@@ -158,7 +165,8 @@ fn sum_of(function: &Function, analyses: &Analyses, product: Inst, result: Def) 
     let ssa = &analyses.ssa;
     let &[(sum, used)] = ssa.users(result) else { return None };
     ssa.plain_result(sum).filter(|_| is_plain_addition(function, sum))?;
-    let addend = ssa.reaching_def(function.source_use(sum, usize::from(used == function.source_use(sum, 0))))?;
+    let addend =
+        ssa.reaching_def(function.source_use(sum, usize::from(used == function.source_use(sum, 0))))?;
     let is_readable = |def: Def| analyses.register_at(function, def, sum).is_some();
     let can_sink = ssa.phi_users(result).is_empty()
         && ssa.block_of(sum) == ssa.block_of(product)

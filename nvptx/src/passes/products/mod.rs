@@ -13,13 +13,14 @@ pub(super) fn may_expand(function: &Function, inst: Inst) -> bool {
     long::is_long_product(function, inst) || words::is_candidate(function, inst)
 }
 
-pub(super) fn expand(editor: &mut Editor, context: &mut PassContext) {
-    let analyses = &*context.analyses;
-    let mut saved = long::expand(editor, analyses);
-    saved.extend(words::expand(editor, analyses));
-    if let Some(estimate) = context.estimate {
-        saved.into_iter().for_each(|(inst, cost)| estimate.add_at(analyses, inst, -(cost as f32)));
-    }
+pub(super) fn expand_long(editor: &mut Editor, context: &mut PassContext) {
+    let costs = long::expand(editor, context.analyses);
+    context.add_costs(costs.into_iter().map(|(inst, saved)| (inst, -(saved as f32))));
+}
+
+pub(super) fn split_words(editor: &mut Editor, context: &mut PassContext) {
+    let costs = words::expand(editor, context.analyses);
+    context.add_costs(costs.into_iter().map(|(inst, saved)| (inst, -(saved as f32))));
 }
 
 /// A product that neither saturates nor has to do with the carry, of registers and immediates.

@@ -36,7 +36,9 @@ pub(super) fn is_candidate(function: &Function, inst: Inst) -> bool {
 pub(super) fn expand(editor: &mut Editor, Analyses { ssa, .. }: &Analyses) -> Vec<(Inst, u32)> {
     let mut saved = Vec::new();
     for &inst in ssa.insts() {
-        let Some(def) = is_candidate(editor, inst).then(|| ssa.plain_result(inst)).flatten() else { continue };
+        let Some(def) = is_candidate(editor, inst).then(|| ssa.plain_result(inst)).flatten() else {
+            continue;
+        };
         let is_summed = matches!(*ssa.users(def), [(user, _)] if is_plain_addition(editor, user));
         if editor.sources(inst).len() == 3 || is_summed {
             split(editor, inst, ssa.def(def).register);

@@ -14,13 +14,18 @@
 //! In the copy, parameters and special registers have the expected facts, and the other passes do the rest. The test is
 //! the same for every thread of a launch, so the copy may have barriers; `convergence.rs` checks that.
 
+mod full_tiles;
+mod sizes;
+
 use ptx_opt_dag::{Inst, Register};
 use ptx_opt_known_bits::word::mask;
 
+pub(crate) use self::full_tiles::FULL_TILES;
+pub(crate) use self::sizes::guess as guess_sizes;
 use super::{Pass, PassContext};
 use crate::analyses::Analyses;
 use crate::function::OperandValue::{Immediate, Special};
-use crate::function::{Editor, Function, NewInst, Predicate, Sequence, Symbol};
+use crate::function::{Editor, Function, Metadata, NewInst, Predicate, Sequence, Symbol};
 use crate::nodes::{Bounds, Field, Given, Input, SpecialRegister};
 use crate::reasons;
 use crate::report::Unanalysed;
@@ -47,8 +52,12 @@ fn run(editor: &mut Editor, context: &mut PassContext) -> Result<(), Unanalysed>
     let mut code = code.finish();
     code.push(NewInst::branch(copy.entry).guarded(Some(Predicate::when(fails).negated())));
     let test = editor.insert_before_block(first, code).expect("the region starts in the outer scope");
-    editor.count(reasons::EXPECTED);
-    test.iter().for_each(|inst| editor.remark(inst, reasons::EXPECTED, || None));
+    let reason = if expected.is_guess { reasons::SMALL_SIZES } else { reasons::EXPECTED };
+    if expected.is_guess {
+        editor.attach(first, Metadata::Cold);
+    }
+    editor.count(reason);
+    test.iter().for_each(|inst| editor.remark(inst, reason, || None));
     Ok(())
 }
 
