@@ -11,7 +11,7 @@
 //!
 //! Counters whose distance is not a constant stay apart: adding that in each trip costs as much as the step.
 
-use ptx_opt_dag::{Register, Use, Value};
+use ptx_opt_dag::{Inst, Register, Use, Value};
 use rustc_hash::FxHashMap;
 
 use super::Counter;
@@ -28,8 +28,15 @@ const MAX_OFFSET: u64 = 1 << 23;
 pub(super) struct Follower<'a> {
     counter: &'a Counter<'a>,
     leader: &'a Counter<'a>,
-    /// Each use, with the register of the leader that can take its place, and what to add to that.
-    addresses: Vec<(Use, Register, i64)>,
+    addresses: Vec<Address>,
+}
+
+/// A use of a follower, with the register of its leader that can take its place, and what to add to that.
+struct Address {
+    access: Inst,
+    used: Use,
+    base: Register,
+    displacement: i64,
 }
 
 /// What a trip adds.
@@ -75,7 +82,7 @@ fn addresses(
     counter: &Counter,
     leader: &Counter,
     distance: i64,
-) -> Option<Vec<(Use, Register, i64)>> {
+) -> Option<Vec<Address>> {
     let ssa = &analyses.ssa;
     let (phi, increments) = (counter.variable.phi, &counter.variable.increments);
     let step = counter.variable.step.and_then(|step| i64::try_from(step).ok());
@@ -94,11 +101,8 @@ fn addresses(
             let address = stand_ins.into_iter().find_map(|(stand_in, lead)| {
                 let displacement = distance.checked_add(lead?)?;
                 let is_short = operand.offset.checked_add(displacement)?.unsigned_abs() < MAX_OFFSET;
-                Some((
-                    used,
-                    analyses.register_at(function, stand_in, user).filter(|_| is_short)?,
-                    displacement,
-                ))
+                let base = analyses.register_at(function, stand_in, user).filter(|_| is_short)?;
+                Some(Address { access: user, used, base, displacement })
             });
             addresses.push(address.filter(|_| operand.replaceable == Replaceable::ByAddress)?);
         }
@@ -112,8 +116,9 @@ impl Follower<'_> {
     }
 
     pub fn rewrite(&self, editor: &mut Editor) {
-        for &(used, base, displacement) in &self.addresses {
+        for &Address { access, used, base, displacement } in &self.addresses {
             editor.displace_address(used, base, displacement);
+            editor.remark(access, reasons::SHARED_COUNTER, || None);
         }
         for &inst in &self.counter.variable.increments {
             editor.remove(inst);
