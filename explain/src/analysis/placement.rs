@@ -45,18 +45,15 @@ impl Placement {
         let mut placement = Self { copies: FxHashMap::default(), appended: Vec::new() };
         let mut is_past_input = false;
         let mut previous_origin = 0;
-        let mut falling_copy = ORIGINAL;
         for inst in function.insts() {
             let data = function.inst(inst);
-            // The branch by which a clone goes back is made for the original of its last instruction.
-            let copy = if data.falls_through() { data.clone_id } else { data.clone_id.max(falling_copy) };
+            let copy = data.clone_id;
             is_past_input |= copy != ORIGINAL || data.origin() < previous_origin;
             if is_past_input && copy == ORIGINAL {
                 placement.appended.push(inst);
             }
             placement.copies.insert(inst, copy);
             previous_origin = data.origin();
-            falling_copy = if data.falls_through() { copy } else { ORIGINAL };
         }
         placement.appended.sort();
         placement

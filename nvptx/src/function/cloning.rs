@@ -113,7 +113,7 @@ impl Editor<'_, '_> {
                 }
             }
         }
-        self.insert_at(self.end(), last, way_back);
+        self.insert_at(self.end(), region.insts[&last], way_back);
         Some(region)
     }
 

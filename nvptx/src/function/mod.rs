@@ -228,7 +228,9 @@ impl<'a> Function<'a> {
         match data.name {
             RegisterName::Hidden => None,
             RegisterName::Declared { name, .. } => Some(name.into()),
-            RegisterName::Fresh(number) => Some(format!("{}{number}", self.fresh_stem(data.ty.width)).into()),
+            RegisterName::Fresh(number) => {
+                Some(format!("{}{}_{number}", self.fresh_prefix, Type::untyped(data.ty.width)).into())
+            }
         }
     }
 

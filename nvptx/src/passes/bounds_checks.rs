@@ -44,8 +44,20 @@ struct Row {
     checks: Vec<(Check, u64)>,
 }
 
-pub(super) fn may_simplify(function: &Function, inst: Inst) -> bool {
-    comparison(function, inst).is_some()
+/// Whether one register is the bound of enough checks, or a check of 64 bits comes before a branch, as a loop's is.
+pub(super) fn may_simplify(function: &Function) -> bool {
+    let mut counts = FxHashMap::<_, usize>::default();
+    let mut is_after_long_check = false;
+    function.insts().any(|inst| {
+        let Some(Comparison { op, swapped, .. }) = comparison(function, inst) else {
+            return function.inst(inst).may_jump && std::mem::take(&mut is_after_long_check);
+        };
+        let bound = function.sources(inst)[usize::from(!swapped)];
+        is_after_long_check |= op == Op::Ult && bound.ty.width > WORD;
+        let count = counts.entry(bound.register()).or_default();
+        *count += usize::from(bound.ty.width == WORD);
+        *count >= LEAST_SUMS
+    })
 }
 
 pub(super) fn simplify(editor: &mut Editor, context: &mut PassContext) {

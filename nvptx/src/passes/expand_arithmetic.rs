@@ -8,11 +8,8 @@ use crate::report::Unanalysed;
 pub(crate) const EXPAND_ARITHMETIC: Pass = Pass { name: "expand-arithmetic", applies, run };
 
 fn applies(function: &Function) -> bool {
-    function.insts().any(|inst| {
-        division::may_expand(function, inst)
-            || products::may_expand(function, inst)
-            || bounds_checks::may_simplify(function, inst)
-    })
+    function.insts().any(|inst| division::may_expand(function, inst) || products::may_expand(function, inst))
+        || bounds_checks::may_simplify(function)
 }
 
 /// No part changes what a register holds, so they share their analyses.

@@ -21,7 +21,7 @@ use super::{Pass, PassContext};
 use crate::analyses::Analyses;
 use crate::cost::WORD;
 use crate::function::OperandValue::{self, Immediate};
-use crate::function::{Editor, Function, NewInst, Sequence, Symbol};
+use crate::function::{Editor, Function, NewInst, Sequence, Symbol, SymbolData};
 use crate::nodes::{Access, Extension, Load, NvOp, Op};
 use crate::opcode::{Carry, Operation, Part, Spelling};
 use crate::reasons;
@@ -51,11 +51,12 @@ struct LocalAccess {
     start: Option<Def>,
 }
 
+fn is_small_local(symbol: &SymbolData) -> bool {
+    symbol.space == Space::Local && (1..=MAX_BYTES).contains(&symbol.bytes)
+}
+
 fn has_small_locals(function: &Function) -> bool {
-    function
-        .symbols
-        .values()
-        .any(|symbol| symbol.space == Space::Local && (1..=MAX_BYTES).contains(&symbol.bytes))
+    function.symbols.values().any(is_small_local)
 }
 
 fn run(editor: &mut Editor, context: &mut PassContext) -> Result<(), Unanalysed> {
@@ -80,21 +81,20 @@ fn find(function: &Function, analyses: &Analyses) -> Vec<Variable> {
     let mut mentions = BTreeMap::<Symbol, Vec<(Inst, usize)>>::new();
     for &inst in analyses.ssa.insts() {
         for (position, source) in function.sources(inst).iter().enumerate() {
-            if let OperandValue::Symbol(symbol) = source.value {
+            if let OperandValue::Symbol(symbol) = source.value
+                && is_small_local(&function.symbols[symbol])
+            {
                 mentions.entry(symbol).or_default().push((inst, position));
             }
         }
     }
     let variable = |(symbol, mentions): (Symbol, Vec<(Inst, usize)>)| {
         let data = &function.symbols[symbol];
-        let is_candidate = data.space == Space::Local && (1..=MAX_BYTES).contains(&data.bytes);
-        if !is_candidate || function.is_named_elsewhere(symbol) {
-            return None;
-        }
         let accesses = accesses(function, analyses, mentions)?;
         let width = element(function, accesses.first()?.inst)?.0;
         let variable = Variable { bytes: data.bytes, width, accesses };
-        variable.accesses.iter().all(|access| variable.admits(function, analyses, access)).then_some(variable)
+        let is_admitted = variable.accesses.iter().all(|access| variable.admits(function, analyses, access));
+        (is_admitted && !function.is_named_elsewhere(symbol)).then_some(variable)
     };
     mentions.into_iter().filter_map(variable).collect()
 }

@@ -14,7 +14,7 @@
 //!
 //! The test is the same for every thread of a block, so the copy may have barriers; `convergence.rs` checks that.
 
-use ptx_opt_dag::{Def, DefsByValue, Inst, Mutability, NodeKind, Value};
+use ptx_opt_dag::{Def, DefsByValue, Inst, NodeKind, Value};
 use ptx_opt_known_bits::Facts;
 use rustc_hash::FxHashMap;
 
@@ -169,14 +169,10 @@ fn version(
     let is_in_place = |&inst: &Inst| ssa.layout_index(inst) < ssa.layout_index(first);
     // The test ends a block, and so could come between a product and its sum.
     let is_product = |&inst: &Inst| editor.inst(inst).opcode.roles.float == Some(FloatRole::Product);
-    let masks = tile.checks.iter().flat_map(|check| ssa.defs_of(check.inst));
-    let mut changed = masks
-        .flat_map(|mask| ssa.users(mask))
-        .map(|&(user, _)| user)
-        .chain(tile.checks.iter().map(|it| it.inst));
+    let can_change = |check: &Check| ssa.is_replaceable(check.inst) && !is_in_place(&check.inst);
     if !earlier.iter().all(is_in_place)
         || earlier.iter().any(is_product)
-        || changed.any(|inst| ssa.mutability(inst) == Mutability::Pinned || is_in_place(&inst))
+        || !tile.checks.iter().all(can_change)
     {
         return None;
     }
