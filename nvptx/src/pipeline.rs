@@ -125,11 +125,12 @@ impl PassManager<'_> {
         if dag_changes > 0 && (is_much || has_lost_phis || self.is_thorough) {
             self.run_passes(PIPELINE, function, &mut state)?;
         }
-        self.run_passes(LOWERING, function, &mut state)?;
         if let Some(inst) = divergent_copy(function) {
             let mnemonic = &function.inst(inst).opcode.mnemonic;
             return Err(Unanalysed::Bug(format!("threads could take different copies of `{mnemonic}`")));
         }
+        // It changes no control flow, but would hide that a test is the same in all threads.
+        self.run_passes(LOWERING, function, &mut state)?;
         if is_asked_for_copy && !has_copy {
             state.statistics.no_copy = Some("it does not use them, or has code that cannot appear twice");
         } else if has_copy && !passes::copy_pays(function, &Analyses::new(function, &self.target)) {

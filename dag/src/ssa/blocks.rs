@@ -40,6 +40,12 @@ impl<T: Target> Ssa<T> {
         self.successors.of(block)
     }
 
+    /// Whether every cycle is a natural loop.
+    pub fn is_reducible(&self) -> bool {
+        let is_plain = |from, to| self.dominators.precedes(from, to) || self.dominators.dominates(to, from);
+        self.blocks().iter().all(|&to| self.predecessors(to).iter().all(|&from| is_plain(from, to)))
+    }
+
     /// The guarded instruction that decides whether an edge is taken, and whether its guard passes if so.
     pub fn edge_condition(&self, from: Block, to: Block) -> Option<(Inst, bool)> {
         self.cfg.edge_condition(from, to)

@@ -65,7 +65,8 @@ impl<'e, 'a> Editor<'e, 'a> {
     pub fn insert_before(&mut self, inst: Inst, new: impl IntoIterator<Item = NewInst>) -> Run<Inst> {
         let start = self.before_annotations_of(inst);
         let earlier = self.layout.links_before(self.inst(inst).link);
-        let nounroll = earlier.take_while(|&link| link != start).find(|&link| self.is_nounroll(link));
+        let nounroll =
+            earlier.take_while(|&link| link != start).filter(|&link| self.is_nounroll(link)).last();
         let inserted = self.insert_at(nounroll.unwrap_or(start), inst, new);
         if let Some(first) = inserted.iter().next() {
             self.function.insts[first].follows_pragma = nounroll.is_some();

@@ -62,6 +62,17 @@ impl Hazards<'_> {
         Restraints { pinned, watched: [users, separating].concat(), keeps_structure: true }
     }
 
+    /// The instructions that compute constants for another function, if those could be floats. `ptxas` may inline that, and
+    /// then erase a product by one.
+    pub(super) fn passed_floats(&self) -> Vec<Inst> {
+        let mut passed = self.operands(&self.call_boundaries().1);
+        passed.retain(|&def| {
+            let facts = (self.facts)(def);
+            facts.as_constant().is_some_and(|bits| is_everyday_float(facts.width(), bits))
+        });
+        self.computing(passed)
+    }
+
     /// Merging one of these could show `ptxas` how a guard is decided, or hide that. `None` if one is local, since then so
     /// could a change to whatever is stored there.
     fn loads_behind_guards(&self) -> Option<Vec<Inst>> {
@@ -142,7 +153,7 @@ impl Hazards<'_> {
     }
 
     /// The instructions whose results may be products of another function, and those that hand values to one.
-    fn call_boundaries(&self) -> (Vec<Inst>, Vec<Inst>) {
+    pub(super) fn call_boundaries(&self) -> (Vec<Inst>, Vec<Inst>) {
         let mut entering = Vec::new();
         let mut leaving = Vec::new();
         for &inst in self.ssa.insts() {
@@ -243,4 +254,10 @@ impl Hazards<'_> {
         }
         self.preserving(&self.forward(self.results(&lost), |_| true))
     }
+}
+
+/// Whether the bits are those of minus zero, or of a float whose exponent is in the middle half of its range. Small integers
+/// and masks are neither.
+fn is_everyday_float(width: u32, bits: u128) -> bool {
+    width >= 16 && (bits == 1 << (width - 1) || matches!(bits >> (width - 3) & 3, 1 | 2))
 }

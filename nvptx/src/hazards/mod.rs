@@ -15,6 +15,7 @@ use std::cell::OnceCell;
 
 use ptx_opt_dag::{Analysis, Def, Inst, Loops, Ssa};
 use ptx_opt_known_bits::Facts;
+use rustc_hash::FxHashSet;
 
 use self::paths::DefSet;
 use crate::analyses::Analyses;
@@ -118,10 +119,13 @@ impl<'a> Hazards<'a> {
         let loaded = self.forward(self.results(accesses), |inst| self.ssa.effect(inst).is_none());
         let restraints = self.for_results();
         let has_products = self.ssa.insts().iter().any(|&inst| self.role(inst) == Some(FloatRole::Product));
+        let leaving = FxHashSet::from_iter(self.call_boundaries().1);
         let is_at_risk = |def: Def| {
             let is_predicate = self.ssa.register_width(self.ssa.def(def).register) == 1;
-            let reads_float = |&(user, _): &(Inst, _)| self.meaning(user).is_float();
-            has_products && is_predicate || self.ssa.users(def).iter().any(reads_float)
+            let may_reach_float = |&(user, _): &(Inst, _)| {
+                self.meaning(user).is_float() || leaving.contains(&user) || self.may_store_locally(user)
+            };
+            has_products && is_predicate || self.ssa.users(def).iter().any(may_reach_float)
         };
         !loaded.iter().any(is_at_risk)
             && !restraints.pinned.iter().any(|&inst| self.ssa.used_defs(inst).any(|def| loaded.contains(def)))
@@ -141,8 +145,15 @@ impl<'a> Hazards<'a> {
         let order = self.access_order();
         let keeps_structure = fusion.keeps_structure || fields.keeps_structure || order.keeps_structure;
         let guards = if keeps_structure { self.hiding_guards() } else { Vec::new() };
-        let pinned =
-            [fusion.pinned, fields.pinned, order.pinned, guards, self.approximated_constants()].concat();
+        let pinned = [
+            fusion.pinned,
+            fields.pinned,
+            order.pinned,
+            guards,
+            self.approximated_constants(),
+            self.passed_floats(),
+        ]
+        .concat();
         Restraints { pinned, watched: fusion.watched, keeps_structure }
     }
 }

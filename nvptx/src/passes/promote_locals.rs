@@ -7,9 +7,9 @@
 //! ld.local.u32 %r3, [%rd2];                  selp.b32 %r3, %slot1, %slot0, %p;
 //! ```
 //!
-//! Its address must lead to nothing but accesses, all of one element size. A load by an unknown index becomes a tree of
-//! selects on the bits of that, which is about half as long as the row of comparisons that `ptxas` makes. A store by an
-//! unknown index would gain nothing, so its variable is left to `ptxas`.
+//! Its address must lead to nothing but accesses inside it, all of one element size. A load by an unknown index becomes a tree of
+//! selects on the bits of that. `ptxas` makes a row of comparisons of it if the array is short, which is twice as long, and
+//! else one load, which is shorter. A store by an unknown index would gain nothing, so its variable is left to `ptxas`.
 
 use std::collections::BTreeMap;
 
@@ -29,10 +29,11 @@ use crate::report::Unanalysed;
 
 pub(crate) const PROMOTE_LOCALS: Pass = Pass { name: "promote-locals", applies: has_small_locals, run };
 
-/// `ptxas` keeps variables of this size in registers too, so this adds no pressure.
 const MAX_BYTES: u64 = 64;
-/// The most elements that one load chooses from.
-const MAX_CHOICES: usize = 16;
+/// `ptxas` 13.5 indexes arrays of this many words or halves in registers.
+const SHORT_ARRAY: u64 = 8;
+/// How many variables of one function are looked at, since each takes a pass over it.
+const MAX_VARIABLES: usize = 32;
 /// How many addresses are followed from one variable.
 const MAX_ADDRESSES: usize = 1024;
 
@@ -96,7 +97,7 @@ fn find(function: &Function, analyses: &Analyses) -> Vec<Variable> {
         let is_admitted = variable.accesses.iter().all(|access| variable.admits(function, analyses, access));
         (is_admitted && !function.is_named_elsewhere(symbol)).then_some(variable)
     };
-    mentions.into_iter().filter_map(variable).collect()
+    mentions.into_iter().take(MAX_VARIABLES).filter_map(variable).collect()
 }
 
 /// `None` if an address has any other use.
@@ -207,13 +208,17 @@ impl Variable {
             && sources[1..].iter().all(|it| {
                 it.offset == 0 && (it.is_immediate() || it.register().is_some_and(is_integer_sized))
             });
-        let choices = self.choices(access, lanes).len();
+        let is_inside = access.offset.unsigned_max() + u128::from(width / 8 * lanes) <= self.bytes.into();
         let can_choose = || {
             let is_aligned = access.offset.trailing_zeros() >= (width / 8 * lanes).ilog2();
             let is_readable = |start| analyses.register_at(function, start, access.inst).is_some();
-            load.is_some() && is_aligned && choices <= MAX_CHOICES && access.start.is_some_and(is_readable)
+            let is_short = matches!(width, 16 | 32) && self.bytes <= SHORT_ARRAY * self.element_bytes();
+            load.is_some() && is_aligned && is_short && access.start.is_some_and(is_readable)
         };
-        is_plain && choices > 0 && (access.offset.as_constant().is_some() || can_choose())
+        is_plain
+            && is_inside
+            && !self.choices(access, lanes).is_empty()
+            && (access.offset.as_constant().is_some() || can_choose())
     }
 }
 

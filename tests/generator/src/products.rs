@@ -85,6 +85,8 @@ impl Kernel {
             let product = self.temporary(64, "mul.lo.s64", format!("{index}, {size}"));
             sum = self.temporary(64, "xor.b64", format!("{sum}, {product}"));
         }
+        let is_zero = self.temporary(1, "setp.eq.s64", format!("{sum}, 0"));
+        self.observe(is_zero);
         self.observe(sum);
     }
 }

@@ -13,10 +13,11 @@ use crate::report::Unanalysed;
 pub(crate) const SIMPLIFY_COUNTERS: Pass = Pass { name: "simplify-counters", applies: |_| true, run };
 
 fn run(editor: &mut Editor, context: &mut PassContext) -> Result<(), Unanalysed> {
-    if !context.strategy.changes_widths() {
+    let analyses = &*context.analyses;
+    // In a cycle that is no loop, an increment could run several times in one trip.
+    if !context.strategy.changes_widths() || !analyses.ssa.is_reducible() {
         return Ok(());
     }
-    let analyses = &*context.analyses;
     let counters = analyses.loops.induction_variables.iter();
     let counters = Vec::from_iter(counters.filter_map(|variable| Counter::new(editor, analyses, variable)));
     let followers = sharing::find(editor, analyses, &counters);
@@ -29,8 +30,10 @@ fn run(editor: &mut Editor, context: &mut PassContext) -> Result<(), Unanalysed>
     {
         return Ok(());
     }
+    // One counter may start where another is stepped, so nothing is removed until all is inserted.
+    let registers = Vec::from_iter(narrow.iter().map(|narrow| narrow.introduce(editor, analyses)));
     followers.iter().for_each(|follower| follower.rewrite(editor));
-    narrow.iter().for_each(|narrow| narrow.rewrite(editor, analyses));
+    narrow.iter().zip(registers).for_each(|(narrow, register)| narrow.step(editor, analyses, register));
     Ok(())
 }
 

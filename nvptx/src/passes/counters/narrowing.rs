@@ -15,7 +15,7 @@
 //! `combine` then narrows the test and the other users. The new counter passes through no conversion on its way round, so
 //! `ptxas` still recognizes it, and unrolls the loop.
 
-use ptx_opt_dag::Inst;
+use ptx_opt_dag::{Inst, Register};
 use ptx_opt_known_bits::Facts;
 
 use super::Counter;
@@ -107,16 +107,23 @@ fn signedness(values: Facts) -> Option<bool> {
 }
 
 impl NarrowCounter<'_> {
-    pub fn rewrite(&self, editor: &mut Editor, Analyses { ssa, .. }: &Analyses) {
-        let Counter { variable, top, increment, next } = *self.counter;
-        let wide = ssa.def(variable.phi).register;
+    /// Returns the new counter's register.
+    pub fn introduce(&self, editor: &mut Editor, Analyses { ssa, .. }: &Analyses) -> Register {
+        let wide = ssa.def(self.counter.variable.phi).register;
         let narrow = editor.fresh_register(WORD);
         for &start in &self.starts {
             editor.insert_after(start, [NewInst::resize(false, (WORD, narrow), (2 * WORD, wide))]);
         }
-        let extension = |result| NewInst::resize(self.is_signed, (2 * WORD, result), (WORD, narrow));
-        editor.insert_before(top, [extension(wide)]);
+        editor.insert_before(self.counter.top, [self.extension(wide, narrow)]);
+        narrow
+    }
 
+    fn extension(&self, wide: Register, narrow: Register) -> NewInst {
+        NewInst::resize(self.is_signed, (2 * WORD, wide), (WORD, narrow))
+    }
+
+    pub fn step(&self, editor: &mut Editor, Analyses { ssa, .. }: &Analyses, narrow: Register) {
+        let Counter { increment, next, .. } = *self.counter;
         let step = editor.sources(increment)[self.step].value;
         let mut code = Sequence::new(editor);
         let step = match step {
@@ -126,7 +133,7 @@ impl NarrowCounter<'_> {
         let mut code = code.finish();
         let opcode = Opcode::named(if self.subtracts { "sub.s32" } else { "add.s32" });
         code.push(NewInst::with_result(opcode, narrow, &[narrow.into(), step]));
-        code.push(extension(ssa.def(next).register));
+        code.push(self.extension(ssa.def(next).register, narrow));
         editor.replace(increment, code);
         let text = "the counter always fits 32 bits";
         editor.report(increment, reasons::NARROW_COUNTER, || [Evidence::Stated { text, source: None }]);

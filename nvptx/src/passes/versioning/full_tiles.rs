@@ -14,9 +14,9 @@
 //!
 //! The test is the same for every thread of a block, so the copy may have barriers; `convergence.rs` checks that.
 
-use ptx_opt_dag::{Def, DefsByValue, Inst, NodeKind, Value};
+use ptx_opt_dag::{Def, DefKind, DefsByValue, Inst, NodeKind, Value};
 use ptx_opt_known_bits::Facts;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::analyses::Analyses;
 use crate::cost::{ONE, WORD};
@@ -68,6 +68,7 @@ fn run(editor: &mut Editor, context: &mut PassContext) -> Result<(), Unanalysed>
     let entry = analyses.ssa.straight_line_regions().swap_remove(0);
     if let Some((start, tile)) = greatest_tile(editor, analyses, &entry)
         && pays(analyses, &tile)
+        && !stores_twice(editor, analyses)
         && !analyses.pin_hazards(editor).keeps_structure
     {
         version(editor, analyses, &entry, &start, &tile);
@@ -82,7 +83,7 @@ fn greatest_tile(function: &Function, analyses: &Analyses, entry: &[Inst]) -> Op
         let bound = ssa.def(check.bound).value;
         if ssa.dag.width(bound) == WORD
             && varies_between_blocks(analyses, bound, MAX_DEPTH).is_some()
-            && ssa.defs_of(check.inst).all(|mask| only_guards_accesses(function, analyses, mask))
+            && only_enables_accesses(function, analyses, &check)
             && let Some((start, last)) = split_index(analyses, ssa.def(check.index).value)
         {
             let tile = tiles.entry((start, bound, check.is_signed)).or_default();
@@ -94,12 +95,31 @@ fn greatest_tile(function: &Function, analyses: &Analyses, entry: &[Inst]) -> Op
     greatest.map(|((start, ..), tile)| (start, tile))
 }
 
-/// A mask that chose between floats could, once it is a constant, let `ptxas` fuse them.
-fn only_guards_accesses(function: &Function, Analyses { ssa, .. }: &Analyses, mask: Def) -> bool {
-    ssa.phi_users(mask).is_empty()
-        && ssa.users(mask).iter().all(|&(user, _)| {
-            matches!(function.inst(user).opcode.operation(), Some(Operation::Load(..) | Operation::Store(..)))
-        })
+/// Whether the mask only lets loads and stores run, and the loads leave a constant otherwise. Any other use could be a choice
+/// between floats or a reader of a product, without which `ptxas` would fuse.
+fn only_enables_accesses(function: &Function, analyses: &Analyses, check: &Check) -> bool {
+    let ssa = &analyses.ssa;
+    let is_filler = |&old: &Def| {
+        ssa.def(old).kind == DefKind::Undefined || ssa.dag.as_constant(ssa.def(old).value).is_some()
+    };
+    let is_enabled = |&(user, _): &(Inst, _)| {
+        matches!(function.inst(user).opcode.operation(), Some(Operation::Load(..) | Operation::Store(..)))
+            && function.guard(user).is_some_and(|guard| guard.runs_if != check.is_negated)
+            && ssa.defs_of(user).all(|def| ssa.incoming(def).iter().all(is_filler))
+    };
+    ssa.defs_of(check.inst)
+        .all(|mask| ssa.phi_users(mask).is_empty() && ssa.users(mask).iter().all(is_enabled))
+}
+
+/// Without its mask, the later of two stores to one address would make the earlier dead, and so take a reader from a product.
+fn stores_twice(function: &Function, Analyses { ssa, dataflow, .. }: &Analyses) -> bool {
+    let is_store =
+        |&&inst: &&Inst| matches!(function.inst(inst).opcode.operation(), Some(Operation::Store(..)));
+    let mut seen = FxHashSet::default();
+    let addresses = ssa.insts().iter().filter(is_store).filter_map(|&inst| ssa.effect(inst));
+    addresses
+        .filter_map(|node| dataflow.affine.of(ssa.dag.own_operands(node)[0]))
+        .any(|it| !seen.insert((it.base, it.offset)))
 }
 
 /// An index as the start of its block's tile, plus at most a small number.
@@ -170,7 +190,9 @@ fn version(
     // The test ends a block, and so could come between a product and its sum.
     let is_product = |&inst: &Inst| editor.inst(inst).opcode.roles.float == Some(FloatRole::Product);
     let can_change = |check: &Check| ssa.is_replaceable(check.inst) && !is_in_place(&check.inst);
-    if !earlier.iter().all(is_in_place)
+    // A branch from the copy to any other code before it would lead back into the original.
+    if ssa.layout_index(first) as usize != earlier.len()
+        || !earlier.iter().all(is_in_place)
         || earlier.iter().any(is_product)
         || !tile.checks.iter().all(can_change)
     {

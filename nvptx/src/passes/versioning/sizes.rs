@@ -2,11 +2,12 @@
 
 use std::collections::BTreeMap;
 
-use ptx_opt_dag::{Def, Inst};
+use cranelift_entity::SecondaryMap;
+use ptx_opt_dag::{Def, Inst, Use};
 
 use crate::analyses::Analyses;
 use crate::cost::{ONE, WORD};
-use crate::function::Function;
+use crate::function::{Function, Replaceable};
 use crate::lift::loaded_fields;
 use crate::nodes::{Bounds, Expected, Field, Given, Op};
 use crate::opcode::{Control, Operation, Part};
@@ -31,10 +32,14 @@ pub(crate) fn guess(function: &Function, analyses: &Analyses) -> Option<Expected
     if sizes.is_empty() || function.insts().any(|inst| function.inst(inst).control() == Control::Call) {
         return None;
     }
+    let is_indexing = indexing(function, analyses);
     let mut savings = BTreeMap::<Field, f32>::new();
     for def in ssa.defs() {
         if let Some(&field) = sizes.get(&ssa.def(def).value) {
-            let users = ssa.users(def).iter().filter(|&&(user, used)| used != function.source_use(user, 2));
+            let users = ssa
+                .users(def)
+                .iter()
+                .filter(|&&(user, used)| is_indexing[user] && used != function.source_use(user, 2));
             let saved = users
                 .map(|&(user, _)| analyses.frequency(user) * saving(function, analyses, user, def) as f32);
             *savings.entry(field).or_insert(-COST_OF_TEST) += saved.sum::<f32>();
@@ -51,6 +56,29 @@ pub(crate) fn guess(function: &Function, analyses: &Analyses) -> Option<Expected
     let target =
         tests.iter().try_fold(target.clone(), |target, &(given, bounds)| target.with(given, bounds))?;
     Some(Expected { tests, target, is_guess: true })
+}
+
+/// The instructions that addresses and guards follow from. A number that only goes into data, such as a seed, is no size.
+fn indexing(function: &Function, Analyses { ssa, .. }: &Analyses) -> SecondaryMap<Inst, bool> {
+    let is_address = |&used: &Use| function.operand(used).replaceable == Replaceable::ByAddress;
+    let mut pending = Vec::new();
+    for &inst in ssa.insts() {
+        pending.extend(
+            ssa.uses_of(inst).filter(is_address).map(|used| ssa.def_of(used)).chain(ssa.guard_def(inst)),
+        );
+    }
+    let mut is_seen = SecondaryMap::<Def, bool>::new();
+    let mut is_indexing = SecondaryMap::new();
+    while let Some(def) = pending.pop() {
+        if !std::mem::replace(&mut is_seen[def], true) {
+            pending.extend(ssa.incoming(def));
+            if let Some(inst) = ssa.defining_inst(def) {
+                is_indexing[inst] = true;
+                pending.extend(ssa.used_defs(inst));
+            }
+        }
+    }
+    is_indexing
 }
 
 /// What a user of a size would cost less. A pointer has no such users, unless it is compared with another.
