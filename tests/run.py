@@ -12,6 +12,7 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 from pathlib import Path
+from typing import Any
 
 from tools import PIP_INSTALL, PYTHON, ROOT, TOOLS, VIEWERS, install
 
@@ -23,16 +24,28 @@ def passes(*command: str | Path, folder: Path = ROOT, **variables: str) -> bool:
     return subprocess.run(command, cwd=folder, env=os.environ | variables, check=False).returncode == 0
 
 
-@cache
-def build() -> str:
-    """Builds the Rust tests, and returns the path of the `ptx-opt` that is built with them."""
-    command = [*CARGO_TEST, "--no-run", "--message-format", "json-render-diagnostics"]
+def cargo_messages(*command: str) -> list[dict[str, Any]]:
+    command += ("--message-format", "json-render-diagnostics")
     done = subprocess.run(command, cwd=ROOT, stdout=subprocess.PIPE, text=True, check=False)
     if done.returncode != 0:
         sys.exit(done.returncode)
-    messages = [json.loads(line) for line in done.stdout.splitlines()]
+    return [json.loads(line) for line in done.stdout.splitlines()]
+
+
+@cache
+def build() -> str:
+    """Builds the Rust tests, and returns the path of the `ptx-opt` that is built with them."""
+    messages = cargo_messages(*CARGO_TEST, "--no-run")
     programs = [it for it in messages if it.get("executable") and not it["profile"]["test"]]
     return next(str(it["executable"]) for it in programs if it["target"]["name"] == "ptx-opt")
+
+
+def build_c_libraries() -> Path:
+    """Returns their folder. With every default member selected, most of the tests' build serves."""
+    messages = cargo_messages("cargo", "build", "--locked", "--profile", "test", "--lib")
+    return next(
+        Path(it["filenames"][0]).parent for it in messages if it.get("target", {}).get("name") == "ptxopt"
+    )
 
 
 def cargo_test(*arguments: str) -> bool:
@@ -51,8 +64,10 @@ def test_toolchains(arguments: list[str]) -> bool:
     if not passes(*PIP_INSTALL, *wheel, PATH=path, MATURIN_PEP517_ARGS="--locked --profile dev"):
         return False
 
+    variables = {"PATH": path, "PTX_OPT_C_LIBRARIES": str(build_c_libraries())}
+
     def unittest(*names: str) -> bool:
-        return passes(PYTHON, "-B", "-m", "unittest", *names, folder=TOOLCHAINS, PATH=path)
+        return passes(PYTHON, "-B", "-m", "unittest", *names, folder=TOOLCHAINS, **variables)
 
     if arguments:
         return unittest(*arguments)

@@ -30,6 +30,10 @@ pub mod command;
 mod compile;
 mod error;
 mod explain;
+/// `PTX_OPT_LOG`, for the command and the bindings. It is not part of the API, and may change in any release.
+#[cfg(feature = "log")]
+#[doc(hidden)]
+pub mod log;
 mod names;
 mod parallel;
 mod report;
@@ -66,6 +70,8 @@ pub struct Options {
     pub skip_unmatched_assumptions: bool,
     /// Whether each kernel first checks what is assumed about it, and traps if that is false.
     pub check_assumptions: bool,
+    /// Whether to fill [`FunctionReport::estimated_executed`], which takes one more analysis of each function.
+    pub estimate: bool,
     /// Whether to fill [`FunctionReport::after_passes`], for debugging the optimizer.
     pub print_after_all: bool,
 }

@@ -49,6 +49,12 @@ impl<'a> Name<'a> {
     }
 }
 
+/// Demangled, and safe to print.
+#[cfg(feature = "cli")]
+pub(crate) fn readable(name: &str) -> String {
+    Name::new(name).short.as_deref().unwrap_or(name).chars().map(ptx_opt_syntax::text::printable).collect()
+}
+
 /// The positions of the names that a pattern with `*` and `?` means. A name in the PTX means only itself.
 pub(crate) fn matching(names: &[Name], pattern: &str) -> Vec<usize> {
     if let Some(exact) = names.iter().position(|name| name.mangled == pattern) {

@@ -22,10 +22,15 @@ pub struct Optimized {
 pub struct FunctionReport {
     /// Its name in the PTX.
     pub name: String,
+    /// Whether it is an `.entry`.
+    pub is_kernel: bool,
     /// Its PTX instructions in the input.
     pub instructions_before: usize,
     /// Its PTX instructions in the output.
     pub instructions_after: usize,
+    /// Roughly how many machine instructions one thread executes in it, before and after, if
+    /// [`Options::estimate`](crate::Options::estimate) is set.
+    pub estimated_executed: Option<[f32; 2]>,
     /// How many instructions each rule replaced or deleted. Rules come and go between releases.
     pub changes: BTreeMap<String, usize>,
     /// What each work budget that it exhausted was for, for people to read. It is then less optimized.
@@ -39,9 +44,11 @@ pub struct FunctionReport {
 }
 
 impl FunctionReport {
-    pub(crate) fn new(name: &str, outcome: &ptx_opt_nvptx::Optimized) -> Self {
+    pub(crate) fn new(function: &ptx_opt_syntax::Function, outcome: &ptx_opt_nvptx::Optimized) -> Self {
         Self {
-            name: name.to_owned(),
+            name: function.name.to_owned(),
+            is_kernel: function.is_kernel,
+            estimated_executed: outcome.statistics.executed,
             instructions_before: outcome.instructions_before,
             instructions_after: outcome.instructions_after,
             changes: outcome
@@ -55,5 +62,11 @@ impl FunctionReport {
             after_passes: String::from_utf8_lossy(&outcome.dump).into_owned(),
             unanalysed: outcome.unanalysed.as_ref().map(ToString::to_string),
         }
+    }
+
+    /// Why it was left as it was, for people to read, unless there was simply nothing to gain.
+    pub fn why_passed_over(&self) -> Option<String> {
+        let too_little = || self.gains_too_little.then(|| "its loops would gain too little".into());
+        self.unanalysed.clone().or_else(too_little)
     }
 }

@@ -47,6 +47,7 @@ impl<'a> Versions<'a> {
             let mut optimizer = Optimizer::new(&module);
             optimizer.metadata = metadata;
             optimizer.prints_after_passes = options.print_after_all;
+            optimizer.estimates = options.estimate;
             optimizer
         });
 
@@ -76,8 +77,7 @@ impl<'a> Versions<'a> {
     /// The input, byte for byte.
     pub(crate) fn untouched(&self) -> Optimized {
         let originals = self.functions().zip(&self.outcomes);
-        let functions =
-            originals.map(|((function, _), it)| FunctionReport::new(function.name, &it[0])).collect();
+        let functions = originals.map(|((function, _), it)| FunctionReport::new(function, &it[0])).collect();
         Optimized { ptx: self.module.source.to_vec(), functions, notes: Vec::new(), warnings: Vec::new() }
     }
 
@@ -87,7 +87,7 @@ impl<'a> Versions<'a> {
         let mut notes = self.notes.clone();
         for (index, ((function, span), &version)) in self.functions().zip(mixture).enumerate() {
             let outcome = &self.outcomes[index][version];
-            let (mut body, mut report) = (outcome.body.clone(), FunctionReport::new(function.name, outcome));
+            let (mut body, mut report) = (outcome.body.clone(), FunctionReport::new(function, outcome));
             if let Some(check) = &self.checks[index] {
                 let unchecked = body.as_deref().unwrap_or(&self.module.source[span.range()]);
                 body = Some(check.added_to(unchecked, self.module.line_break()));

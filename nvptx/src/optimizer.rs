@@ -25,6 +25,8 @@ pub struct Optimizer<'a> {
     pub metadata: Option<&'a ModuleMetadata>,
     /// Whether [`Optimized::dump`] gets the function after each pass that changes it.
     pub prints_after_passes: bool,
+    /// Whether to fill [`Statistics::executed`].
+    pub estimates: bool,
     pub call_facts: CallFacts,
     globals: Globals<'a>,
     features: Features,
@@ -61,6 +63,7 @@ impl<'a> Optimizer<'a> {
             metadata: None,
             call_facts: CallFacts::default(),
             prints_after_passes: false,
+            estimates: false,
             globals: Globals::of(module),
             features: Features::of(module),
             fresh_prefix: fresh_prefix(module),
@@ -139,6 +142,7 @@ impl<'a> Optimizer<'a> {
             strategy,
             is_thorough,
             must_pay,
+            estimates: self.estimates,
             observer,
         }
         .run(function)

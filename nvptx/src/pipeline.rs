@@ -7,7 +7,7 @@ use std::rc::Rc;
 
 use crate::analyses::Analyses;
 use crate::convergence::divergent_copy;
-use crate::cost::{Baseline, Estimate};
+use crate::cost::{Baseline, Estimate, executed};
 use crate::features::Features;
 use crate::function::{Editor, Function};
 use crate::nodes::Nvptx;
@@ -72,6 +72,8 @@ pub struct Statistics {
     pub gains_too_little: bool,
     /// Why the function is better off without a specialized copy, if one was asked for.
     pub no_copy: Option<&'static str>,
+    /// Roughly how many machine instructions a thread executes, before and after.
+    pub executed: Option<[f32; 2]>,
     /// What `gains_too_little` was decided by: the estimates before and after.
     pub(crate) estimates: Option<[Estimate; 2]>,
 }
@@ -92,6 +94,8 @@ pub(crate) struct PassManager<'m> {
     pub is_thorough: bool,
     /// Whether the result has to be clearly cheaper than the input.
     pub must_pay: bool,
+    /// Whether to fill [`Statistics::executed`].
+    pub estimates: bool,
     pub observer: Option<&'m mut dyn PassObserver>,
 }
 
@@ -114,6 +118,7 @@ impl PassManager<'_> {
             analyses.target = self.target.clone();
         }
         let baseline = if self.must_pay { Baseline::new(function, &analyses) } else { None };
+        let executed_before = self.estimates.then(|| executed(&analyses));
         let mut state = State { analyses: Some(analyses), ..State::default() };
 
         self.run_passes(PREPARATION, function, &mut state)?;
@@ -142,6 +147,10 @@ impl PassManager<'_> {
             state.statistics.gains_too_little = !baseline.is_clearly_above(&estimate);
             state.statistics.estimates = Some([baseline.estimate, estimate]);
         }
+        let is_kept = state.statistics.has_changed && !state.statistics.gains_too_little;
+        state.statistics.executed = executed_before.map(|before| {
+            [before, if is_kept { executed(&Analyses::new(function, &self.target)) } else { before }]
+        });
         Ok(state.statistics)
     }
 

@@ -1,5 +1,6 @@
 """What the tests of this folder share. They run in the environment of tests/run.py."""
 
+import json
 import os
 import re
 import subprocess
@@ -26,6 +27,10 @@ class InFolder(unittest.TestCase):
         )
         self.assertEqual(done.returncode, status, done.stdout + done.stderr)
         return done
+
+    def report(self):
+        """Of the builds that ran with `PTX_OPT_LOG=self.folder / "log"`."""
+        return json.loads(self.run_here(OURS, "report", "log", "--format=json").stdout)
 
     def link_named_ptxas(self):
         (self.folder / "ptxas").symlink_to(OURS)

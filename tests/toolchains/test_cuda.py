@@ -6,10 +6,13 @@ import signal
 import subprocess
 import time
 from pathlib import Path
+from unittest import mock
 
-from support import CUDA, HERE, OURS, InFolder
+from support import CUDA, HERE, OURS, ROOT, InFolder
 
 NVCC = CUDA / "bin/nvcc"
+SCCACHE = ROOT / "target/conda/sccache/bin/sccache"
+FIXED_WIDTH = "--assume 'rows:param2 == 64'"
 CMAKE_LISTS = """
 cmake_minimum_required(VERSION 3.18)
 project(rows CUDA)
@@ -35,9 +38,92 @@ class Cuda(InFolder):
         plain = self.nvcc(NVCC)
         on_path = self.nvcc(OURS, "nvcc", PATH=f"{NVCC.parent}{os.pathsep}{os.environ['PATH']}")
         self.assertEqual(self.nvcc(OURS, "nvcc", NVCC, PTX_OPT_PTXAS="/bin/false"), on_path)
-        assuming = self.nvcc(OURS, "nvcc", NVCC, PTX_OPT_FLAGS="--assume 'rows:param2 == 64'")
+        assuming = self.nvcc(OURS, "nvcc", NVCC, PTX_OPT_FLAGS=FIXED_WIDTH)
         self.assertLess(on_path, plain)
         self.assertLess(assuming, on_path)
+
+    def assembled(self, ptx):
+        self.run_here(CUDA / "bin/ptxas", "-arch=sm_90", ptx, "-o", "from-ptx.cubin")
+        return self.instructions("from-ptx.cubin")
+
+    def embedded(self, binary):
+        self.run_here(CUDA / "bin/cuobjdump", "--extract-ptx", "all", binary)
+        files = sorted(self.folder.glob("*.sm_*.ptx"))
+        self.assertTrue(files)
+        counts = [self.assembled(file) for file in files]
+        for file in files:
+            file.unlink()
+        return counts
+
+    def test_all_the_ptx_is_optimized(self):
+        optimized = self.nvcc(OURS, "nvcc", NVCC)
+        self.assertEqual(self.embedded("rows.o"), [optimized])
+        self.run_here(OURS, "nvcc", NVCC, "-arch=sm_90", "-ptx", "rows.cu")
+        self.assertEqual(self.assembled("rows.ptx"), optimized)
+
+        virtual = [f"-gencode=arch=compute_{it},code=compute_{it}" for it in (75, 80)]
+        flags = {"PTX_OPT_FLAGS": "--stats", "PTX_OPT_LOG": "log"}
+        stats = self.run_here(OURS, "nvcc", NVCC, "-t2", *virtual, "-c", "rows.cu", **flags).stderr
+        self.assertEqual(self.embedded("rows.o"), [optimized] * 2)
+        self.assertIn("rows.cu (compute_75):\nrows: ", stats)
+        found = [(it["source"], it["target"], it["is_changed"]) for it in self.report()["functions"]]
+        self.assertCountEqual(found, [(str(self.folder / "rows.cu"), it, True) for it in ("sm_75", "sm_80")])
+
+    def test_the_cubin_is_what_ptxas_makes_of_the_kept_ptx(self):
+        flags = ["-arch=sm_90", "-cubin", "-keep", "-Xptxas=-v", "-maxrregcount=32", "rows.cu"]
+        self.assertEqual(self.run_here(OURS, "nvcc", NVCC, *flags).stderr.count(" registers"), 1)
+        self.run_here(NVCC, *flags[:-1], "rows.ptx", "-o", "again.cubin")
+        self.assertEqual(*((self.folder / it).read_bytes() for it in ("rows.cubin", "again.cubin")))
+
+    def test_a_wrapper_script(self):
+        wrapper = self.folder / "nvcc"
+        wrapper.write_text(f'#!/bin/sh\nPATH={NVCC.parent}:$PATH exec nvcc "$@"\n')
+        wrapper.chmod(0o755)
+        self.assertEqual(self.nvcc(OURS, "nvcc", wrapper), self.nvcc(OURS, "nvcc", NVCC))
+
+    def test_link_time_optimization_gets_a_warning(self):
+        done = self.run_here(OURS, "nvcc", NVCC, "-arch=sm_90", "-dlto", "-c", "rows.cu", PTX_OPT_LOG="log")
+        self.assertIn("warning: nothing is optimized", done.stderr)
+        self.assertIn("-dlto", self.report()["passed_over"][0]["text"])
+
+    def check_cache(self, cache, nvcc):
+        (self.folder / "CMakeLists.txt").write_text(CMAKE_LISTS)
+        options = [f"-DCMAKE_CUDA_COMPILER={nvcc}", "-DCMAKE_CUDA_ARCHITECTURES=80-virtual;90-real"]
+
+        def build(launcher, flags=""):
+            """The machine code, and whether we had any work to do."""
+            shutil.rmtree(self.folder / "log", ignore_errors=True)
+            self.run_here("cmake", "-B", "build", *options, f"-DCMAKE_CUDA_COMPILER_LAUNCHER={launcher}")
+            environment = {"PTX_OPT_FLAGS": flags, "PTX_OPT_LOG": self.folder / "log"}
+            self.assertEqual(
+                self.run_here("cmake", "--build", "build", "--clean-first", **environment).stderr, ""
+            )
+            binary = "build/CMakeFiles/rows.dir/rows.cu.o"
+            code = [self.instructions(binary), *self.embedded(binary)]
+            return code, launcher != cache and self.report()["totals"]["kernels"] > 0
+
+        ours = f"ptx-opt;nvcc;{cache}"
+        (plain, _), (optimized, has_worked) = build(cache), build(ours)
+        self.assertTrue(has_worked and all(new < old for new, old in zip(optimized, plain, strict=True)))
+        self.assertEqual(build(ours), (optimized, False))
+        self.assertIn("compiler cache", self.report()["passed_over"][0]["text"])
+        assuming, has_worked = build(ours, FIXED_WIDTH)
+        self.assertTrue(has_worked and assuming < optimized)
+        self.assertEqual(build(cache)[0], plain)
+
+    def test_ccache(self):
+        self.enterContext(mock.patch.dict(os.environ, CCACHE_DIR=str(self.folder / "cache")))
+        self.check_cache("ccache", NVCC)
+
+    def test_sccache(self):
+        places = {"SCCACHE_DIR": self.folder / "cache", "SCCACHE_SERVER_UDS": self.folder / "socket"}
+        # It refuses to run otherwise, whatever the compiler.
+        places["CARGO_INCREMENTAL"] = 0
+        self.enterContext(mock.patch.dict(os.environ, {name: str(path) for name, path in places.items()}))
+        self.run_here(SCCACHE, "--start-server")
+        self.addCleanup(self.run_here, SCCACHE, "--stop-server")
+        # This sccache fails with nvcc 13.5, with or without us.
+        self.check_cache(str(SCCACHE), SCCACHE.with_name("nvcc"))
 
     def test_expected_facts_add_a_copy(self):
         expecting = self.nvcc(OURS, "nvcc", NVCC, PTX_OPT_FLAGS="--expect 'rows:param2 == 64'")
@@ -46,7 +132,7 @@ class Cuda(InFolder):
     def test_a_debug_build_is_unchanged(self):
         self.assertEqual(self.nvcc(OURS, "nvcc", NVCC, flags=["-G"]), self.nvcc(NVCC, flags=["-G"]))
 
-    def test_the_mirror_leaves_no_trace(self):
+    def test_the_stand_ins_leave_no_trace(self):
         (self.folder / "main.cpp").write_text("int main() { return 5; }")
         flags = ["-arch=sm_90", "-lineinfo", "-rdc=true", f"-L{CUDA / 'lib'}", "rows.cu"]
         self.run_here(OURS, "nvcc", NVCC, *flags, "main.cpp", "-o", "program")

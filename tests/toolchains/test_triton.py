@@ -1,9 +1,10 @@
 """A kernel's machine code shrinks through Triton. Each test has one cache, which must not mix versions up."""
 
+import shlex
 import sys
 
 import ptx_opt
-from support import CUDA, HERE, InFolder
+from support import HERE, InFolder
 
 ENABLE = "import ptx_opt; ptx_opt.triton.enable()"
 FIXED_WIDTH = "rows:width == 64"
@@ -14,13 +15,26 @@ def hook(*arguments):
 triton.knobs.runtime.add_stages_inspection_hook = hook
 """
 DYING_WORKER = "ptx_opt._worker.command_line = lambda: ['sh', '-c', 'kill -KILL $$']"
-BAD_OUTPUT = "ptx_opt.triton.optimize_apart = lambda ptx, *options: ptx.replace('ret;', 'novel;')"
+BAD_OUTPUT = """
+ptx_opt._jit.Module.optimize = lambda it, *_, **__: ptx_opt._jit.Result(it.ptx.replace(b"ret;", b"novel;"), None)
+"""
+RELEASE = "print(triton.backends.nvidia.compiler.get_ptxas(int(sys.argv[1])).version)"
+RENAMED = "function = renamed; signature['größe_宽'] = signature.pop('width')"
+FROZEN = "sys.frozen = True"
 
 
 class Triton(InFolder):
-    def compile(self, *statements, capability=90, **environment):
+    # Those that choose another Triton.
+    variables = ()
+
+    def cubin(self, *statements, capability=90, **environment):
+        environment.update(self.variables)
         command = [sys.executable, HERE / "triton_kernel.py", str(capability), "out.cubin", *statements]
         self.last = self.run_here(*command, TRITON_CACHE_DIR=self.folder / "cache", **environment)
+        return (self.folder / "out.cubin").read_bytes()
+
+    def compile(self, *statements, **environment):
+        self.cubin(*statements, **environment)
         return self.instructions("out.cubin")
 
     def test_the_hook(self):
@@ -70,12 +84,51 @@ class Triton(InFolder):
             self.assertEqual(self.compile(ENABLE, fault, TRITON_ALWAYS_COMPILE=1), plain)
             self.assertIn(f"ptx-opt leaves `rows` as it was: {reason}", self.last.stderr)
 
-    def test_the_stand_in(self):
-        link, real = self.link_named_ptxas(), CUDA / "bin/ptxas"
-        for capability, variable in (80, "TRITON_PTXAS_PATH"), (90, "TRITON_PTXAS_BLACKWELL_PATH"):
-            ours = {variable: link, "PTX_OPT_PTXAS": real}
-            plain = self.compile(capability=capability, **{variable: real})
-            optimized = self.compile(capability=capability, **ours)
-            assuming = self.compile(capability=capability, **ours, PTX_OPT_FLAGS="--assume 'param2 == 64'")
-            self.assertLess(optimized, plain)
-            self.assertLess(assuming, optimized)
+    def test_a_frozen_program_optimizes_in_its_own_process(self):
+        self.assertLess(self.compile(FROZEN, ENABLE, DYING_WORKER), self.compile())
+
+    def test_measuring_is_logged(self):
+        measured = self.compile("import ptx_opt; ptx_opt.triton.enable(measure=True)", PTX_OPT_LOG="log")
+        [kernel] = self.report()["functions"]
+        self.assertEqual((kernel["route"], kernel["source"]), ("triton", str(HERE / "triton_kernel.py")))
+        self.assertEqual(kernel["measured"]["instructions"], [self.compile(), measured])
+
+    def test_facts_name_any_argument(self):
+        facts = ["dereferenceable(source, 4096)", "re*:größe_宽 == 64"]
+        self.compile(RENAMED, f"import ptx_opt; ptx_opt.triton.enable({facts!r})")
+        assumed = [
+            it.split(": ", 1)[1]
+            for it in (self.folder / "out.ptx").read_text().splitlines()
+            if "assumes" in it
+        ]
+        self.assertEqual(assumed, ["dereferenceable(param0, 4096)", "re*:param2 == 64"])
+
+    def test_only_a_fact_that_can_never_match_gets_a_warning(self):
+        fixed = "signature['width'] = 'constexpr'; constants['width'] = 1"
+        facts = [FIXED_WIDTH, "rows:widht == 64", "other:widht == 64"]
+        self.compile(fixed, f"import ptx_opt; ptx_opt.triton.enable(expect={facts!r})", PTX_OPT_LOG="log")
+        self.assertEqual(self.last.stderr.count("RuntimeWarning: ptx-opt"), 1)
+        [warning] = self.report()["warnings"]
+        self.assertRegex(warning["text"], "`rows:widht == 64`.* source, out, width")
+
+    def stand_ins(self, **environment):
+        environment.update(self.variables)
+        exports = self.run_here(
+            sys.executable, "-m", "ptx_opt.triton_stand_in", "stand in", **environment
+        ).stdout
+        return dict(shlex.split(line)[1].split("=", 1) for line in exports.splitlines())
+
+    def test_each_stand_in_leads_to_the_assembler_of_triton(self):
+        ours = self.stand_ins(**self.stand_ins())
+        for capability in 70, 90, 100:
+            codes, releases = set(), set()
+            for environment in {}, ours, ours | {"PTX_OPT_FLAGS": "--assume 'param2 == 64'"}:
+                codes.add(self.cubin(RELEASE, capability=capability, **environment))
+                releases.add(self.last.stdout)
+            self.assertEqual((len(codes), len(releases)), (3, 1), capability)
+
+    def test_misspelt_flags_show_in_the_log(self):
+        self.compile(**self.stand_ins(), PTX_OPT_FLAGS="--mesure", PTX_OPT_LOG="log")
+        [passed_over] = self.report()["passed_over"]
+        self.assertIn("--mesure", passed_over["text"])
+        self.assertEqual(passed_over["places"][0]["source"], str(HERE / "triton_kernel.py"))

@@ -1,15 +1,11 @@
 """Optimizing and explaining. Both release the GIL while they work."""
 
 import json
-import marshal
-import subprocess
-import sys
 import warnings
 from collections.abc import Sequence
-from pathlib import Path
 from typing import AnyStr, cast
 
-from . import _native, _worker
+from . import _native
 from ._explanation import Explanation
 
 
@@ -54,35 +50,11 @@ def optimize(
     `threads` is one per core by default, and does not change the result.
     """
     ptx, complaints = _native.optimize(
-        _bytes(text), assume, expect, check_assumptions, skip_unmatched_assumptions, threads
+        _bytes(text), assume, expect, check_assumptions, skip_unmatched_assumptions, threads, is_logged=True
     )
     for complaint in complaints:
         warnings.warn(complaint, RuntimeWarning, stacklevel=2)
     return ptx.decode(errors="surrogateescape") if isinstance(text, str) else ptx
-
-
-def optimize_apart(text: str, assume: Sequence[str], expect: Sequence[str], check_assumptions: bool) -> str:
-    """As `optimize`, in a process whose death raises `Error` in this one. Skips facts about other kernels."""
-    # In a frozen program, or one that embeds Python, the executable would do something else altogether.
-    if getattr(sys, "frozen", False) or not Path(sys.executable or "").name.lower().startswith("python"):
-        return optimize(
-            text, assume, expect=expect, check_assumptions=check_assumptions, skip_unmatched_assumptions=True
-        )
-    assumed, expected = [str(fact) for fact in assume], [str(fact) for fact in expect]
-    request = marshal.dumps((_bytes(text), assumed, expected, bool(check_assumptions)))
-    try:
-        done = subprocess.run(_worker.command_line(), input=request, capture_output=True, check=False)
-    except OSError as error:
-        raise Error(f"cannot start the optimizer: {error}", None, None, "") from error
-    try:
-        ptx, complaints = marshal.loads(done.stdout)
-    except (EOFError, ValueError, TypeError):
-        log = done.stderr.decode(errors="replace").strip()
-        death = f"the optimizer died (status {done.returncode})\n{log}".strip()
-        raise Error(log if done.returncode == _worker.BAD_INPUT else death, None, None, "") from None
-    for complaint in complaints:
-        warnings.warn(complaint, RuntimeWarning, stacklevel=2)
-    return cast(bytes, ptx).decode(errors="surrogateescape")
 
 
 def explain(

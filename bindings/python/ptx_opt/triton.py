@@ -1,110 +1,67 @@
-"""Optimizes every kernel that Triton compiles for an NVIDIA GPU."""
+"""Optimizes every kernel that Triton compiles for an NVIDIA GPU, those of `torch.compile` too."""
 
 import hashlib
 import importlib
-import re
-import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Literal
+from typing import Any
 
-from ._api import Error, optimize, optimize_apart
-from ._native import VERSION
+from . import _inductor, _jit, _triton_facts
 
 __all__ = ["disable", "enable"]
 
 # Older ones have the hook, but may leave its key out of their caches.
-_OLDEST_TRITON = (3, 9)
-_FACT = re.compile(r"((?:.*:)?\s*(?:dereferenceable\s*\(\s*)?)(%?[\w.]*)(.*)", re.DOTALL)
-_LAUNCH_SIZE = re.compile(r"%?(ntid|nctaid)\.[xyz]")
-# Triton appends two pointers to scratch memory.
-_HIDDEN_PARAMETERS = 2
+_OLDEST_TRITON = (3, 7)
 
 
 def enable(
-    assume: Sequence[str] = (), *, expect: Sequence[str] = (), check_assumptions: bool = False
+    assume: Sequence[str] = (),
+    *,
+    expect: Sequence[str] = (),
+    check_assumptions: bool = False,
+    measure: bool = False,
 ) -> None:
     """Optimizes the kernels that are compiled from now on. A second call replaces the options of the first.
 
     `expect` and `assume` are as for `ptx_opt.optimize`, but name arguments as the kernel's source does:
-    "KERNEL:width == 4096". Raises `Error` if a fact cannot be read.
+    "KERNEL:width == 4096". With `measure`, only what executes fewer machine instructions is kept. Raises `Error`
+    if a fact cannot be read.
     """
-    global _current
-    _check("assume", assume)
-    _check("expect", expect)
+    settings = _jit.Settings.of(assume, expect, check_assumptions, measure, _triton_facts.for_any_kernel)
     version = importlib.import_module("triton").__version__
     if tuple(map(int, version.split(".")[:2])) < _OLDEST_TRITON:
-        raise RuntimeError(f"Triton {version} is too old: ptx_opt needs 3.9 or later")
-    disable()
-    runtime = _knobs().runtime
-    _current = _Hook(tuple(assume), tuple(expect), check_assumptions, runtime.add_stages_inspection_hook)
-    runtime.add_stages_inspection_hook = _current
+        raise RuntimeError(f"Triton {version} is too old: ptx_opt needs 3.7 or later")
+    _switch_to(settings)
+    _inductor.install()
 
 
 def disable() -> None:
     """Undoes `enable`."""
+    _switch_to(None)
+
+
+def _settings() -> _jit.Settings | None:
+    return _current.settings if _current else None
+
+
+def _switch_to(settings: _jit.Settings | None) -> None:
     global _current
     runtime = _knobs().runtime
     if _current and runtime.add_stages_inspection_hook is _current:
         runtime.add_stages_inspection_hook = _current.earlier
-    _current = None
+    _current = _Hook(settings, runtime.add_stages_inspection_hook) if settings else None
+    if _current:
+        runtime.add_stages_inspection_hook = _current
 
 
 def _knobs() -> Any:
     return importlib.import_module("triton.knobs")
 
 
-def _check(keyword: Literal["assume", "expect"], facts: Sequence[str]) -> None:
-    """Raises what no kernel could put right, about the fact as it was written."""
-    if isinstance(facts, str):
-        raise TypeError(f"`{keyword}` is a list of facts")
-    for fact in facts:
-        subject = _parts(fact)[1]
-        if re.fullmatch(r"param\d+", subject):
-            reason = "name the argument, since Triton leaves out those that equal 1 and renumbers the rest"
-            raise Error(f"cannot {keyword} `{fact}`: {reason}", None, None, "")
-        numbered = _numbered([fact], [subject])
-        assume, expect = (numbered, []) if keyword == "assume" else ([], numbered)
-        try:
-            optimize(".version 8.0 .target sm_90", assume, expect=expect, skip_unmatched_assumptions=True)
-        except Error as error:
-            raise Error(error.message.replace(numbered[0].strip(), fact, 1), None, None, "") from None
-
-
-def _parts(fact: str) -> tuple[str, ...]:
-    """What comes before the subject, the subject, and what follows it."""
-    return _FACT.fullmatch(fact).groups("")  # type: ignore[union-attr]
-
-
-def _numbered(facts: Sequence[str], arguments: list[str]) -> list[str]:
-    """With a number for each name. A fact about an argument that the kernel lacks is left out."""
-    numbered = []
-    for before, subject, after in map(_parts, facts):
-        if _LAUNCH_SIZE.fullmatch(subject):
-            numbered.append(before + subject + after)
-        elif subject in arguments:
-            numbered.append(f"{before}param{arguments.index(subject)}{after}")
-    return numbered
-
-
-def _arguments(module: object) -> list[str]:
-    """The names of a kernel's arguments, from its last form in MLIR."""
-    header = re.search(r"^\s*tt\.func public .*", str(module), re.MULTILINE)
-    return re.findall(r"[( ]%([\w.$-]+): ", header[0]) if header else []
-
-
-def _warn(metadata: dict[str, Any], reason: str) -> None:
-    warnings.warn(
-        f"ptx-opt leaves `{metadata.get('name')}` as it was: {reason}", RuntimeWarning, stacklevel=1
-    )
-
-
 @dataclass(frozen=True, eq=False)
 class _Hook:
-    assume: tuple[str, ...]
-    expect: tuple[str, ...]
-    check_assumptions: bool
+    settings: _jit.Settings
     earlier: Callable[..., Any] | None
 
     def __call__(self, *arguments: Any) -> Any:
@@ -115,8 +72,9 @@ class _Hook:
             return answer
         if not arguments:
             return self._extend(repr(answer)) if self.earlier else self._key
-        if "ptx" in arguments[1] and not _knobs().nvidia.disable_ptxas_opt:
-            self._wrap(arguments[1])
+        backend, stages, options, _, capability = arguments[:5]
+        if "ptx" in stages:
+            _Compilation(self.settings, backend, options, capability).join(stages)
         return None
 
     @cached_property
@@ -124,46 +82,63 @@ class _Hook:
         return self._extend("")
 
     def _extend(self, earlier_key: str) -> tuple[str, str]:
-        key = f"{earlier_key}ptx-opt {VERSION} {self.assume!r} {self.expect!r} {self.check_assumptions}"
+        key = f"{earlier_key}ptx-opt {self.settings.key}"
         return key, hashlib.sha256(key.encode()).hexdigest()
 
-    def _wrap(self, stages: dict[str, Any]) -> None:
-        make_ir, make_ptx, make_cubin = stages["llir"], stages["ptx"], stages["cubin"]
-        names: list[str] = []
-        originals: dict[str, str] = {}
 
-        def note_names(module: object, metadata: dict[str, Any]) -> object:
-            names[:] = _arguments(module) if self.assume or self.expect else []
-            return make_ir(module, metadata)
+class _Compilation:
+    """Our part in the stages of one kernel."""
 
-        def make_optimized_ptx(source: object, metadata: dict[str, Any]) -> str:
-            original = make_ptx(source, metadata)
-            optimized = self._optimize(original, names, metadata)
-            originals[optimized] = original
-            return optimized
+    def __init__(self, settings: _jit.Settings, backend: Any, options: Any, capability: int) -> None:
+        self.settings, self.backend, self.options, self.capability = settings, backend, options, capability
+        self.has_facts = bool(settings.assume or settings.expect)
+        self.declared = _triton_facts.declared_arguments() if self.has_facts else None
+        self.names: list[str] = []
+        # By their optimized PTX.
+        self.originals: dict[str, _jit.Module] = {}
 
-        def assemble(ptx: str, metadata: dict[str, Any]) -> object:
-            try:
-                return make_cubin(ptx, metadata)
-            except importlib.import_module("triton.runtime.errors").PTXASError:
-                if originals.get(ptx, ptx) == ptx:
-                    raise
-            cubin = make_cubin(originals[ptx], metadata)
-            _warn(metadata, "ptxas failed on the optimized PTX; please report this, with the kernel")
-            return cubin
+    def join(self, stages: dict[str, Any]) -> None:
+        self.theirs = dict(stages)
+        stages.update(llir=self.make_ir, ptx=self.make_ptx, cubin=self.make_cubin)
 
-        stages.update(llir=note_names, ptx=make_optimized_ptx, cubin=assemble)
+    def make_ir(self, module: object, metadata: dict[str, Any]) -> object:
+        self.names = _triton_facts.arguments(module) if self.has_facts else []
+        return self.theirs["llir"](module, metadata)
 
-    def _optimize(self, ptx: str, names: list[str], metadata: dict[str, Any]) -> str:
-        header = re.search(r"\.entry [^)]*", ptx)
-        is_aligned = header is not None and header[0].count(".param ") == len(names) + _HIDDEN_PARAMETERS
-        arguments = names if is_aligned else []
-        assume, expect = _numbered(self.assume, arguments), _numbered(self.expect, arguments)
+    def make_ptx(self, source: object, metadata: dict[str, Any]) -> str:
+        original = str(self.theirs["ptx"](source, metadata))
+        module = _jit.Module("triton", metadata["name"], original.encode())
+        if _knobs().nvidia.disable_ptxas_opt:
+            module.pass_over("it is a debug build")
+            return original
+        settings = _triton_facts.numbered(self.settings, self.names, original)
+        complaints = _triton_facts.misnamed(self.settings, module.name, self.declared or self.names)
+
+        compiler = importlib.import_module("triton.backends.nvidia.compiler")
+        ptxas = compiler.get_ptxas(self.backend.target.arch).path
+        nvdisasm = _knobs().nvidia.nvdisasm.path if settings.measure else None
+        options = [f"-arch={compiler.sm_arch_from_capability(self.capability)}"]
+        options += (self.options.ptx_options or "").split()
+        result = module.optimize(
+            settings, ptxas, options, assembles=False, nvdisasm=nvdisasm, complaints=complaints
+        )
+        if result is None or result.ptx == module.ptx:
+            return original
+        self.originals[result.ptx.decode()] = module
+        return result.ptx.decode()
+
+    def make_cubin(self, ptx: str, metadata: dict[str, Any]) -> object:
         try:
-            return optimize_apart(ptx, assume, expect, self.check_assumptions)
-        except Error as error:
-            _warn(metadata, str(error))
-            return ptx
+            return self.theirs["cubin"](ptx, metadata)
+        except importlib.import_module("triton.runtime.errors").PTXASError:
+            if ptx not in self.originals:
+                raise
+        original = self.originals[ptx]
+        cubin = self.theirs["cubin"](original.ptx.decode(), metadata)
+        original.pass_over(
+            "ptxas failed on the optimized PTX; please report this, with the kernel", is_fault=True
+        )
+        return cubin
 
 
 _current: _Hook | None = None

@@ -10,6 +10,8 @@ mod _native {
     use std::path::PathBuf;
 
     use ptx_opt::command::Launcher;
+    use ptx_opt::command::jit::{self as hook, Answer, Module, Request};
+    use ptx_opt::log::{self, Findings};
     use ptx_opt::{Culprit, ExplainOptions, Format, Options};
     use pyo3::prelude::*;
 
@@ -31,6 +33,7 @@ mod _native {
 
     /// The PTX, and the warnings.
     #[pyfunction]
+    #[expect(clippy::too_many_arguments)]
     fn optimize(
         python: Python,
         ptx: &[u8],
@@ -39,12 +42,51 @@ mod _native {
         check_assumptions: bool,
         skip_unmatched_assumptions: bool,
         threads: Option<NonZeroUsize>,
+        is_logged: bool,
     ) -> PyResult<(Vec<u8>, Vec<String>)> {
         let mut options = options(assume, expect, threads);
         options.check_assumptions = check_assumptions;
         options.skip_unmatched_assumptions = skip_unmatched_assumptions;
-        let optimized = python.detach(|| ptx_opt::optimize(ptx, &options)).map_err(raise)?;
-        Ok((optimized.ptx, optimized.warnings))
+        let is_logged = is_logged && log::folder().is_some();
+        options.estimate = is_logged;
+        let outcome = python.detach(|| ptx_opt::optimize(ptx, &options));
+        let complaint = is_logged.then(|| {
+            let module = Module { route: "python".into(), name: "<ptx>".into(), ptx: ptx.into() };
+            match &outcome {
+                Ok(optimized) => module.log(Ok(&Findings::from(optimized))),
+                Err(error) => module.log(Err(&error.to_string())),
+            }
+        });
+        let optimized = outcome.map_err(raise)?;
+        Ok((optimized.ptx, optimized.warnings.into_iter().chain(complaint.flatten()).collect()))
+    }
+
+    #[pyfunction]
+    #[expect(clippy::too_many_arguments)]
+    fn jit(
+        python: Python,
+        route: String,
+        name: String,
+        ptx: Vec<u8>,
+        flags: Vec<String>,
+        ptxas: Option<PathBuf>,
+        nvdisasm: Option<PathBuf>,
+        ptxas_options: Vec<OsString>,
+        assembles: bool,
+        complaints: Vec<String>,
+        is_guest: bool,
+    ) -> Answer {
+        if is_guest {
+            hook::run_as_guest();
+        }
+        let request = Request { flags, ptxas, nvdisasm, ptxas_options, assembles, complaints };
+        python.detach(|| Module { route, name, ptx }.optimize(&request))
+    }
+
+    /// The warnings.
+    #[pyfunction]
+    fn pass_over(route: String, name: String, ptx: Vec<u8>, reason: &str, is_fault: bool) -> Vec<String> {
+        Module { route, name, ptx }.pass_over(reason, is_fault)
     }
 
     /// The JSON.

@@ -181,7 +181,8 @@ fn draw_level(level: usize, kernel: &Function, source: &mut Source) -> [(Value, 
         promise_for(&kernel.promises, subject)
     });
     // The threads that the axes yet to be drawn must be left.
-    let least = |axis: usize| promises[axis].filter(|_| is_block).map_or(1, |promise| promise.least.max(1));
+    let least =
+        |axis: usize| promises[axis].filter(|_| is_block).map_or(1, |it| it.within(1, MOST_THREADS).least);
     let mut reserved: u64 = (0..3).map(least).product();
     let mut axes = [(Value::constant(0), Value::constant(1)); 3];
     for axis in (first..first + 3).map(|axis| axis % 3).filter(|&axis| axis < limits.len()) {

@@ -22,12 +22,14 @@ Examples:
   ptx-opt kernel.ptx --expect 'param0 % 16 == 0'   specialize its kernels
   ptx-opt explain kernel.ptx                       see what is known, and why
   ptx-opt compile kernel.ll -o kernel.ptx          compile LLVM IR or MLIR
-  ptx-opt nvcc -arch=sm_90 -c kernel.cu            optimize inside a build";
+  ptx-opt nvcc -arch=sm_90 -c kernel.cu            optimize inside a build
+  PTX_OPT_LOG=$PWD/log make; ptx-opt report log    see what that did";
 
 const ENVIRONMENT: &str = "\
 Environment:
   PTX_OPT_FLAGS     our own options, quoted as in a shell: --expect, --expect-file, --assume, --assume-file,
                     --check-assumptions, --stats, --verify, --measure, --ptxas-timeout, -O0 and -j
+  PTX_OPT_LOG       a folder in which to record each kernel, for `ptx-opt report`
   PTX_OPT_PTXAS     the real ptxas [default: the first on PATH, or else under CUDA_HOME or /usr/local/cuda]
   PTX_OPT_NVDISASM  the nvdisasm for --measure [default: the one beside ptxas, or else found as ptxas is]";
 
@@ -178,15 +180,34 @@ pub enum Command {
         #[arg(value_name = "ARGS", allow_hyphen_values = true)]
         _arguments: Vec<OsString>,
     },
-    /// Run nvcc with this program as its ptxas
+    /// Run nvcc, and optimize all the PTX that it makes
     #[command(after_help = ENVIRONMENT, disable_help_flag = true)]
     Nvcc {
-        /// Those of nvcc, after its own path if it is not the one on PATH
+        /// Those of nvcc, after ccache or sccache if you use one, and after its own path if it is not on PATH
         #[arg(value_name = "ARGS", allow_hyphen_values = true)]
         _arguments: Vec<OsString>,
     },
+    /// Sum up what happened in the builds that ran with PTX_OPT_LOG=DIR
+    Report(Report),
     /// Print a script that completes this command's arguments in a shell
     Completions { shell: clap_complete::Shell },
+}
+
+#[derive(Args)]
+pub struct Report {
+    /// The folder that PTX_OPT_LOG named
+    #[arg(value_name = "DIR")]
+    pub folder: PathBuf,
+
+    /// One screen, or an object with every function
+    #[arg(long, default_value = "text")]
+    pub format: ReportFormat,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub enum ReportFormat {
+    Text,
+    Json,
 }
 
 #[derive(Args)]

@@ -5,7 +5,7 @@ use std::mem;
 use std::path::{Path, PathBuf};
 
 use super::input::Text;
-use super::job::{Job, Messages, Product};
+use super::job::{Job, Messages, Product, log_file};
 use super::worker::{self, Fate, Progress, Worker};
 use super::{Launcher, Outcome, Status, files, tell, write};
 
@@ -34,7 +34,7 @@ pub fn run(launcher: Launcher, job: &Job, inputs: &[PathBuf], folder: &Path) -> 
                 bytes += text.bytes.len();
                 share.push((index, text));
             }
-            Err(error) => batch.finish(index, Err(error)),
+            Err(error) => _ = batch.outcomes.insert(index, Err(error)),
         }
         // `--measure` keeps every thread busy with one file.
         if bytes >= SHARE || job.tuning.measure || index + 1 == files.len() {
@@ -73,14 +73,14 @@ impl Batch<'_> {
                 // With no process to be had, the files are still worth trying.
                 return share
                     .iter()
-                    .for_each(|(index, text)| self.finish(*index, self.worker.job.optimize(text)));
+                    .for_each(|(index, text)| self.finish(*index, text, self.worker.job.optimize(text)));
             };
             let is_alone = share.len() == 1;
             let has_suspect = fates.iter().any(|fate| matches!(fate, Fate::Started));
             for ((index, text), fate) in mem::take(&mut share).into_iter().zip(fates) {
                 match fate {
-                    Fate::Finished(outcome) => self.finish(index, outcome),
-                    _ if is_alone => self.finish(index, Err(worker::death(&text, status))),
+                    Fate::Finished(outcome) => self.finish(index, &text, outcome),
+                    _ if is_alone => self.finish(index, &text, Err(worker::death(&text, status))),
                     Fate::Waiting if has_suspect => share.push((index, text)),
                     _ => self.optimize(vec![(index, text)]),
                 }
@@ -94,8 +94,9 @@ impl Batch<'_> {
         has_bar.then_some(Progress { done: self.outcomes.len(), total: self.files.len() })
     }
 
-    fn finish(&mut self, index: usize, outcome: Outcome<Product>) {
-        let save = |Product { ptx, messages }| write(&self.files[index].1, &ptx).map(|()| messages);
+    fn finish(&mut self, index: usize, input: &Text, outcome: Outcome<Product>) {
+        log_file(input, &outcome);
+        let save = |Product { ptx, messages, .. }| write(&self.files[index].1, &ptx).map(|()| messages);
         self.outcomes.insert(index, outcome.and_then(save));
     }
 }

@@ -25,14 +25,14 @@ impl Text {
     }
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Facts {
     pub assumed: FactList,
     pub expected: FactList,
 }
 
 /// Facts from the command line and from files.
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct FactList {
     pub texts: Vec<String>,
     /// The file and line of each that has them.

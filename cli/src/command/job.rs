@@ -10,15 +10,16 @@ use serde::{Deserialize, Serialize};
 use super::arguments::Tuning;
 use super::assembler::Search;
 use super::input::{Facts, Text};
-use super::measure::{self, Architecture, Failure};
+use super::measure::{self, Architecture, Failure, Measurements};
 use super::verify::compare;
-use super::{Outcome, Status, coverage, stats, tell};
+use super::{Outcome, Status, coverage, fallback, stats, tell};
 use crate::assumptions::ModuleAssumptions;
+use crate::log::{self, Findings, Origin};
 use crate::versions::Versions;
 use crate::{Level, Optimized, Options};
 
 /// It can be sent to a worker. So its paths are not `PathBuf`s, which can be sent only if they are UTF-8.
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Job {
     pub tuning: Tuning,
     pub facts: Facts,
@@ -38,6 +39,8 @@ pub struct Product {
     #[serde(with = "serde_bytes")]
     pub ptx: Vec<u8>,
     pub messages: Messages,
+    /// For the log.
+    pub findings: Findings,
 }
 
 /// For standard error.
@@ -59,6 +62,7 @@ impl Job {
         Options {
             level: if self.tuning.level == 0 { Level::Off } else { Level::Standard },
             check_assumptions: self.tuning.check_assumptions,
+            estimate: log::folder().is_some(),
             print_after_all: self.tuning.print_after_all,
             skip_unmatched_assumptions: self.skips_unmatched_facts,
             ..super::options(self.threads, &self.facts)
@@ -73,6 +77,9 @@ impl Job {
                 (crate::optimize(&input.bytes, options).map_err(|error| facts.blame(input, &error))?, None)
             }
         };
+        let mut findings = Findings::from(&optimized);
+        let measured = measurements.iter().flat_map(|it| &it.functions);
+        findings.functions.iter_mut().zip(measured).for_each(|(function, &it)| function.measured = it);
         let result = Text { name: "<optimized>".to_owned(), bytes: optimized.ptx };
         let coverage = tuning.verify.then(|| compare(input, &result, facts, options)).transpose()?;
 
@@ -87,17 +94,16 @@ impl Job {
                 stats::after_passes(&optimized.functions),
                 coverage.map(|it| coverage::summary(&it)),
                 stats,
-                measurements,
+                measurements.map(|it| it.table),
             ]
             .into_iter()
             .flatten()
             .collect(),
         };
-        Ok(Product { ptx: result.bytes, messages })
+        Ok(Product { ptx: result.bytes, messages, findings })
     }
 
-    /// The cheapest mixture of versions, and the table of its costs unless the module only passes through.
-    fn measure(&self, input: &Text) -> Outcome<(Optimized, Option<String>)> {
+    fn measure(&self, input: &Text) -> Outcome<(Optimized, Option<Measurements>)> {
         let (options, blame) = (self.options(), |error| self.facts.blame(input, &error));
         let versions = Versions::new(&input.bytes, &Strategy::ALL, &options).map_err(blame)?;
         let assumptions = ModuleAssumptions::resolve(&versions.module, &options).map_err(blame)?;
@@ -115,6 +121,12 @@ impl Job {
             Failure::Usage(message) => (Status::BadUsage, format!("error: {message}")),
         })
     }
+}
+
+/// Records what became of a file that was named on the command line.
+pub fn log_file(input: &Text, outcome: &Outcome<Product>) {
+    let origin = Origin { route: "command", source: &input.name, ptx: &input.bytes };
+    fallback::log(origin, outcome.as_ref().map(|it| &it.findings).map_err(|(_, message)| &**message));
 }
 
 impl Messages {

@@ -2,18 +2,25 @@
 
 mod arguments;
 mod assembler;
+mod assembly;
 mod batch;
 mod compile;
 mod coverage;
 mod explain;
+mod fallback;
 mod files;
+mod flags;
 mod input;
+mod invocation;
+pub mod jit;
 mod job;
 mod measure;
 mod nvcc;
 mod optimize;
 mod process;
 mod progress;
+mod registers;
+mod report;
 mod stand_in;
 mod stats;
 mod verify;
@@ -57,15 +64,32 @@ pub fn run(launcher: Launcher, arguments: &[OsString]) -> u8 {
     // No argument of another program may be taken for one of ours, not even `--help`.
     let outcome = match arguments {
         [_, only] if only == worker::ARGUMENT => worker::serve().map(|()| 0),
-        [name, rest @ ..] if is_named(name, assembler::NAME) => stand_in::ptxas(launcher, rest),
-        [_, verb, rest @ ..] if verb == assembler::NAME => stand_in::ptxas(launcher, rest),
-        [_, verb, rest @ ..] if verb == nvcc::NAME => nvcc::nvcc(launcher.program, rest),
+        [name, rest @ ..] if is_named(name, nvcc::CICC) => {
+            build().and_then(|build| build.cicc(launcher, rest))
+        }
+        [name, rest @ ..] if is_named(name, nvcc::NAME) => build().and_then(|build| build.nvcc(rest)),
+        [name, rest @ ..] if is_named(name, assembler::NAME) => ptxas(launcher, rest),
+        [_, verb, rest @ ..] if verb == assembler::NAME => ptxas(launcher, rest),
+        [_, verb, rest @ ..] if verb == nvcc::NAME => nvcc::nvcc(launcher, rest),
         _ => own_job(launcher, &Arguments::or_exit(arguments)).map(|()| 0),
     };
     outcome.unwrap_or_else(|(status, message)| {
         tell(&message);
         status as u8
     })
+}
+
+fn build() -> Outcome<nvcc::Build> {
+    let message =
+        "ptx-opt: error: a link to this program cannot stand in for nvcc or cicc: run `ptx-opt nvcc`";
+    nvcc::Build::current().ok_or((Status::BadUsage, message.into()))
+}
+
+fn ptxas(launcher: Launcher, arguments: &[OsString]) -> Outcome<u8> {
+    match nvcc::Build::current().filter(|_| !assembler::is_reentered()) {
+        Some(build) => build.ptxas(launcher, arguments),
+        None => stand_in::ptxas(launcher, arguments),
+    }
 }
 
 fn own_job(launcher: Launcher, arguments: &Arguments) -> Outcome<()> {
@@ -76,6 +100,7 @@ fn own_job(launcher: Launcher, arguments: &Arguments) -> Outcome<()> {
         Some(Command::Compile(arguments)) => compile::compile(arguments, &facts, options),
         Some(Command::Explain(arguments)) => explain::explain(arguments, &facts, &options),
         Some(Command::Verify { original, new }) => verify::verify(original, new, &facts, &options),
+        Some(Command::Report(arguments)) => report::report(arguments),
         Some(Command::Completions { shell }) => {
             let mut script = Vec::new();
             clap_complete::generate(*shell, &mut Arguments::command(), "ptx-opt", &mut script);

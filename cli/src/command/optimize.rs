@@ -2,7 +2,7 @@
 
 use super::arguments::{Optimize, Shared};
 use super::input::{Facts, Text};
-use super::job::{Job, Messages, Product};
+use super::job::{Job, Messages, Product, log_file};
 use super::{Launcher, Outcome, batch, tell, write};
 
 pub fn optimize(launcher: Launcher, arguments: &Optimize, shared: &Shared, facts: Facts) -> Outcome<()> {
@@ -19,7 +19,10 @@ pub fn optimize(launcher: Launcher, arguments: &Optimize, shared: &Shared, facts
     if let Some(folder) = &arguments.out_dir {
         return batch::run(launcher, &job, &arguments.inputs, folder);
     }
-    let Product { ptx, messages } = job.optimize(&Text::read(&arguments.inputs[0])?)?;
+    let input = Text::read(&arguments.inputs[0])?;
+    let outcome = job.optimize(&input);
+    log_file(&input, &outcome);
+    let Product { ptx, messages, .. } = outcome?;
     write(&arguments.output, &ptx)?;
     let Messages { warnings, notes, reports } = messages;
     [warnings, notes, reports].iter().flatten().for_each(|message| tell(message));

@@ -1,10 +1,16 @@
 //! The text of `--stats`.
 
+use std::collections::BTreeMap;
+use std::fmt::Display;
+
 use ptx_opt_syntax::text::printable;
 
-use std::collections::BTreeMap;
-
 use crate::FunctionReport;
+use crate::names::readable;
+
+pub fn change([before, after]: [impl Display; 2]) -> String {
+    format!("{before} -> {after}")
+}
 
 /// Each function that changed or was left for a reason, then the totals.
 pub fn table(functions: &[FunctionReport]) -> String {
@@ -13,6 +19,7 @@ pub fn table(functions: &[FunctionReport]) -> String {
     for function in functions {
         let FunctionReport { name, instructions_before: before, instructions_after: after, changes, .. } =
             function;
+        let name = readable(name);
         if let Some(reason) = &function.unanalysed {
             lines.push(format!("{name}: not analysed, because {reason}"));
         } else if function.gains_too_little {

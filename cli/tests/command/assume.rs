@@ -29,6 +29,14 @@ fn assuming(facts: &[&str], more: &[&str]) -> (i32, String, String) {
 }
 
 #[test]
+fn verifying_draws_no_larger_block_than_a_kernel_allows() {
+    let ptx = ".version 8.0 .target sm_90 .address_size 64 .entry k(.param .u64 out) .maxntid 64 {
+        .reg .b32 x; .reg .b64 p; ld.param.u64 p, [out]; mov.u32 x, %tid.x; shl.b32 x, x, x; st.u32 [p], x; }";
+    let (status, output, errors) = pipe(&["--assume", "ntid.y % 33 == 0", "--verify"], ptx);
+    assert!(status == 0 && !output.contains("%tid.x"), "{output}{errors}");
+}
+
+#[test]
 fn a_fact_reaches_the_kernels_that_it_names() {
     for (fact, masks_left) in [
         ("param1 < 256", 0),

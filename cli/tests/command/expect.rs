@@ -156,7 +156,6 @@ fn compiled_kernels_get_a_copy() {
 #[test]
 fn the_flags_of_a_build_reach_the_assembler_and_the_cache_key() {
     let build = crate::stand_in::Build::new();
-    build.link(std::path::Path::new(crate::stand_in::MOCK).with_file_name("mock-nvcc"), "toolkit/nvcc");
     fs::write(build.path("kernel.s"), MODULE).unwrap();
     let flags = ("PTX_OPT_FLAGS", "--expect 'other:param0 == 0' --expect-file facts --verify");
     let key = |facts: &str| {

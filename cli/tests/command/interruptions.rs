@@ -2,14 +2,13 @@
 
 use std::fs;
 use std::os::unix::process::{CommandExt, ExitStatusExt};
-use std::path::Path;
 use std::process::{Child, Stdio};
 use std::thread::sleep;
 use std::time::Duration;
 
 use rustix::process::{Pid, Signal, kill_process, kill_process_group};
 
-use crate::stand_in::{Build, KERNEL, MOCK};
+use crate::stand_in::{Build, KERNEL};
 
 /// Returns once the mock hangs. `env` undoes whatever the test runner ignores.
 fn start(build: &Build, line: &str, environment: &[(&str, &str)]) -> Child {
@@ -38,6 +37,7 @@ fn a_signal_ends_every_process_and_leaves_no_file() {
         ("ptxas -g kernel.s", ""),
         ("ptxas kernel.s", "--measure"),
         ("nvcc toolkit/nvcc kernel.s", ""),
+        ("nvcc toolkit/nvcc kernel.cu", ""),
         ("kernel.s --measure -o out/kernel.s", ""),
         ("kernel.s --measure --out-dir out", ""),
     ] {
@@ -48,7 +48,6 @@ fn a_signal_ends_every_process_and_leaves_no_file() {
             (Signal::TERM, kill_process_group),
         ] {
             let build = Build::new();
-            build.link(Path::new(MOCK).with_file_name("mock-nvcc"), "toolkit/nvcc");
             fs::create_dir(build.path("out")).unwrap();
             let child = start(&build, &format!("\"$OURS\" {line}"), &[("PTX_OPT_FLAGS", flags)]);
             send(Pid::from_child(&child), signal).unwrap();
@@ -62,7 +61,6 @@ fn a_signal_ends_every_process_and_leaves_no_file() {
 #[test]
 fn a_program_that_ignores_the_signal_is_killed() {
     let build = Build::new();
-    build.link(Path::new(MOCK).with_file_name("mock-nvcc"), "toolkit/nvcc");
     let child = start(&build, "\"$OURS\" nvcc toolkit/nvcc kernel.s", &[("IGNORE", "TERM")]);
     kill_process(Pid::from_child(&child), Signal::TERM).unwrap();
     assert_ends_cleanly(&build, child, Signal::TERM);

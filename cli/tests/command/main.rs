@@ -9,7 +9,11 @@ mod explain;
 mod interruptions;
 #[cfg(target_os = "linux")]
 mod limits;
+#[cfg(unix)]
+mod nvcc;
 mod optimize;
+#[cfg(unix)]
+mod report;
 #[cfg(unix)]
 mod stand_in;
 

@@ -8,7 +8,7 @@ use std::process::Command;
 use tempfile::TempDir;
 
 const OURS: &str = env!("CARGO_BIN_EXE_ptx-opt");
-pub const MOCK: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/command/mock-ptxas");
+const MOCK: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/command/mock-ptxas");
 pub const KERNEL: &str = ".version 8.0 .target sm_90 .address_size 64
 .entry k(.param .u64 out) {
     .reg .b32 a, b; .reg .b64 p;
@@ -20,19 +20,19 @@ pub const KERNEL: &str = ".version 8.0 .target sm_90 .address_size 64
 }
 ";
 
-/// A folder with `kernel.s`, and the mock as `real/ptxas`.
+/// A folder with `kernel.s` and `kernel.cu`, and the mocks as `real/ptxas` and in `toolkit/`.
 pub struct Build(TempDir);
 
 pub struct Run {
-    status: i32,
-    stdout: String,
-    stderr: String,
-    assembled: String,
-    calls: Vec<String>,
+    pub status: i32,
+    pub stdout: String,
+    pub stderr: String,
+    pub assembled: String,
+    pub calls: Vec<String>,
 }
 
 impl Run {
-    fn is_optimized(&self) -> bool {
+    pub fn is_optimized(&self) -> bool {
         self.assembled.contains("st.u32") && !self.assembled.contains("1023")
     }
 
@@ -47,7 +47,10 @@ impl Build {
     pub fn new() -> Self {
         let build = Self(super::folder_with("kernel.s", KERNEL));
         fs::create_dir(build.path("temporary")).unwrap();
-        build.link(MOCK, "real/ptxas");
+        fs::write(build.path("kernel.cu"), KERNEL).unwrap();
+        for (mock, place) in [("ptxas", "real"), ("nvcc", "toolkit"), ("cicc", "toolkit")] {
+            build.link(Path::new(MOCK).with_file_name(format!("mock-{mock}")), &format!("{place}/{mock}"));
+        }
         build
     }
 
@@ -86,7 +89,7 @@ impl Build {
         }
     }
 
-    fn shell(&self, line: &str, environment: &[(&str, &str)]) -> Run {
+    pub fn shell(&self, line: &str, environment: &[(&str, &str)]) -> Run {
         let take = |name| {
             (fs::read_to_string(self.path(name)).unwrap_or_default(), fs::remove_file(self.path(name))).0
         };
@@ -199,17 +202,14 @@ fn a_value_that_names_a_file_is_no_input() {
 fn the_optimizer_can_die_in_any_way() {
     let build = Build::new();
     build.link(OURS, "link/ptxas");
-    build.link(Path::new(MOCK).with_file_name("mock-nvcc"), "toolkit/nvcc");
-    for (launcher, signal, status) in [
-        ("\"$OURS\" ptxas", "KILL", 0),
-        ("link/ptxas", "TERM", 0),
-        ("\"$OURS\" nvcc toolkit/nvcc", "ABRT", 7),
-    ] {
+    for (launcher, signal) in
+        [("\"$OURS\" ptxas", "KILL"), ("link/ptxas", "TERM"), ("\"$OURS\" nvcc toolkit/nvcc", "ABRT")]
+    {
         let environment = [("PTX_OPT_FLAGS", "--measure"), ("KILL_PARENT", signal)];
         let run = build.shell(&format!("ulimit -c 0; {launcher} kernel.s"), &environment);
         let warning = "the original is assembled: kernel.s: the optimizer died (signal: ";
         assert!(run.stderr.contains(warning) && run.stderr.contains(signal), "{}", run.stderr);
-        assert!(run.status == status && run.assembled == KERNEL, "{}", run.stderr);
+        assert!(run.status == 0 && run.assembled == KERNEL, "{}", run.stderr);
     }
 }
 
@@ -259,20 +259,4 @@ fn triton_sees_our_options_in_the_version() {
     let [plain, assuming] =
         ["", "--assume 'param0 == 0'"].map(|it| version(&[triton, ("PTX_OPT_FLAGS", it)]));
     assert!(plain.starts_with(&real) && assuming.starts_with(&real) && plain != assuming);
-}
-
-#[test]
-fn an_nvcc_with_no_profile_finds_us_on_the_path() {
-    let build = Build::new();
-    build.link(Path::new(MOCK).with_file_name("mock-nvcc"), "toolkit/nvcc");
-    let run = build.shell("\"$OURS\" nvcc toolkit/nvcc kernel.s", &[]);
-    assert!(run.is_optimized() && run.stderr.contains("has no nvcc.profile"), "{}", run.stderr);
-    assert_eq!(run.status, 7);
-}
-
-#[test]
-fn a_launcher_takes_a_compiler_of_any_name() {
-    let build = Build::new();
-    build.link(Path::new(MOCK).with_file_name("mock-nvcc"), "toolkit/nvcc_wrapper");
-    assert!(build.shell("\"$OURS\" nvcc toolkit/nvcc_wrapper kernel.s", &[]).is_optimized());
 }

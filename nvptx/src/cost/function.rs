@@ -101,6 +101,12 @@ pub(crate) fn of_each_inst(function: &Function, ssa: &Ssa<Nvptx>) -> SecondaryMa
     costs
 }
 
+/// Roughly how many machine instructions one thread executes.
+pub(crate) fn executed(Analyses { ssa, loops, inst_costs, .. }: &Analyses) -> f32 {
+    let costs = Selection::<_, ()>::unedited(ssa).executed_costs(&loops.frequencies, |inst| inst_costs[inst]);
+    costs.values().sum::<f32>() / ONE as f32
+}
+
 /// What one thread's run of a function costs.
 #[derive(Clone, Debug)]
 pub(crate) struct Estimate {

@@ -4,5 +4,7 @@ mod function;
 mod instruction;
 
 pub use self::function::static_size;
-pub(crate) use self::function::{Baseline, Estimate, division, is_cold, is_nearly_predicated, of_each_inst};
+pub(crate) use self::function::{
+    Baseline, Estimate, division, executed, is_cold, is_nearly_predicated, of_each_inst,
+};
 pub(crate) use self::instruction::{Costs, Foldable, ONE, Shape, SourceShape, WORD, loads_with_zeros};

@@ -28,7 +28,10 @@ impl Hazards<'_> {
             for inst in region {
                 let own_block = usize::from(self.expands_to_branch(inst));
                 blocks.numbers[inst] = blocks.count + own_block;
-                blocks.count += 2 * own_block;
+                // A region goes on after a guarded `ret` or `exit`, since that leads to no other block.
+                let may_leave = matches!(self.function.inst(inst).control(), Control::Return | Control::Exit)
+                    && self.ssa.guard(inst).is_some();
+                blocks.count += 2 * own_block + usize::from(may_leave);
             }
             blocks.count += 1;
         }

@@ -1,6 +1,7 @@
 //! What a function costs once it is assembled.
 
 use super::occupancy::RegisterRule;
+use crate::log::Measurement;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Cost {
@@ -65,6 +66,19 @@ impl Cost {
         is_no_slower
             && self.spill_parts().into_iter().zip(original.spill_parts()).all(|(new, old)| new <= old)
             && registers.allows(original.registers, self.registers)
+    }
+
+    /// This is the original's. What is executed is the mean over the launches.
+    pub fn against(&self, new: &Self) -> Measurement {
+        let counts = new.execution.counts();
+        let mean =
+            |side: usize| counts.iter().map(|pair| pair[side]).sum::<u64>().checked_div(counts.len() as u64);
+        Measurement {
+            executed: mean(0).zip(mean(1)).map(Into::into),
+            instructions: [self.instructions, new.instructions],
+            registers: [self.registers, new.registers],
+            spill_bytes: [self.spilled_bytes(), new.spilled_bytes()],
+        }
     }
 
     pub fn spilled_bytes(&self) -> i64 {

@@ -21,13 +21,12 @@ use std::time::Duration;
 
 use ptx_opt_nvptx::Strategy;
 use ptx_opt_nvptx::assume::Assumptions;
-use ptx_opt_syntax::text::printable;
 
 pub use self::architecture::Architecture;
 use self::calls::Graph;
 use self::choice::{Candidate, Choice, Mixture, ORIGINAL, Problem};
 use self::cost::{Cost, Costs, Execution};
-pub use self::cubin::{Allocation, Allocations, allocations};
+pub use self::cubin::{Allocation, allocations};
 use self::nvdisasm::Nvdisasm;
 use self::occupancy::RegisterRule;
 pub use self::occupancy::largest_block;
@@ -35,7 +34,8 @@ use self::ptxas::{Linkage, Ptxas, Target};
 use self::trials::Trials;
 use super::assembler::Search;
 use crate::Optimized;
-use crate::names::Name;
+use crate::log::Measurement;
+use crate::names::readable;
 use crate::versions::Versions;
 
 pub struct Settings<'a> {
@@ -57,8 +57,17 @@ pub enum Failure {
     Usage(String),
 }
 
-/// The cheapest mixture of `versions`, which follow [`Strategy::ALL`], and the table of its costs.
-pub fn cheapest(versions: &Versions, settings: &Settings) -> Result<(Optimized, Option<String>), Failure> {
+pub struct Measurements {
+    /// For each function with a body, if it has machine code of its own.
+    pub functions: Vec<Option<Measurement>>,
+    pub table: String,
+}
+
+/// The cheapest mixture of `versions`, which follow [`Strategy::ALL`], and its costs unless the module only passes through.
+pub fn cheapest(
+    versions: &Versions,
+    settings: &Settings,
+) -> Result<(Optimized, Option<Measurements>), Failure> {
     if versions.module.is_debug() {
         return Ok((versions.mix(&vec![ORIGINAL; versions.outcomes.len()]), None));
     }
@@ -105,7 +114,10 @@ pub fn cheapest(versions: &Versions, settings: &Settings) -> Result<(Optimized, 
         let refused = Vec::from_iter(refused).join("`, `");
         format!("`{}` is refused in {noun} `{refused}`: {reason}", names[kernel])
     }));
-    Ok((optimized, Some(table::text(target, &rows(&names, &calls, &choice)))))
+    let pairs = choice.before.iter().zip(&choice.after);
+    let functions = pairs.map(|(before, after)| Some(before.as_ref()?.against(after.as_ref()?))).collect();
+    let table = table::text(target, &rows(&names, &calls, &choice));
+    Ok((optimized, Some(Measurements { functions, table })))
 }
 
 /// The versions that were refused, by the kernel and the reason.
@@ -145,11 +157,6 @@ fn rows<'a>(names: &[String], calls: &Graph, choice: &'a Choice) -> Vec<table::R
         })
     };
     names.iter().enumerate().filter_map(row).collect()
-}
-
-/// Demangled, and safe to print.
-fn readable(name: &str) -> String {
-    Name::new(name).short.as_deref().unwrap_or(name).chars().map(printable).collect()
 }
 
 /// The version of a function's body, and any others in the functions that it calls.

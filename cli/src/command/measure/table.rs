@@ -1,7 +1,9 @@
 //! The table that `--measure` prints.
 
-use super::cost::{Cost, Execution, Total};
+use super::cost::{Cost, Execution};
 use super::ptxas::{Linkage, Target};
+use crate::command::stats::change;
+use crate::log::Measurement;
 
 pub struct Row<'a> {
     pub name: String,
@@ -37,24 +39,14 @@ pub fn text(target: Target, rows: &[Row]) -> String {
 
 /// The line that sums up some rows.
 fn cells(rows: &[Row], version: &str, name: &str) -> [String; 6] {
-    let (before, after) =
-        (Total::of(rows.iter().map(|row| row.before)), Total::of(rows.iter().map(|row| row.after)));
-    let executed =
-        rows.iter().filter_map(mean_executed).reduce(|sum, row| [sum[0] + row[0], sum[1] + row[1]]);
+    let measurements = rows.iter().map(|row| row.before.against(row.after));
+    let sum = measurements.fold(Measurement::default(), Measurement::plus);
     [
-        executed.map_or("-".to_owned(), |[before, after]| format!("{before} -> {after}")),
-        format!("{} -> {}", before.instructions, after.instructions),
-        format!("{} -> {}", before.registers, after.registers),
-        format!("{} -> {}", before.spilled_bytes, after.spilled_bytes),
+        sum.executed.map_or("-".to_owned(), change),
+        change(sum.instructions),
+        change(sum.registers),
+        change(sum.spill_bytes),
         version.to_owned(),
         name.to_owned(),
     ]
-}
-
-/// What a launch executes on average, before and after. `None` if the function was not run.
-fn mean_executed(row: &Row) -> Option<[u64; 2]> {
-    let counts = row.after.execution.counts();
-    let mean =
-        |side: usize| counts.iter().map(|pair| pair[side]).sum::<u64>().checked_div(counts.len() as u64);
-    Some([mean(0)?, mean(1)?])
 }

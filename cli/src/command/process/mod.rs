@@ -9,6 +9,7 @@ use std::fs::File;
 use std::io::{self, Read, Seek};
 use std::path::PathBuf;
 use std::process::{ChildStdin, Command, ExitStatus, Output, Stdio};
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use shared_child::SharedChild;
@@ -19,7 +20,20 @@ pub use self::signals::{Guarded, guard};
 /// How often a wait looks for a signal, or gives up. The end of a program is noticed at once.
 const TICK: Duration = Duration::from_millis(50);
 
-pub fn temporary_folder() -> io::Result<Guarded<TempDir>> {
+/// Whether the process is another program's, whose signals and children are not ours to handle.
+static IS_GUEST: AtomicBool = AtomicBool::new(false);
+
+pub fn leave_to_host() {
+    IS_GUEST.store(true, Ordering::SeqCst);
+}
+
+fn is_guest() -> bool {
+    IS_GUEST.load(Ordering::SeqCst)
+}
+
+pub type TemporaryFolder = Guarded<TempDir>;
+
+pub fn temporary_folder() -> io::Result<TemporaryFolder> {
     guard(tempfile::tempdir, |folder| Some(folder.path().to_owned()))
 }
 
@@ -33,7 +47,9 @@ impl Child {
     /// For a program that leaves files behind when it is interrupted. `litter` gets its process ID, and returns
     /// what their paths start with.
     pub fn spawn_untidy(command: &mut Command, litter: fn(u32) -> Option<PathBuf>) -> io::Result<Self> {
-        tree::adopt_orphans();
+        if !is_guest() {
+            tree::adopt_orphans();
+        }
         guard(|| SharedChild::spawn(command), |child| litter(child.id())).map(Self)
     }
 

@@ -26,7 +26,7 @@ struct Handlers {
 impl Handlers {
     fn install() -> Self {
         let handlers = Self { is_unguarded: Arc::new(true.into()), signal: Arc::default() };
-        for signal in interruptions() {
+        for signal in interruptions().into_iter().filter(|_| !super::is_guest()) {
             // Without a handler, the signal still ends the command.
             _ = flag::register_usize(signal, handlers.signal.clone(), signal as usize)
                 .and_then(|_| flag::register_conditional_default(signal, handlers.is_unguarded.clone()));

@@ -3,8 +3,9 @@
 use std::ffi::OsString;
 use std::path::Path;
 
-use crate::command::files;
-use crate::command::measure::Architecture;
+use super::fallback::Fallback;
+use super::files;
+use super::job::Job;
 
 /// The options whose value may be the next argument, by both their names. Any other's value is told from an input by
 /// not being a file.
@@ -53,23 +54,40 @@ pub struct Invocation {
     pub inputs: Vec<usize>,
     /// Each option's name and value.
     options: Vec<(String, String)>,
+    /// Why the modules have to stay as they are.
+    obstacle: Option<String>,
 }
 
 impl Invocation {
-    /// The error says why the modules have to stay as they are.
-    pub fn read(arguments: &[OsString]) -> Result<Self, String> {
+    pub fn read(arguments: &[OsString]) -> Self {
         let mut invocation = Self::default();
-        invocation.extend(arguments, true)?;
-        if invocation.value(INPUT_AS_STRING).is_some() {
-            return Err("PTX that is given as a string is not optimized".into());
+        invocation.obstacle = invocation.extend(arguments, true).err().or_else(|| invocation.find_obstacle());
+        invocation
+    }
+
+    fn find_obstacle(&self) -> Option<String> {
+        if self.value(INPUT_AS_STRING).is_some() {
+            Some("PTX that is given as a string is not optimized".into())
+        } else if self.value(OVERRIDE).and(self.value(MOST_THREADS)).is_some() {
+            Some(format!("with {}, a kernel's `.maxntid` cannot be trusted", OVERRIDE[0]))
+        } else if self.inputs.iter().filter(|&&position| self.is_stream(position)).count() > 1 {
+            Some("more than one input is a pipe".into())
+        } else {
+            None
         }
-        if invocation.value(OVERRIDE).and(invocation.value(MOST_THREADS)).is_some() {
-            return Err(format!("with {}, a kernel's `.maxntid` cannot be trusted", OVERRIDE[0]));
+    }
+
+    /// The job for the modules that are assembled in this way, unless they have to stay as they are.
+    pub fn adapt(&self, job: Result<Job, String>) -> Result<Job, Fallback> {
+        if let Some(obstacle) = &self.obstacle {
+            return Err(Fallback::Fault(obstacle.clone()));
+        } else if self.is_debug_build() {
+            return Err(Fallback::debug_build());
         }
-        if invocation.inputs.iter().filter(|&&position| invocation.is_stream(position)).count() > 1 {
-            return Err("more than one input is a pipe".into());
+        match job.map_err(Fallback::Fault)? {
+            job if job.tuning.level == 0 => Err(Fallback::switched_off()),
+            job => Ok(Job { architecture: self.value(GPU).and_then(|gpu| gpu.parse().ok()), ..job }),
         }
-        Ok(invocation)
     }
 
     fn extend(&mut self, arguments: &[OsString], may_include: bool) -> Result<(), String> {
@@ -117,7 +135,7 @@ impl Invocation {
     }
 
     /// A sanitizer has to see each access that the program has, even a needless one.
-    pub fn is_debug_build(&self) -> bool {
+    fn is_debug_build(&self) -> bool {
         self.value(DEBUG).or(self.value(SANITIZE)).is_some() || self.value(LEVEL) == Some("0")
     }
 
@@ -135,8 +153,13 @@ impl Invocation {
         self.value(VERSION).is_some()
     }
 
-    pub fn architecture(&self) -> Option<Architecture> {
-        self.value(GPU)?.parse().ok()
+    pub fn has_no_module(&self) -> bool {
+        self.inputs.is_empty() && self.obstacle.is_none()
+    }
+
+    /// For a virtual architecture it makes no machine code.
+    pub fn only_checks_syntax(&self) -> bool {
+        self.value(GPU).is_some_and(|gpu| gpu.starts_with("compute_"))
     }
 }
 
