@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Installs the last commit in each way that users can, outside the checkout, and optimizes a file with each.
 
-It builds the optimizer five times, so it is not part of CI.
+It builds the optimizer six times, so it is not part of CI.
 """
 
 import os
@@ -50,6 +50,18 @@ def try_crates(folder: Path, clone: Path) -> None:
     expect_optimized("build.rs", run(user, "cargo", "run", "--quiet", *patches))
 
 
+def try_c(folder: Path, clone: Path) -> None:
+    run(clone, "cargo", "build", "--quiet", "--release", "--package", "ptx-opt-c")
+    libraries, compiler = folder / "target/release", ["cc", f"-I{clone}/bindings/c/include"]
+    compiler += [str(clone / "tests/toolchains/c_api.c"), "-o", "c-user"]
+    for kind, options in {
+        "shared": [f"-L{libraries}", "-lptxopt", f"-Wl,-rpath,{libraries}"],
+        "static": [f"{libraries}/libptxopt.a", "-lm", "-lpthread", "-ldl"],
+    }.items():
+        run(folder, *compiler, *options)
+        expect_optimized(f"the {kind} C library", run(folder, folder / "c-user"))
+
+
 def try_pip(folder: Path, route: str, requirement: str | Path) -> None:
     run(folder, sys.executable, "-m", "venv", "--clear", "venv")
     run(folder, folder / "venv/bin/pip", "install", "--quiet", requirement)
@@ -64,6 +76,7 @@ def main() -> None:
         run(folder, "git", "clone", "--quiet", ROOT, clone)
         try_git(folder)
         try_crates(folder, clone)
+        try_c(folder, clone)
         try_pip(folder, "pip install from git", f"git+{ROOT.as_uri()}")
         run(folder, folder / "venv/bin/pip", "wheel", "--quiet", clone)
         [wheel] = folder.glob("ptx_opt-*-abi3-*.whl")

@@ -14,14 +14,14 @@ out, *statements = sys.argv[1:]
 # Before anything of torch is imported.
 exec(statements[0])  # noqa: S102
 
-import inductor  # noqa: E402
-import torch  # noqa: E402
+import inductor
+import torch
 
 inductor.describe_gpu()
 
-from torch._inductor import async_compile, codecache, config  # noqa: E402
-from torch._subclasses import FakeTensorMode  # noqa: E402
-from torch.fx.experimental.symbolic_shapes import ShapeEnv  # noqa: E402
+from torch._inductor import async_compile, codecache, config
+from torch._subclasses import FakeTensorMode
+from torch.fx.experimental.symbolic_shapes import ShapeEnv
 
 config.use_static_cuda_launcher = False
 with FakeTensorMode(shape_env=ShapeEnv(), static_shapes=True):

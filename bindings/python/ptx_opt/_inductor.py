@@ -101,4 +101,4 @@ def install() -> None:
         _is_installed = True
         for name in _PATCHES.keys() & sys.modules.keys():
             _patch(sys.modules[name])
-        sys.meta_path.insert(0, _Finder(_PATCHES.keys() - sys.modules.keys()))  # type: ignore[arg-type]
+        sys.meta_path.insert(0, _Finder(_PATCHES.keys() - sys.modules.keys()))

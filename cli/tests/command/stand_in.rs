@@ -8,7 +8,7 @@ use std::process::Command;
 use tempfile::TempDir;
 
 const OURS: &str = env!("CARGO_BIN_EXE_ptx-opt");
-const MOCK: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/command/mock-ptxas");
+pub const MOCK: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/command/mock-ptxas");
 pub const KERNEL: &str = ".version 8.0 .target sm_90 .address_size 64
 .entry k(.param .u64 out) {
     .reg .b32 a, b; .reg .b64 p;

@@ -149,7 +149,7 @@ impl Matcher<'_> {
                     (length >= 8 || !signed)
                         .then(|| (operands[0], start + position, !u8::MAX.unbounded_shl(length)))
                 }
-                Op::Target(NvOp::Permute(PermuteMode::Nibbles)) if position % 8 == 0 => {
+                Op::Target(NvOp::Permute(PermuteMode::Nibbles)) if position.is_multiple_of(8) => {
                     let nibble = constant(2)? >> (position / 2) & 15;
                     (nibble < 8).then(|| (operands[nibble as usize / 4], nibble % 4 * 8, u8::MAX))
                 }
