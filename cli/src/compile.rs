@@ -4,6 +4,7 @@ use ptx_opt_hvx as hvx;
 use ptx_opt_ir as ir;
 use ptx_opt_lower::{Lowered, Settings};
 use ptx_opt_nvptx::Strategy;
+use ptx_opt_nvptx::assume::{Fact, Relation, Subject};
 use ptx_opt_spirv as spirv;
 
 use crate::versions::Versions;
@@ -25,7 +26,8 @@ pub struct CompileOptions {
     pub optimize: Options,
     /// The extensions that SPIR-V may use. The only one is `+SPV_INTEL_masked_gather_scatter`.
     pub spirv_extensions: Vec<String>,
-    /// For HVX, the pointers that lie in VTCM: `param1`, `FUNCTION:param1`, or the name of a global variable.
+    /// For HVX, the pointers that lie in VTCM: `param1`, `FUNCTION:param1`, or the name of a global variable. Each may end in
+    /// `=BYTES`, which promises that no access goes beyond so many.
     pub vtcm: Vec<String>,
 }
 
@@ -86,7 +88,7 @@ pub fn compile(source: impl AsRef<[u8]>, options: &CompileOptions) -> Result<Com
         Emit::Mlir => ir::mlir::print(&module).map_err(locate)?.into(),
         Emit::Spirv => spirv::write(&mut module, spirv_settings(options)?).map_err(locate)?,
         Emit::Hvx => {
-            let vtcm = hvx::Vtcm::resolve(&module, &options.vtcm).map_err(bad_target)?;
+            let vtcm = vtcm(&module, options)?;
             notes = with_lines(source, hvx::convert(&mut module, &vtcm).map_err(locate)?);
             ir::llvm::print(&module).into()
         }
@@ -96,6 +98,26 @@ pub fn compile(source: impl AsRef<[u8]>, options: &CompileOptions) -> Result<Com
 
 fn bad_target(message: String) -> Error {
     Error::without_place(Culprit::Target, message)
+}
+
+fn vtcm(module: &ir::Module, options: &CompileOptions) -> Result<hvx::Vtcm, Error> {
+    let mut vtcm = hvx::Vtcm::resolve(module, &options.vtcm).map_err(bad_target)?;
+    for (position, text) in options.optimize.assume.iter().enumerate() {
+        let (owner, fact) = text.split_at(text.rfind(':').map_or(0, |colon| colon + 1));
+        let given = fact.parse().and_then(|fact| match fact {
+            Fact {
+                subject: Subject::Parameter { name, offset: None, .. },
+                relation: Relation::Dereferenceable,
+                number,
+            } => vtcm.give_size(module, &format!("{}{name}", owner.trim()), number.try_into().unwrap_or(0)),
+            _ => Err("for HVX, a fact is `dereferenceable(PARAMETER, BYTES)`".into()),
+        });
+        given.map_err(|reason| {
+            let message = format!("cannot assume {}: {reason}", ir::quoted(text));
+            Error::without_place(Culprit::Assumption(position), message)
+        })?;
+    }
+    Ok(vtcm)
 }
 
 fn spirv_settings(options: &CompileOptions) -> Result<spirv::Settings, Error> {

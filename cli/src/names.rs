@@ -49,10 +49,13 @@ impl<'a> Name<'a> {
     }
 }
 
-/// Demangled, and safe to print.
+/// Demangled, and safe to print. It has no ABI tags, of which Numba writes very long ones.
 #[cfg(feature = "cli")]
 pub(crate) fn readable(name: &str) -> String {
-    Name::new(name).short.as_deref().unwrap_or(name).chars().map(ptx_opt_syntax::text::printable).collect()
+    let short = Name::new(name).short;
+    let mut pieces = short.as_deref().unwrap_or(name).split("[abi:");
+    let untagged = pieces.next().into_iter().chain(pieces.map(|it| it.split_once(']').map_or(it, |it| it.1)));
+    untagged.flat_map(str::chars).map(ptx_opt_syntax::text::printable).collect()
 }
 
 /// The positions of the names that a pattern with `*` and `?` means. A name in the PTX means only itself.

@@ -134,6 +134,9 @@ impl PassManager<'_> {
             let mnemonic = &function.inst(inst).opcode.mnemonic;
             return Err(Unanalysed::Bug(format!("threads could take different copies of `{mnemonic}`")));
         }
+        // Lowering hides which paths are cold, and spells out what `ptxas` would add to the original too.
+        let executed_after = (self.estimates && state.statistics.has_changed)
+            .then(|| executed(state.analyses.get_or_insert_with(|| Analyses::new(function, &self.target))));
         // It changes no control flow, but would hide that a test is the same in all threads.
         self.run_passes(LOWERING, function, &mut state)?;
         if is_asked_for_copy && !has_copy {
@@ -147,10 +150,8 @@ impl PassManager<'_> {
             state.statistics.gains_too_little = !baseline.is_clearly_above(&estimate);
             state.statistics.estimates = Some([baseline.estimate, estimate]);
         }
-        let is_kept = state.statistics.has_changed && !state.statistics.gains_too_little;
-        state.statistics.executed = executed_before.map(|before| {
-            [before, if is_kept { executed(&Analyses::new(function, &self.target)) } else { before }]
-        });
+        let after = executed_after.filter(|_| !state.statistics.gains_too_little).or(executed_before);
+        state.statistics.executed = executed_before.zip(after).map(Into::into);
         Ok(state.statistics)
     }
 

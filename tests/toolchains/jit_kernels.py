@@ -48,7 +48,7 @@ def with_warp(out):
     warp.init()
     build = warp._src.context.runtime.core.wp_cuda_compile_program
     with mock.patch.object(warp._src.context.runtime.core, "wp_cuda_compile_program", wraps=build) as spy:
-        [path] = warp.compile_aot_module(rows.module, arch=90, use_ptx=out.suffix == ".ptx")
+        [path] = warp.compile_aot_module(rows.module, arch=90, use_ptx=out.suffix == ".ptx", **options)
     out.write_bytes(
         Path(path).read_bytes().rstrip(b"\0") if out.suffix == ".ptx" else Path(path).read_bytes()
     )

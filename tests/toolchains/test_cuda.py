@@ -86,6 +86,31 @@ class Cuda(InFolder):
         self.assertIn("warning: nothing is optimized", done.stderr)
         self.assertIn("-dlto", self.report()["passed_over"][0]["text"])
 
+    def test_what_is_out_of_reach_is_built_as_usual_with_a_warning(self):
+        self.run_here(NVCC, "-arch=sm_90", "-ptx", "rows.cu")
+        for arguments, reason in {
+            "-cubin rows.cu --options-file <(echo -arch=sm_90) -o out": "is a pipe",
+            "-arch=sm_90 -ptx rows.cu -o /dev/stdout >out": "not written to a file",
+            "-arch=compute_90 -fatbin rows.ptx -o out": "embedded as it is",
+        }.items():
+            self.run_here("bash", "-c", f"{NVCC} {arguments}")
+            plain = (self.folder / "out").read_bytes()
+            self.assertIn(reason, self.run_here("bash", "-c", f"ptx-opt nvcc {NVCC} {arguments}").stderr)
+            self.assertEqual((self.folder / "out").read_bytes(), plain)
+
+    def test_behind_ccache_we_keep_out_unless_it_cannot_cache(self):
+        prefix, variables = self.folder / "optimize", {"CCACHE_DIR": self.folder / "cache"}
+        prefix.write_text('#!/bin/sh\nexec ptx-opt nvcc "$@"\n')
+        prefix.chmod(0o755)
+        done = self.run_here("ccache", NVCC, "-arch=sm_90", "-c", "rows.cu", CCACHE_PREFIX="./optimize", **variables)
+        self.assertIn("ccache has started us", done.stderr)
+        self.assertEqual(self.instructions("rows.o"), self.nvcc(NVCC))
+        self.assertEqual(self.nvcc("ccache", OURS, "nvcc", NVCC, **variables), self.nvcc(OURS, "nvcc", NVCC))
+
+    def test_the_estimate_sees_a_gain(self):
+        self.nvcc(OURS, "nvcc", NVCC, PTX_OPT_LOG="log")
+        self.assertLess(self.report()["totals"]["estimated"]["ratio"], 1)
+
     def check_cache(self, cache, nvcc):
         (self.folder / "CMakeLists.txt").write_text(CMAKE_LISTS)
         options = [f"-DCMAKE_CUDA_COMPILER={nvcc}", "-DCMAKE_CUDA_ARCHITECTURES=80-virtual;90-real"]

@@ -10,7 +10,7 @@ from support import HERE, OURS, ROOT, InFolder
 
 OPERAND_BYTES, TABLE_BYTES = 2048, 1 << 18
 MASK_AT, VALUES_AT = 512, 1024
-SHAPES = [(32, 32), (64, 16), (32, 16), (128, 8)]
+SHAPES = [(32, 32), (64, 16), (32, 16), (128, 8), (64, 8), (32, 8)]
 HEXAGON = "hexagon-unknown-linux-musl"
 CLANG = ["clang-22", f"--target={HEXAGON}", "-mv66", "-O1", "-G0", "-fno-pic", "-ffreestanding", "-c"]
 # QEMU 7.2 can miss the store of a `:mem_noshuf` packet, after an instruction whose predicate was false.
@@ -330,3 +330,37 @@ class Hvx(InFolder):
         for is_gather, region in itertools.product([True, False], [1 << 8, 1 << 16]):
             with self.subTest(case := Case(is_gather, 128, 8, region, skew=3)):
                 self.check(case, "becomes")
+
+    def test_a_table_of_unknown_size_feeds_a_store_and_a_scatter(self):
+        for (n, bits), size in itertools.product(SHAPES, ["", "=4096"]):
+            vector, words, pointers = f"<{n} x i{bits}>", f"<{n} x i32>", f"<{n} x ptr>"
+            # Bytes bound the offsets by themselves, and words do not.
+            step, offsets = (4, words) if size else (1, f"<{n} x i8>")
+            widen = f"add {words} %offsets, zeroinitializer" if size else f"zext {offsets} %offsets to {words}"
+            place = f"align {bits // 8} %from, <{n} x i1> splat (i1 true)"
+            source = f"""define void @kernel(ptr %operands, ptr %table) {{
+                %offsets = load {offsets}, ptr %operands
+                %index = {widen}
+                %one = insertelement {pointers} poison, ptr %table, i32 0
+                %splat = shufflevector {pointers} %one, {pointers} poison, {words} zeroinitializer
+                %from = getelementptr i{bits}, {pointers} %splat, {words} %index
+                %v = call {vector} @llvm.masked.gather.v{n}i{bits}.v{n}p0({pointers} {place}, {vector} poison)
+                %values_at = getelementptr i8, ptr %operands, i32 {VALUES_AT}
+                store {vector} %v, ptr %values_at
+                %to = getelementptr i8, {pointers} %from, i32 1024
+                call void @llvm.masked.scatter.v{n}i{bits}.v{n}p0({vector} %v, {pointers} {place.replace("%from", "%to")})
+                ret void
+            }}"""
+            self.assertEqual(self.build(source, f"--vtcm=param1{size}").count("becomes"), 2)
+
+            chance, width = random.Random(n + bits), bits // 8
+            image = bytearray(chance.randbytes(OPERAND_BYTES + TABLE_BYTES))
+            indices = [chance.randrange(256) for _ in range(n)]
+            image[: step * n] = b"".join(index.to_bytes(step, "little") for index in indices)
+            image[OPERAND_BYTES - 1] = 0
+            expected = bytearray(image)
+            for lane, index in enumerate(indices):
+                at = OPERAND_BYTES + width * index
+                for to in VALUES_AT + width * lane, at + 1024:
+                    expected[to : to + width] = image[at : at + width]
+            self.assertTrue(self.emulate([image]) == expected, (n, bits, size))

@@ -423,3 +423,36 @@ class Spirv(InFolder):
             call void @llvm.masked.scatter.v4i16.v4p1(<4 x i16> %v, <4 x {GLOBAL}> align 2 %to, <4 x i1> %mask)""")
         self.assertNotIn("INTEL", self.compile(source))
         self.assertEqual(self.on_pocl(bytes(range(128)), 8), 2 * bytes(range(64)))
+
+    def test_masks_in_memory_are_packed_as_in_llvm(self):
+        pair = "{ i8, <4 x i1>, [2 x <16 x i1>], i1 }"
+        helpers = f"@seed = addrspace(1) constant {pair} {{ i8 7, <4 x i1> <i1 1, i1 0, i1 1, i1 1>, [2 x <16 x i1>] [<16 x i1> splat (i1 1), <16 x i1> zeroinitializer], i1 1 }}"
+        source = kernel(
+            f"""%at = getelementptr [16 x i8], {GLOBAL} %buffer, i64 %id
+                %long = load <16 x i1>, {GLOBAL} %at
+                %first = load {pair}, {GLOBAL} @seed
+                %short = extractvalue {pair} %first, 1
+                %ones = extractvalue {pair} %first, 2, 0
+                %flipped = xor <16 x i1> %long, %ones
+                %whole = insertvalue {pair} %first, <16 x i1> %flipped, 2, 1
+                %copy = alloca {pair}
+                store {pair} %whole, ptr %copy
+                %field = getelementptr {pair}, ptr %copy, i32 0, i32 2, i32 1
+                %number = load i16, ptr %field
+                store i16 %number, {GLOBAL} %at
+                %words = sext <4 x i1> %short to <4 x i16>
+                %next = getelementptr i8, {GLOBAL} %at, i64 8
+                store <4 x i16> %words, {GLOBAL} %next""",
+            helpers,
+        )
+        self.compile(source)
+        memory = random.Random(1).randbytes(64)
+        self.assertEqual(self.on_pocl(memory, 4), self.under_lli(source, memory, 4))
+
+    def test_a_kernel_with_masks_as_parameters_is_valid(self):
+        source = f"""define spir_kernel void @k(<2 x {GLOBAL}> %to, <2 x i32> %v, <2 x i1> %on, i1 zeroext %all) {{
+            %m = select i1 %all, <2 x i1> splat (i1 true), <2 x i1> %on
+            call void @llvm.masked.scatter.v2i32.v2p1(<2 x i32> %v, <2 x {GLOBAL}> align 4 %to, <2 x i1> %m)
+            ret void
+        }}"""
+        self.assertIn("OpMaskedScatterINTEL", self.compile(source, EXTENSION))

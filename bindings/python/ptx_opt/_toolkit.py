@@ -1,5 +1,6 @@
 """Finds a `ptxas` that goes with another package's compiler."""
 
+import functools
 import importlib.util
 import os
 import re
@@ -22,6 +23,7 @@ def _folders() -> Iterator[Path]:
             yield Path(home, "bin")
 
 
+@functools.cache
 def _release(ptxas: str) -> Release:
     try:
         output = subprocess.run([ptxas, "--version"], capture_output=True, check=False).stdout
@@ -36,9 +38,8 @@ def find_ptxas(release: Release, *, is_only_a_check: bool = False) -> str | None
 
     Its cubins must load under the same drivers, so it has the same major version, unless it `is_only_a_check`.
     """
-    if chosen := os.environ.get("PTX_OPT_PTXAS"):
-        return chosen
-    paths = dict.fromkeys(filter(None, (shutil.which("ptxas", path=folder) for folder in _folders())))
+    chosen = os.environ.get("PTX_OPT_PTXAS")
+    paths = [chosen] if chosen else dict.fromkeys(filter(None, (shutil.which("ptxas", path=folder) for folder in _folders())))
     releases = {path: _release(path) for path in paths}
     fit = [
         path for path, own in releases.items() if own >= release and (is_only_a_check or own[0] == release[0])
@@ -46,10 +47,18 @@ def find_ptxas(release: Release, *, is_only_a_check: bool = False) -> str | None
     return min(fit, key=releases.__getitem__, default=None)
 
 
+def cache_key(settings_key: str, ptxas: str | None) -> str:
+    """Code that was left as it was for want of a `ptxas` must not be served once there is one."""
+    major, minor = _release(ptxas) if ptxas else (0, 0)
+    return f"{settings_key}_{major}_{minor}"
+
+
 def no_ptxas(release: Release) -> str:
     major, minor = release
     package = "nvidia-cuda-nvcc" if major >= 13 else f"nvidia-cuda-nvcc-cu{major}"
     advice = f"run `pip install '{package}=={major}.{minor}.*'`, or name one in PTX_OPT_PTXAS"
+    if chosen := os.environ.get("PTX_OPT_PTXAS"):
+        advice = f"PTX_OPT_PTXAS names {chosen}, which is not one"
     return f"there is no ptxas for CUDA {major}.{minor}: {advice}"
 
 

@@ -58,7 +58,7 @@ def _compile_with_cache(
     original: Callable[..., object], source: str, options: Sequence[str], *arguments: Any, **keywords: Any
 ) -> object:
     """The options are part of the cache's key."""
-    key = [f"-DPTX_OPT_KEY={_current[0].key}"] if _current else []
+    key = [f"-DPTX_OPT_KEY={_toolkit.cache_key(_current[0].key, _current[1])}"] if _current else []
     return original(source, (*options, *key), *arguments, **keywords)
 
 

@@ -42,7 +42,7 @@ def disable() -> None:
 
 
 def _cache_key(original: Callable[..., tuple[object, ...]], codegen: object) -> tuple[object, ...]:
-    return (*original(codegen), _current[0].key) if _current else original(codegen)
+    return (*original(codegen), _toolkit.cache_key(_current[0].key, _current[1])) if _current else original(codegen)
 
 
 def _get_cubin(original: Callable[..., object], library: Any, cc: object = None) -> object:
@@ -59,7 +59,9 @@ def _get_cubin(original: Callable[..., object], library: Any, cc: object = None)
 
 
 def _joins_by_lto(file: object) -> bool:
-    return getattr(file, "kind", None) == "cu" or str(getattr(file, "name", file)).endswith((".cu", ".ltoir"))
+    if isinstance(file, str):
+        return file.endswith((".cu", ".ltoir"))
+    return getattr(file, "kind", None) == "cu" or type(file).__name__ == "LTOIR"
 
 
 def _compile(

@@ -11,6 +11,8 @@ from . import _jit, _toolkit
 
 __all__ = ["disable", "enable"]
 
+_FOLDER = "ptx-opt-"
+
 _current: _jit.Settings | None = None
 
 
@@ -28,27 +30,46 @@ def enable(
     """
     global _current
     settings = _jit.Settings.of(assume, expect, check_assumptions, measure)
-    _jit.wrap(_context().Module, "_get_compile_output_name", _output_name)
-    _jit.wrap(importlib.import_module("warp._src.build"), "build_cuda", _build)
+    build = importlib.import_module("warp._src.build")
+    _jit.wrap(build, "init_kernel_cache", _start_cache)
+    _jit.wrap(build, "build_cuda", _build)
     _current = settings
+    _switch_cache()
 
 
 def disable() -> None:
     """Undoes `enable`."""
     global _current
-    _current = None
+    if _current:
+        _current = None
+        _switch_cache()
 
 
 def _context() -> Any:
     return importlib.import_module("warp._src.context")
 
 
-def _output_name(original: Callable[..., str], module: Any, *arguments: Any, **keywords: Any) -> str:
-    """The key goes here, since a module may have been hashed before `enable`. `strip_hash` asks for a fixed name."""
-    name = original(module, *arguments, **keywords)
-    if not _current or module.options["strip_hash"]:
-        return name
-    return re.sub(r"(?=\.sm\w+\.(ptx|cubin)$)", f".ptx_opt_{_current.key}", name)
+def _config() -> Any:
+    return importlib.import_module("warp").config
+
+
+def _own_folder(settings: _jit.Settings) -> str:
+    return _FOLDER + _toolkit.cache_key(settings.key, _toolkit.find_ptxas((0, 0), is_only_a_check=True))
+
+
+def _start_cache(original: Callable[..., None], *arguments: Any, **keywords: Any) -> None:
+    original(*arguments, **keywords)
+    _switch_cache(has_started=True)
+
+
+def _switch_cache(*, has_started: bool = False) -> None:
+    """The key is a folder, since modules that are built ahead of time must keep their names."""
+    if has_started or _context().runtime is not None:
+        folder = Path(_config().kernel_cache_dir)
+        folder = folder.parent if folder.name.startswith(_FOLDER) else folder
+        folder /= _own_folder(_current) if _current else ""
+        folder.mkdir(exist_ok=True)
+        _config().kernel_cache_dir = os.fspath(folder)
 
 
 def _build(original: Callable[..., None], source: str, arch: int, output: str, **options: Any) -> None:
@@ -60,6 +81,10 @@ def _build(original: Callable[..., None], source: str, arch: int, output: str, *
     ptx_path, name = path.with_suffix(".ptx"), Path(source).name
 
     result = None
+    if Path(_config().kernel_cache_dir).name != _own_folder(settings):
+        reason = "`kernel_cache_dir` has changed, so call `enable` again"
+        _jit.Module("warp", name, b"").pass_over(reason, is_fault=True)
+        return original(source, arch, output, **options)
     if not wants_ptx and ptxas is None:
         _jit.Module("warp", name, b"").pass_over(_toolkit.no_ptxas(release), is_fault=True)
     elif not wants_ptx and options.get("fatbins"):

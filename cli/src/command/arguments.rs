@@ -109,8 +109,8 @@ impl Shared {
         self.assume_file.iter().chain(&self.expect_file)
     }
 
-    fn has_facts(&self) -> bool {
-        self.has_assumptions() || !self.expect.is_empty() || !self.expect_file.is_empty()
+    fn has_expectations(&self) -> bool {
+        !self.expect.is_empty() || !self.expect_file.is_empty()
     }
 
     fn has_assumptions(&self) -> bool {
@@ -121,11 +121,15 @@ impl Shared {
 impl Compile {
     fn conflict(&self, shared: &Shared) -> Option<&'static str> {
         let is_for_ptx =
-            shared.has_facts() || self.stats || self.arch.is_some() || self.ptx_version.is_some();
+            shared.has_expectations() || self.stats || self.arch.is_some() || self.ptx_version.is_some();
         first_conflict([
             (
                 is_for_ptx && self.emit != EmitName::Ptx,
-                "'--arch', '--ptx-version', '--expect', '--assume' and '--stats' are for '--emit ptx'",
+                "'--arch', '--ptx-version', '--expect' and '--stats' are for '--emit ptx'",
+            ),
+            (
+                shared.has_assumptions() && !matches!(self.emit, EmitName::Ptx | EmitName::Hvx),
+                "'--assume' is for '--emit ptx' and '--emit hvx'",
             ),
             (
                 !self.spirv_ext.is_empty() && self.emit != EmitName::Spirv,
@@ -240,7 +244,7 @@ pub struct Compile {
     #[arg(long, value_name = "+NAME", value_delimiter = ',')]
     pub spirv_ext: Vec<String>,
 
-    /// For HVX, a pointer into one page of VTCM: param1, FUNCTION:param1, or a global's name; may be repeated
+    /// For HVX, a pointer into one page of VTCM: param1, FUNCTION:param1, or a global's name, then =BYTES if you know its table's size; may be repeated
     #[arg(long, value_name = "POINTER")]
     pub vtcm: Vec<String>,
 

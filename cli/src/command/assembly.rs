@@ -36,6 +36,8 @@ pub struct Trial<'a> {
     pub ptxas: &'a Assembler,
     pub invocation: &'a Invocation,
     pub tuning: &'a Tuning,
+    /// Whether the build runs this same `ptxas` on the original if need be.
+    pub is_step_of_build: bool,
 }
 
 impl Trial<'_> {
@@ -53,7 +55,7 @@ impl Trial<'_> {
                 }
             }
             Err(log) if of_original()?.is_ok() => Err(Fallback::rejected(&log)),
-            Err(_) => Err(Fallback::unassemblable()),
+            Err(_) => Err(Fallback::unassemblable(self.is_step_of_build)),
         }
     }
 

@@ -31,8 +31,10 @@ impl Fallback {
         Self::Fault(format!("ptxas failed on the optimized PTX; please report this, with the input\n{log}"))
     }
 
-    pub fn unassemblable() -> Self {
-        Self::Choice("ptxas does not take the original either".into())
+    /// If the caller goes on to assemble the original, it reports that itself.
+    pub fn unassemblable(is_reported: bool) -> Self {
+        let reason = "ptxas does not take the original either".into();
+        if is_reported { Self::Choice(reason) } else { Self::Fault(reason) }
     }
 
     pub fn more_registers(function: &str) -> Self {

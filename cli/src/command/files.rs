@@ -16,6 +16,16 @@ pub fn is_stream(path: &Path) -> bool {
     path == Path::new(STANDARD_STREAM)
 }
 
+/// Whether it stands for a file that is already open.
+fn is_descriptor(path: &Path) -> bool {
+    ["/dev/stdin", "/dev/stdout", "/dev/stderr", "/dev/fd", "/proc"].iter().any(|it| path.starts_with(it))
+}
+
+/// Whether it can be read again, and replaced.
+pub fn is_regular(path: &Path) -> bool {
+    path.is_file() && !is_descriptor(path)
+}
+
 /// What to call a path in a message.
 pub fn describe(path: &Path, stream: &str) -> String {
     if is_stream(path) {
@@ -46,8 +56,8 @@ pub fn read(path: &Path) -> io::Result<Vec<u8>> {
 pub fn write(path: &Path, bytes: &[u8]) -> io::Result<()> {
     let written = match fs::metadata(path) {
         _ if is_stream(path) => io::stdout().write_all(bytes).and_then(|()| io::stdout().flush()),
-        // It stands for a file that is already open, and that may be being appended to.
-        Ok(_) if ["/dev/stdout", "/dev/stderr", "/dev/fd", "/proc"].iter().any(|it| path.starts_with(it)) => {
+        // It may be being appended to.
+        Ok(_) if is_descriptor(path) => {
             fs::File::options().append(true).open(path).and_then(|mut file| file.write_all(bytes))
         }
         Ok(existing) if existing.is_file() => {

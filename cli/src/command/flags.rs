@@ -42,8 +42,10 @@ pub fn parse(launcher: Launcher, words: &[String]) -> Result<Job, String> {
 /// A line for a cache to hash. Without it, kernels that were specialized for other facts would be reused.
 pub fn cache_key(job: Option<&Job>) -> String {
     let mut hasher = DefaultHasher::new();
+    // A cache repeats what was printed, too.
     let what_matters = job.map(|Job { tuning, facts, .. }| {
-        let switches = [tuning.level == 0, tuning.verify, tuning.check_assumptions, tuning.measure];
+        let switches =
+            [tuning.level == 0, tuning.verify, tuning.check_assumptions, tuning.measure, tuning.stats];
         (switches, &facts.assumed.texts, &facts.expected.texts)
     });
     what_matters.hash(&mut hasher);

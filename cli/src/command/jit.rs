@@ -81,8 +81,13 @@ fn attempt(input: &Text, request: &Request) -> Result<(Product, Option<Vec<u8>>)
     })?;
     let ptxas = request.ptxas.clone().filter(|_| request.assembles && product.ptx != input.bytes);
     let assembly = ptxas.map(|path| {
-        Trial { ptxas: &Assembler { path }, invocation: &invocation, tuning: &job.tuning }
-            .run(input, &product.ptx)
+        Trial {
+            ptxas: &Assembler { path },
+            invocation: &invocation,
+            tuning: &job.tuning,
+            is_step_of_build: false,
+        }
+        .run(input, &product.ptx)
     });
     let cubin = assembly.transpose()?.map(|assembly| assembly.cubin);
     Ok((product, cubin))

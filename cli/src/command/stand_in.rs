@@ -47,7 +47,7 @@ pub fn ptxas(launcher: Launcher, arguments: &[OsString]) -> Outcome<u8> {
         Err(Failure::Fallback(fallback)) => (None, fallback),
         Err(Failure::Rejected(log)) => match stand_in.assemble_originals()? {
             0 => (Some(0), Fallback::rejected(&log)),
-            status => (Some(status), Fallback::unassemblable()),
+            status => (Some(status), Fallback::unassemblable(true)),
         },
     };
     fallback.tell("the original is assembled", wants_notes);

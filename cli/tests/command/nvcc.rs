@@ -65,8 +65,8 @@ fn ptx_that_is_given_is_optimized_as_a_copy() {
 #[test]
 fn a_wrapper_of_any_name_works() {
     let build = Build::new();
-    build.script("nvcc_wrapper", "exec toolkit/nvcc \"$@\"");
-    let run = build.nvcc("./nvcc_wrapper kernel.cu", &[]);
+    build.script("nvcc-13.5", "# No sccache here.\nexec toolkit/nvcc \"$@\"");
+    let run = build.nvcc("./nvcc-13.5 kernel.cu", &[]);
     assert!(run.is_optimized() && !run.stderr.contains("warning"), "{}", run.stderr);
 }
 
@@ -74,6 +74,7 @@ fn a_wrapper_of_any_name_works() {
 fn whatever_keeps_us_out_gets_a_warning() {
     let build = Build::new();
     build.script("clearing", "unset NVCC_APPEND_FLAGS; exec toolkit/nvcc \"$@\"");
+    build.script("replacing", "NVCC_APPEND_FLAGS=-w exec toolkit/nvcc \"$@\"");
     build.script("deaf", "exec toolkit/nvcc \"$1\"");
     build.script("caching", "exec toolkit/nvcc \"$@\" # as if behind sccache");
     for (compiler, variable, reason) in [
@@ -81,7 +82,7 @@ fn whatever_keeps_us_out_gets_a_warning() {
         ("./clearing", ("A", ""), "ignores NVCC_APPEND_FLAGS"),
         ("./deaf", ("A", ""), "does not list its steps"),
         ("toolkit/nvcc", ("PTX_OPT_FLAGS", "--stast"), "PTX_OPT_FLAGS: unexpected argument '--stast'"),
-        ("toolkit/nvcc", ("CCACHE_PREFIX", "ptx-opt nvcc"), "with CCACHE_PREFIX"),
+        ("./replacing", ("A", ""), "ignores NVCC_APPEND_FLAGS"),
     ] {
         let run = build.nvcc(&format!("{compiler} kernel.cu"), &[variable]);
         assert_eq!((run.status, &*build.kept_ptx()), (0, KERNEL), "{}", run.stderr);
@@ -107,6 +108,6 @@ fn a_cache_hashes_our_version_and_facts_after_its_own_files() {
         "{}",
         key("")
     );
-    assert_eq!(key(""), key("--stats -j1"));
+    assert_eq!(key(""), key("-j1"));
     assert_ne!(key("--assume 'param0 == 0'"), key("--expect 'param0 == 0'"));
 }

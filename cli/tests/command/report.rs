@@ -1,6 +1,7 @@
 //! `PTX_OPT_LOG`, and `ptx-opt report`.
 
 use std::fs;
+use std::time::Duration;
 
 use serde_json::{Value, json};
 
@@ -59,6 +60,22 @@ fn parallel_builds_lose_nothing_and_a_rebuild_adds_nothing() {
     let totals = &summary(&build)["totals"];
     assert_eq!((&totals["kernels"], &totals["changed"]), (&json!(12), &json!(12)));
     assert!(totals["estimated"]["ratio"].as_f64().unwrap() < 1.0, "{totals}");
+}
+
+#[test]
+fn the_later_of_a_mistake_and_a_good_build_stands() {
+    let (build, mistake) = (Build::new(), ("PTX_OPT_FLAGS", "--bogus"));
+    let backdate = || {
+        for record in fs::read_dir(build.path("log")).unwrap() {
+            let file = fs::File::open(record.unwrap().path()).unwrap();
+            file.set_modified(file.metadata().unwrap().modified().unwrap() - Duration::from_secs(9)).unwrap();
+        }
+    };
+    for (environment, is_shown) in [(&[LOG, mistake][..], true), (&[LOG], false), (&[LOG, mistake], true)] {
+        build.nvcc("toolkit/nvcc kernel.cu", environment);
+        assert_eq!(report(&build, "").stdout.contains("--bogus"), is_shown);
+        backdate();
+    }
 }
 
 #[test]

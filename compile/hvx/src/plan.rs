@@ -2,13 +2,17 @@
 
 use std::fmt::{self, Display};
 
-use ptx_opt_ir::{Instruction, Module, Op, Symbol, Value};
+use ptx_opt_ir::{Instruction, Module, Op, Symbol, Value, quoted};
 use ptx_opt_lanes::Access;
 
+use crate::vtcm::{Region, Size};
 use crate::{Vtcm, features};
 
 /// The hardware drops a negative offset.
 const MAX_OFFSET: u128 = i32::MAX as u128 - 4;
+
+/// The most VTCM that a Hexagon has.
+const LARGEST_PAGE: u128 = 8 << 20;
 
 pub struct Plan {
     pub is_gather: bool,
@@ -40,8 +44,8 @@ impl Plan {
         };
         let (types, ty) = (&module.types, module.type_of(function, kind.parts(&instruction.operands)[2]));
         let (lanes, bytes) = match (types.lanes(ty), types.width(ty)) {
-            (Some(lanes @ 32), width @ (32 | 16))
-            | (Some(lanes @ 64), width @ 16)
+            (Some(lanes @ 32), width @ (32 | 16 | 8))
+            | (Some(lanes @ 64), width @ (16 | 8))
             | (Some(lanes @ 128), width @ 8)
                 if types.is_integer(ty) =>
             {
@@ -51,21 +55,36 @@ impl Plan {
         };
         features::check(&module.attribute_sets[function.attributes])?;
         let access = access.ok_or("it is never reached, or its function is too large to analyse")?;
-        let (size, root_alignment) = vtcm.region(module, owner, access.root)?;
+        let Region { name, size, alignment: root_alignment } = vtcm.region(module, owner, access.root)?;
         let offsets = access
             .live_lanes()
             .map(|lane| lane.offset)
             .reduce(|a, b| a.join(b))
             .ok_or("no lane is ever enabled")?;
-        let end = offsets.unsigned_max() + u128::from(bytes);
-        if end > size.into() || end > MAX_OFFSET {
-            return Err(format!(
-                "an enabled lane's offset may be anywhere from {} to {}, which is not proved to lie inside the {} bytes that are dereferenceable",
-                offsets.signed_min(),
-                offsets.signed_max(),
-                MAX_OFFSET.min(size.into())
-            ));
-        }
+        let reach = offsets.unsigned_max() + u128::from(bytes);
+        let end = match size {
+            Size::Given(size) if (bytes.into()..=LARGEST_PAGE).contains(&size.into()) => {
+                reach.min(size.into())
+            }
+            Size::Given(size) => {
+                return Err(format!("no table in one page of VTCM has {size} bytes of such lanes"));
+            }
+            Size::Dereferenceable(size) if reach <= MAX_OFFSET.min(size.into()) => reach,
+            Size::Unknown if reach <= LARGEST_PAGE => reach,
+            _ => {
+                let place = match size {
+                    Size::Dereferenceable(size) => format!("the {size} bytes that are dereferenceable"),
+                    _ => "one page".into(),
+                };
+                return Err(format!(
+                    "an enabled lane's offset may be anywhere from {} to {}, which is not proved to lie inside {place}; \
+                     give the size of the table, as in {}",
+                    offsets.signed_min(),
+                    offsets.signed_max(),
+                    quoted(format!("--vtcm {name}=4096")),
+                ));
+            }
+        };
 
         let steps_evenly = offsets.trailing_zeros() >= bytes.ilog2();
         if *alignment < bytes.into() && !(steps_evenly && root_alignment >= bytes.into()) {
@@ -106,7 +125,13 @@ impl Plan {
 
 impl Display for Plan {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(out, "`{}`, with {}-bit offsets", self.mnemonic(), self.offset_bits())?;
+        write!(
+            out,
+            "`{}` over {} bytes, with {}-bit offsets",
+            self.mnemonic(),
+            self.last_byte + 1,
+            self.offset_bits()
+        )?;
         match self.clashes.len() {
             0 => Ok(()),
             count => write!(out, " and {count} comparisons, since its lanes are not proved to differ"),

@@ -1,77 +1,102 @@
 //! Which pointers the user says lie in VTCM, the only memory that HVX can gather from and scatter to.
 
 use ptx_opt_ir::{Function, Module, Symbol, Value, quoted};
-use rustc_hash::FxHashSet;
+use rustc_hash::FxHashMap;
 
-pub struct Vtcm {
-    /// By their function and their number.
-    parameters: FxHashSet<(Symbol, u32)>,
-    variables: FxHashSet<Symbol>,
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Pointer {
+    /// By its function and its number.
+    Parameter(Symbol, u32),
+    Variable(Symbol),
+}
+
+/// Each with the size of its table, if the user has given that.
+pub struct Vtcm(FxHashMap<Pointer, Option<u64>>);
+
+pub(crate) struct Region {
+    pub name: String,
+    pub size: Size,
+    pub alignment: u64,
+}
+
+/// How many bytes there are from a root on.
+#[derive(Clone, Copy)]
+pub(crate) enum Size {
+    /// The user has promised that no access goes beyond them.
+    Given(u64),
+    /// There are at least as many, and there may be no more in the page.
+    Dereferenceable(u64),
+    Unknown,
+}
+
+/// A name is `param1`, `FUNCTION:param1`, or a variable's. It is an error if it fits nothing.
+fn pointers(module: &Module, name: &str) -> Result<Vec<Pointer>, String> {
+    let (owner, last) = name.rsplit_once(':').map_or((None, name), |(owner, last)| (Some(owner), last));
+    let named = |name: &str| module.find(name.strip_prefix('@').unwrap_or(name));
+    let fault = |reason| format!("{} cannot lie in VTCM: {reason}", quoted(name));
+    let Some(number) = last.strip_prefix("param").and_then(|it| it.parse::<u32>().ok()) else {
+        let variable = named(name).filter(|&it| module[it].variable().is_some());
+        let variable = variable.ok_or_else(|| fault("it is neither a global variable nor like `param1`"))?;
+        return Ok(vec![Pointer::Variable(variable)]);
+    };
+    let has_it = |&(symbol, function): &(Symbol, &Function)| {
+        let ty = function.signature.parameters.get(number as usize);
+        let is_pointer = ty.is_some_and(|&ty| module.types.is_scalar(ty) && module.types.space(ty).is_some());
+        is_pointer && function.body.is_some() && owner.is_none_or(|owner| named(owner) == Some(symbol))
+    };
+    let found = Vec::from_iter(module.functions().filter(has_it).map(|it| Pointer::Parameter(it.0, number)));
+    if found.is_empty() { Err(fault("no such parameter is a pointer")) } else { Ok(found) }
 }
 
 impl Vtcm {
-    /// Each name is `param1`, `FUNCTION:param1`, or a variable's. It is an error if one fits nothing.
+    /// Each of the `names` may end in `=BYTES`.
     pub fn resolve(module: &Module, names: &[String]) -> Result<Self, String> {
-        let mut vtcm = Self { parameters: FxHashSet::default(), variables: FxHashSet::default() };
-        for name in names {
-            let (owner, last) =
-                name.rsplit_once(':').map_or((None, &**name), |(owner, last)| (Some(owner), last));
-            let named = |name: &str| module.find(name.strip_prefix('@').unwrap_or(name));
-            let Some(number) = last.strip_prefix("param").and_then(|it| it.parse::<u32>().ok()) else {
-                let variable = named(name).filter(|&it| module[it].variable().is_some());
-                vtcm.variables.insert(variable.ok_or_else(|| {
-                    format!(
-                        "{} cannot lie in VTCM: it is neither a global variable nor like `param1`",
-                        quoted(name)
-                    )
-                })?);
-                continue;
-            };
-            let has_it = |&(symbol, function): &(Symbol, &Function)| {
-                let ty = function.signature.parameters.get(number as usize);
-                let is_pointer =
-                    ty.is_some_and(|&ty| module.types.is_scalar(ty) && module.types.space(ty).is_some());
-                is_pointer
-                    && function.body.is_some()
-                    && owner.is_none_or(|owner| named(owner) == Some(symbol))
-            };
-            let found = Vec::from_iter(module.functions().filter(has_it).map(|(symbol, _)| (symbol, number)));
-            if found.is_empty() {
-                return Err(format!("{} cannot lie in VTCM: no such parameter is a pointer", quoted(name)));
+        let mut vtcm = Self(FxHashMap::default());
+        for text in names {
+            // A variable's name may have that sign too.
+            let (name, bytes) = text.rsplit_once('=').filter(|_| module.find(text).is_none()).unzip();
+            for pointer in pointers(module, name.unwrap_or(text))? {
+                vtcm.0.entry(pointer).or_default();
             }
-            vtcm.parameters.extend(found);
+            if let Some((name, bytes)) = name.zip(bytes) {
+                let bytes =
+                    bytes.parse().map_err(|_| format!("{} is not a number of bytes", quoted(bytes)))?;
+                vtcm.give_size(module, name, bytes)?;
+            }
         }
         Ok(vtcm)
     }
 
-    /// How many bytes there are from a root on, and how it is aligned. Or else the fact that is missing.
+    /// Of two sizes the larger stands, since that is the weaker promise about accesses.
+    pub fn give_size(&mut self, module: &Module, name: &str, bytes: u64) -> Result<(), String> {
+        let pointers = pointers(module, name)?;
+        if !pointers.iter().any(|pointer| self.0.contains_key(pointer)) {
+            return Err(format!("no `--vtcm` says that {} lies in VTCM", quoted(name)));
+        }
+        for pointer in pointers {
+            self.0.entry(pointer).and_modify(|size| *size = Some(bytes).max(*size));
+        }
+        Ok(())
+    }
+
+    /// The error is the fact that is missing.
     pub(crate) fn region(
         &self,
         module: &Module,
         owner: Symbol,
         root: Option<Value>,
-    ) -> Result<(u64, u64), String> {
+    ) -> Result<Region, String> {
         let variable =
             root.and_then(|root| module.symbol_of(root)).and_then(|it| Some((it, module[it].variable()?)));
-        let (name, is_inside, bytes, alignment) = match (root, variable, module[owner].function()) {
+        let (name, pointer, bytes, alignment) = match (root, variable, module[owner].function()) {
             (Some(Value::Parameter(number)), _, Some(function)) => {
-                let attributes = &function.parameters[number as usize];
-                let is_inside = self.parameters.contains(&(owner, number));
-                (
-                    format!("param{number}"),
-                    is_inside,
-                    attributes.number("dereferenceable"),
-                    attributes.number("align"),
-                )
+                let [bytes, alignment] = ["dereferenceable", "align"]
+                    .map(|name| function.parameters[number as usize].number(name));
+                (format!("param{number}"), Pointer::Parameter(owner, number), bytes, alignment)
             }
             (_, Some((symbol, variable)), _) => {
                 let bytes = module.types.sized(variable.ty).map(|it| it.size);
-                (
-                    module.name(symbol).to_owned(),
-                    self.variables.contains(&symbol),
-                    bytes,
-                    module[symbol].alignment,
-                )
+                (module.name(symbol).to_owned(), Pointer::Variable(symbol), bytes, module[symbol].alignment)
             }
             _ => {
                 return Err(
@@ -79,10 +104,12 @@ impl Vtcm {
                 );
             }
         };
-        match (is_inside, bytes.filter(|&bytes| bytes > 0)) {
-            (false, _) => Err(format!("no `--vtcm` says that {} lies in VTCM", quoted(name))),
-            (_, None) => Err(format!("{} has no known size, such as `dereferenceable` gives", quoted(name))),
-            (_, Some(bytes)) => Ok((bytes, alignment.unwrap_or(1))),
-        }
+        let size = match (self.0.get(&pointer), bytes) {
+            (None, _) => return Err(format!("no `--vtcm` says that {} lies in VTCM", quoted(name))),
+            (Some(&Some(bytes)), _) => Size::Given(bytes),
+            (_, Some(bytes @ 1..)) => Size::Dereferenceable(bytes),
+            _ => Size::Unknown,
+        };
+        Ok(Region { name, size, alignment: alignment.unwrap_or(1) })
     }
 }

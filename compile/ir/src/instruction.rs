@@ -159,7 +159,17 @@ named!(Ordering {
     AcquireRelease = "acq_rel", Sequential = "seq_cst",
 });
 
-named!(Scope { System = "", Device = "device", Cluster = "cluster", Block = "block", Thread = "singlethread" });
+/// Which threads an atomic access synchronizes with. [`Module::scope`](crate::Module::scope) finds one by its name.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Scope {
+    System,
+    Device,
+    Cluster,
+    Block,
+    Thread,
+    /// One that means nothing to NVPTX, by its position among the module's.
+    Other(usize),
+}
 
 bitflags::bitflags! {
     #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]

@@ -8,6 +8,9 @@ use crate::alignments::Alignments;
 use crate::limits::{MAX_NESTING, MAX_TYPE_BYTES, too_deep};
 use crate::{Module, Result, Span, Type, TypeKind, Types, Value, quoted};
 
+/// NVPTX's address space for tensor memory, which only the instructions of `tcgen05` can reach.
+pub const TENSOR_MEMORY: u32 = 6;
+
 #[derive(Clone, Debug)]
 pub struct Layout {
     /// With the padding at its end.
@@ -69,6 +72,9 @@ impl Types {
         let machine = triple.and_then(|triple| triple.split('-').next()).unwrap_or_default();
         let is_narrow = matches!(machine, "nvptx" | "hexagon" | "spir") || machine.starts_with("spirv32");
         self.pointer_widths = FromIterator::from_iter([(0, if is_narrow { 32 } else { 64 })]);
+        if machine.is_empty() || machine.starts_with("nvptx") {
+            self.pointer_widths.insert(TENSOR_MEMORY, 32);
+        }
         for item in layout.unwrap_or_default().split('-') {
             let parts = Vec::from_iter(item.split(':'));
             let is_usual = match (item.bytes().next(), &parts[..]) {

@@ -34,7 +34,7 @@ pub use self::float::Float;
 pub use self::group_sizes::GroupSizes;
 pub use self::instruction::*;
 pub use self::knowledge::Knowledge;
-pub use self::layout::{Layout, Step};
+pub use self::layout::{Layout, Step, TENSOR_MEMORY};
 pub use self::limits::MAX_LANES;
 pub use self::llvm::words::stem;
 pub use self::metadata::{Attachment, Location, Metadata, Node};

@@ -11,7 +11,7 @@ use crate::metadata::NodeKind;
 use crate::names::{index, named};
 use crate::{
     Attachment, AttributeSet, Attributes, Block, Constant, ConstantKind, Inst, Instruction, Language, Node,
-    Op, Result, Span, Type, TypeKind, Types, Value, quoted,
+    Op, Result, Scope, Span, Type, TypeKind, Types, Value, quoted,
 };
 
 index!(
@@ -36,7 +36,17 @@ pub struct Module {
     pub(crate) globals: IndexMap<String, (Span, Option<Global>), FxBuildHasher>,
     /// In the order of their definitions.
     pub(crate) order: Vec<Symbol>,
+    /// The name of each [`Scope::Other`].
+    pub(crate) other_scopes: IndexSet<String, FxBuildHasher>,
 }
+
+const SCOPES: [(&str, Scope); 5] = [
+    ("", Scope::System),
+    ("device", Scope::Device),
+    ("cluster", Scope::Cluster),
+    ("block", Scope::Block),
+    ("singlethread", Scope::Thread),
+];
 
 #[derive(Clone, Debug)]
 pub struct Global {
@@ -211,6 +221,7 @@ impl Module {
             named_metadata,
             globals,
             order,
+            other_scopes: IndexSet::default(),
         }
     }
 
@@ -233,6 +244,18 @@ impl Module {
     /// The name of the intrinsic that an instruction calls, after `llvm.`.
     pub fn intrinsic(&self, instruction: &Instruction) -> Option<&str> {
         self.name(self.symbol_of(instruction.callee()?)?).strip_prefix("llvm.")
+    }
+
+    pub fn scope(&mut self, name: &str) -> Scope {
+        let known = SCOPES.iter().find(|it| it.0 == name);
+        known.map_or_else(|| Scope::Other(self.other_scopes.insert_full(name.into()).0), |it| it.1)
+    }
+
+    pub fn scope_name(&self, scope: Scope) -> &str {
+        match scope {
+            Scope::Other(position) => &self.other_scopes[position],
+            _ => SCOPES.iter().find(|it| it.1 == scope).map_or("", |it| it.0),
+        }
     }
 
     pub fn type_of(&self, function: &Function, value: Value) -> Type {

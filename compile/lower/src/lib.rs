@@ -16,7 +16,7 @@ use std::ops::Range;
 use ptx_opt_ir::{Module, Result, Span};
 use ptx_opt_nvptx::function::ModuleMetadata;
 
-pub use self::table::{Intrinsic, intrinsics};
+pub use self::table::{Intrinsic, Parameter, ParameterKind, intrinsics};
 pub use self::target::{Architecture, Version};
 
 #[derive(Clone, Debug, Default)]

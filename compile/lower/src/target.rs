@@ -9,6 +9,8 @@ use crate::Settings;
 
 /// The first with the memory model that atomics need.
 const OLDEST: u32 = 70;
+/// From here on there is no tensor memory, and there are other matrix products instead.
+const CONSUMER_BLACKWELL: u32 = 120;
 const DEFAULT: u32 = 90;
 const DEFAULT_VERSION: Version = Version(8, 7);
 
@@ -29,6 +31,8 @@ pub struct Target {
     pub version: Version,
     /// That of a generic address.
     pub address_width: u32,
+    /// Whether textures and samplers are separate operands.
+    pub has_samplers: bool,
 }
 
 impl FromStr for Architecture {
@@ -101,7 +105,9 @@ impl Architecture {
 
 /// Whether it has instructions that the default architecture has only with a suffix.
 fn needs_suffix(module: &Module) -> bool {
-    let is_specific = |text: &str| text.contains("wgmma.") || text.contains("setmaxnreg.");
+    let is_specific = |text: &str| {
+        text.contains("wgmma.") || text.contains("setmaxnreg.") || text.contains("tensormap.replace.")
+    };
     let bodies = module.functions().filter_map(|(_, function)| function.body.as_ref());
     bodies.flat_map(|body| body.instructions.values()).any(|instruction| match &instruction.op {
         Op::Call(call) => match &call.assembly {
@@ -110,6 +116,11 @@ fn needs_suffix(module: &Module) -> bool {
         },
         _ => false,
     })
+}
+
+fn takes_sampler(name: &str) -> bool {
+    let form = name.strip_prefix("llvm.nvvm.tex.").or(name.strip_prefix("llvm.nvvm.tld4."));
+    form.is_some_and(|form| !form.starts_with("unified."))
 }
 
 impl Target {
@@ -146,7 +157,8 @@ impl Target {
             Some(version) => version,
             None => asked.unwrap_or(default).max(least),
         };
-        Ok(Self { architecture, machine: architecture.number, version, address_width })
+        let has_samplers = module.functions().any(|(symbol, _)| takes_sampler(module.name(symbol)));
+        Ok(Self { architecture, machine: architecture.number, version, address_width, has_samplers })
     }
 
     /// `needs` are in the words of the table of intrinsics. The error says that `construct` needs what is missing.
@@ -155,6 +167,12 @@ impl Target {
         let missing = needs.split_whitespace().find_map(|word| match (word.parse(), word.parse()) {
             (Ok(Architecture { number, suffix: "" }), _) => {
                 (own.number < number).then(|| format!("{word} or later, not {own}"))
+            }
+            (Ok(Architecture { number, suffix: "f" }), _) => {
+                let is_kin = own.number >= number
+                    && (own.number >= CONSUMER_BLACKWELL) == (number >= CONSUMER_BLACKWELL);
+                (!is_kin || own.suffix.is_empty())
+                    .then(|| format!("sm_{number}a or one of its family, not {own}"))
             }
             (Ok(only), _) => (own != only).then(|| format!("{word}, not {own}")),
             (_, Ok(first)) => {

@@ -34,7 +34,7 @@ pub struct Unit<'a> {
     pub fuses_all: bool,
     pub keeps_metadata: bool,
     /// The rows of the table that have been looked up.
-    pub intrinsics: RefCell<FxHashMap<&'a str, Option<std::rc::Rc<Intrinsic>>>>,
+    pub intrinsics: RefCell<FxHashMap<&'a str, std::rc::Rc<[Intrinsic]>>>,
     /// The shared variables that start as zero, and those of them that some kernel clears.
     pub to_clear: Vec<Symbol>,
     pub cleared: RefCell<FxHashSet<Symbol>>,
@@ -207,8 +207,9 @@ impl<'a> Unit<'a> {
         self.user.set(Users::Module);
         let mut variables = self.variables()?;
 
+        let mode = crate::code::when(self.target.has_samplers, ", texmode_independent");
         let mut ptx =
-            format!(".version {version}\n.target {architecture}\n.address_size {address_width}\n\n");
+            format!(".version {version}\n.target {architecture}{mode}\n.address_size {address_width}\n\n");
         let mut assembly = Vec::new();
         for (symbol, function) in module.functions().filter(|&(symbol, _)| self.is_used(symbol)) {
             ptx += &(self.heading(symbol, function)? + ";\n");

@@ -36,7 +36,7 @@ impl Writer<'_> {
         Ok(Typed { id: self.sections.declare(op, Some(type_id), operands, self.span)?, ty })
     }
 
-    fn members(&self, constant: Constant) -> Result<Vec<Constant>> {
+    pub(crate) fn members(&self, constant: Constant) -> Result<Vec<Constant>> {
         let count = self.types.member_count(self.module.constant_type(constant));
         Ok(match self.module.constant_kind(constant) {
             _ if count > MAX_WORDS as u64 => return Err(too_long(self.span)),
@@ -47,7 +47,7 @@ impl Writer<'_> {
     }
 
     /// `None` if it holds an address. What is undefined becomes zero.
-    fn literal(&mut self, constant: Constant) -> Result<Option<Word>> {
+    pub(crate) fn literal(&mut self, constant: Constant) -> Result<Option<Word>> {
         if let Some(&known) = self.literals.get(&constant) {
             return Ok(known);
         }
@@ -147,7 +147,7 @@ impl Writer<'_> {
             (StorageClass::Workgroup, ConstantKind::Undefined | ConstantKind::Poison) => Ok(None),
             (StorageClass::Workgroup, _) => self.unsupported("an initializer for a work-group's memory"),
             _ => self
-                .literal(constant)?
+                .stored_literal(constant)?
                 .map_or(self.unsupported("an address in an initializer"), |id| Ok(Some(IdRef(id)))),
         }
     }

@@ -5,6 +5,7 @@
 //! This crate is internal to `ptx-opt`, and its interface may change in any release.
 
 mod attributes;
+mod bits;
 mod builtins;
 mod calls;
 mod casts;
@@ -63,6 +64,7 @@ struct Writer<'m> {
     span: Span,
     /// Each with any part of it that has no form in memory.
     type_ids: FxHashMap<Type, (Word, Option<Type>)>,
+    stored_forms: FxHashMap<Type, Type>,
     /// `None` for one that takes instructions to compute.
     literals: FxHashMap<Constant, Option<Word>>,
     symbols: IndexMap<Symbol, Word>,
@@ -100,6 +102,7 @@ pub fn write(module: &mut Module, settings: Settings) -> Result<Vec<u8>> {
         sections,
         span,
         type_ids,
+        stored_forms: FxHashMap::default(),
         literals,
         symbols,
         builtins,

@@ -142,24 +142,25 @@ impl Writer<'_> {
             _ => return self.unsupported("an atomic access"),
         };
         let alignment = access.alignment.unwrap_or_else(|| self.module.types.layout(ty).alignment);
-        let (stored, details) = (
-            if ty == Type::BIT { BYTE } else { ty },
-            memory_operands(alignment, instruction.flags.contains(Flags::VOLATILE)),
-        );
+        let (stored, details) =
+            (self.stored_form(ty), memory_operands(alignment, instruction.flags.contains(Flags::VOLATILE)));
         let pointer = self.typed_pointer(values[values.len() - 1], stored, values.len() == 2)?;
         if let [value, _] = values[..] {
-            let value = if ty == stored { value } else { self.resize(value, false, stored)? };
+            let value = self.repack(value, stored)?;
             return self
                 .push(Op::Store, None, [vec![pointer, IdRef(value.id)], details].concat())
                 .map(|_| None);
         }
         let loaded = self.compute_with(Op::Load, stored, [vec![pointer], details].concat())?;
-        if ty == stored { Ok(Some(loaded)) } else { self.resize(loaded, false, ty).map(Some) }
+        self.repack(loaded, ty).map(Some)
     }
 
     fn scattered(&mut self, kind: Masked, alignment: u64, operands: &[Value]) -> Result<Option<Typed>> {
         let [pointers, mask, value] = kind.parts(operands).map(|it| self.values[&it]);
         self.require_gather_scatter(&format!("a {}", kind.name()))?;
+        if self.types.width(value.ty) == 1 {
+            return self.unsupported("a masked access to lanes of `i1`");
+        }
         self.check_writable(pointers, !kind.is_load())?;
         let (mut addresses, lanes) =
             (self.as_number(pointers, false)?, self.types.lanes(value.ty).unwrap_or(1));

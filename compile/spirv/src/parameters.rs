@@ -35,10 +35,8 @@ impl Writer<'_> {
         if signature.is_variadic {
             return self.unsupported("a variadic function");
         }
-        if function.is_kernel()
-            && (signature.result != Type::VOID || signature.parameters.contains(&Type::BIT))
-        {
-            return self.unsupported("a kernel that returns a value or takes an `i1`");
+        if function.is_kernel() && signature.result != Type::VOID {
+            return self.unsupported("a kernel that returns a value");
         }
         for (number, (&ty, attributes)) in signature.parameters.iter().zip(&function.parameters).enumerate() {
             let passed = self.passed_as(function, number)?;
@@ -50,7 +48,10 @@ impl Writer<'_> {
                 None => self.type_id(ty)?,
             };
             let id = self.push(Op::FunctionParameter, Some(type_id), Vec::new())?;
-            self.describe_extension(id, attributes);
+            // A kernel's bit is a byte of 0 or 1.
+            if !function.is_kernel() || ty != Type::BIT {
+                self.describe_extension(id, attributes);
+            }
             if passed.and(attributes.by_value()).is_some() {
                 self.sections.decorate(
                     id,
@@ -73,6 +74,10 @@ impl Writer<'_> {
             let held = match self.passed_as(function, number)? {
                 Some((class, BYTE)) => self.change_class(passed, class, passed.ty)?,
                 Some((class, _)) => self.pointer_to_bytes(passed.id, class, passed.ty)?,
+                None if function.is_kernel() => {
+                    let stored = self.stored_form(passed.ty);
+                    self.repack(Typed { ty: stored, ..passed }, passed.ty)?
+                }
                 None => passed,
             };
             self.values.insert(parameter, held);

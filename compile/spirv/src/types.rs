@@ -58,13 +58,11 @@ impl Writer<'_> {
         Ok(self.declared(ty)?.0)
     }
 
-    /// SPIR-V's bits have no form in memory, a container would take too much of it, and a struct has OpenCL's layout.
+    /// A container would take too much memory, and a struct has OpenCL's layout.
     pub(crate) fn stored_type_id(&mut self, ty: Type) -> Result<Word> {
+        let ty = self.stored_form(ty);
         match self.declared(ty)? {
             (id, None) => Ok(id),
-            (_, Some(Type::BIT)) => {
-                self.unsupported("an `i1` that is part of a vector, an aggregate or a variable in memory")
-            }
             (_, Some(moved)) if self.types.width(moved) == 0 => self.unsupported(format!(
                 "the type {} in memory, which the data layout arranges in another way than OpenCL,",
                 self.module.describe(moved)
@@ -83,7 +81,7 @@ impl Writer<'_> {
         if let Some(wide) = self.container(ty) {
             return Ok((self.type_id(wide)?, Some(self.types.lane(ty))));
         }
-        let mut formless = (ty == Type::BIT).then_some(ty);
+        let mut formless = None;
         let mut member = |writer: &mut Self, ty| {
             let (id, inner) = writer.declared(ty)?;
             formless = formless.or(inner);
@@ -123,8 +121,7 @@ impl Writer<'_> {
             }
             TypeKind::Struct { fields, is_packed } => {
                 let fields = fields.into_iter().map(|field| member(self, field)).collect::<Result<_>>()?;
-                let layouts = self.module.types.sized(ty).zip(self.types.sized(ty));
-                if layouts.is_some_and(|(stated, natural)| !stated.agrees_with(natural)) {
+                if !self.has_natural_layout(ty) {
                     formless = formless.or(Some(ty));
                 }
                 let id = self.sections.global(Op::TypeStruct, None, fields, self.span)?;
@@ -140,6 +137,11 @@ impl Writer<'_> {
         };
         self.type_ids.insert(ty, (id, formless));
         Ok((id, formless))
+    }
+
+    pub(crate) fn has_natural_layout(&self, ty: Type) -> bool {
+        let layouts = self.module.types.sized(ty).zip(self.types.sized(ty));
+        layouts.is_none_or(|(stated, natural)| stated.agrees_with(natural))
     }
 
     fn require_for<const N: usize>(&mut self, size: u32, capabilities: [(u32, Capability); N]) {

@@ -19,14 +19,16 @@ pub fn is_sccache(program: &OsString) -> bool {
 /// Whether a compiler is a link to sccache, or a script that runs it. That would fail without the profile of `nvcc`.
 pub fn hides_sccache(compiler: &Path) -> bool {
     const LONGEST_SCRIPT: u64 = 1 << 16;
+    let runs_it = |line: &str| !line.trim_start().starts_with('#') && line.contains("sccache");
     let is_short = fs::metadata(compiler).is_ok_and(|file| file.len() <= LONGEST_SCRIPT);
     compiler.canonicalize().is_ok_and(|real| is_sccache(&real.into()))
-        || is_short && fs::read_to_string(compiler).is_ok_and(|script| script.contains("sccache"))
+        || is_short && fs::read_to_string(compiler).is_ok_and(|script| script.lines().any(runs_it))
 }
 
-/// ccache has made its key by the time that it runs its prefix, so our result would be served to builds without us.
+/// ccache has made its key by the time that it runs a prefix or a wrapper, so our result would be served to builds with other
+/// options, or without us. For what it cannot cache, it leaves no process behind.
 pub fn is_our_caller() -> bool {
-    env::var_os("CCACHE_PREFIX").is_some_and(|prefix| prefix.to_string_lossy().contains("ptx-opt"))
+    process::ancestors().any(|program| is_named(&program.into(), "ccache"))
 }
 
 /// The variables that add a file in `folder` to the key. They are set even if no `cache` is named, since a wrapper may

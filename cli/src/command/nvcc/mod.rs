@@ -8,6 +8,7 @@ mod plan;
 mod steps;
 
 use std::ffi::OsString;
+use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::{env, fs, io};
@@ -28,7 +29,9 @@ pub const CICC: &str = "cicc";
 /// Why a source file has no record of its own.
 pub const NOT_COMPILED: &str = "its code came from a compiler cache, as an earlier build made it";
 
+pub const COMPILED_LATER: &str = "the device code is compiled later, from IR (-dlto or -optix-ir)";
 const MORE_FLAGS: &str = "NVCC_APPEND_FLAGS";
+const ONE_THREAD: &str = "--threads=1";
 const ON_WINDOWS: &str = "`ptx-opt nvcc` does not work on Windows. Compile with `nvcc -ptx`, optimize that file with \
                           `ptx-opt`, and load or assemble the result; or build under WSL";
 
@@ -37,12 +40,20 @@ pub fn nvcc(launcher: Launcher, arguments: &[OsString]) -> Outcome<u8> {
         return Err((Status::BadUsage, format!("ptx-opt: error: {ON_WINDOWS}")));
     }
     let compilation = Compilation::new(arguments)?;
+    if arguments.iter().any(|argument| argument == "--dryrun" || argument == "-dryrun") {
+        return compilation.run_without_us();
+    }
     let job = flags::from_environment(launcher);
     let wants_notes = job.as_ref().is_ok_and(|job| job.tuning.stats);
     let (plan, prepared) = match compilation.plan() {
         Ok(plan) if plan.sources.is_empty() && plan.given_ptx.is_empty() => {
-            return compilation.run_without_us();
+            if !plan.embeds_ptx {
+                return compilation.run_without_us();
+            }
+            let advice = "run `ptx-opt` on it first";
+            (plan, Err(Fallback::Fault(format!("PTX that is an input is embedded as it is; {advice}"))))
         }
+
         Ok(plan) => {
             let prepared = compilation.prepare(launcher, &plan, job);
             (plan, prepared)
@@ -124,6 +135,16 @@ impl<'a> Compilation<'a> {
             .collect()
     }
 
+    fn has_options_in_a_pipe(&self) -> bool {
+        let words = Vec::from_iter(self.arguments.iter().map(|word| word.to_string_lossy()));
+        let pieces = Vec::from_iter(words.iter().flat_map(|word| word.splitn(2, '=')));
+        let lists = pieces.windows(2).filter(|pair| ["--options-file", "-optf"].contains(&pair[0]));
+        lists
+            .flat_map(|pair| pair[1].split(','))
+            .map(Path::new)
+            .any(|path| path.exists() && !files::is_regular(path))
+    }
+
     fn plan(&self) -> Result<Plan, Fallback> {
         let name = files::describe(&self.compiler, "-");
         let fault = |predicate: &str| Fallback::Fault(format!("{name} {predicate}"));
@@ -132,9 +153,12 @@ impl<'a> Compilation<'a> {
                 "runs sccache; run `ptx-opt nvcc sccache nvcc ...` with the real nvcc instead",
             ));
         }
+        if self.has_options_in_a_pipe() {
+            return Err(Fallback::Fault("an options file is a pipe, which a dry run would use up".into()));
+        }
         let mut command = Command::new(&self.compiler);
         // With several threads, older ones fail in a dry run.
-        command.args(self.arguments).arg("--dryrun").env(MORE_FLAGS, more_flags("--threads=1"));
+        command.args(self.arguments).arg("--dryrun").env(MORE_FLAGS, more_flags(ONE_THREAD));
         command.env("CCACHE_DISABLE", "1");
         let output = process::output(command, |_| true)
             .map_err(|error| fault(&format!("cannot be asked for a dry run: {error}")))?;
@@ -142,8 +166,11 @@ impl<'a> Compilation<'a> {
         let plan = Plan::parse(&text);
         if !output.status.success() || !plan.has_steps && !self.input_files().is_empty() {
             Err(fault("does not list its steps with --dryrun"))
-        } else if plan.has_steps && !plan.variables.contains_key(MORE_FLAGS) {
-            Err(fault(&format!("ignores {MORE_FLAGS}: it is older than 11.5, or a wrapper that clears that")))
+        } else if plan.has_steps && !plan.variables.get(MORE_FLAGS).is_some_and(|it| it.contains(ONE_THREAD))
+        {
+            Err(fault(&format!(
+                "ignores {MORE_FLAGS}: it is older than 11.5, or a wrapper that replaces that"
+            )))
         } else {
             Ok(plan)
         }
@@ -160,14 +187,12 @@ impl<'a> Compilation<'a> {
         if job.tuning.level == 0 {
             return Err(Fallback::switched_off());
         } else if cache::is_our_caller() {
-            let advice = "unset it, and run `ptx-opt nvcc ccache nvcc ...`";
+            let advice = "run `ptx-opt nvcc ccache nvcc ...` instead";
             return Err(Fallback::Fault(format!(
-                "with CCACHE_PREFIX, ccache would mix up its results; {advice}"
+                "ccache has started us, and would mix up its results; {advice}"
             )));
         } else if plan.units.is_empty() && plan.given_ptx.is_empty() {
-            return Err(Fallback::Fault(
-                "the device code is compiled later, from IR (-dlto or -optix-ir)".into(),
-            ));
+            return Err(Fallback::Fault(COMPILED_LATER.into()));
         }
         let variable = |name| plan.variables.get(name).map(OsString::from).or(env::var_os(name));
         let path = variable("PATH").unwrap_or_default();
@@ -225,11 +250,17 @@ fn more_flags(ours: &str) -> OsString {
     flags
 }
 
-/// A source file can be marked as executable too, but has an extension of a few letters.
+/// A source or an object can be marked as executable too.
 fn is_compiler(argument: &OsString) -> bool {
-    let has_extension =
-        Path::new(argument).extension().is_some_and(|it| it.len() <= 6 && it != "sh" && it != "exe");
-    is_named(argument, NAME) || !has_extension && which::which(argument).is_ok()
+    let is_object =
+        Path::new(argument).extension().is_some_and(|it| ["o", "so", "cubin"].iter().any(|own| it == *own));
+    let is_program = |path: PathBuf| {
+        let mut start = [0; 4];
+        let is_read = fs::File::open(path).and_then(|mut file| file.read_exact(&mut start)).is_ok();
+        is_read && (start.starts_with(b"#!") || start == *b"\x7fELF")
+    };
+    let is_library = argument.to_string_lossy().contains(".so.");
+    is_named(argument, NAME) || !is_object && !is_library && which::which(argument).is_ok_and(is_program)
 }
 
 #[cfg(unix)]

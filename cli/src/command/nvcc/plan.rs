@@ -24,8 +24,9 @@ pub struct Plan {
     pub units: BTreeMap<String, Unit>,
     /// The files that `cicc` compiles.
     pub sources: Vec<String>,
-    /// The names of the files of PTX that are inputs of `nvcc` itself.
+    /// The names of the files of PTX that are inputs of `nvcc` itself, and that it assembles.
     pub given_ptx: Vec<String>,
+    pub embeds_ptx: bool,
     pub has_steps: bool,
 }
 
@@ -115,6 +116,8 @@ impl Plan {
             plan.units.insert(architecture.into(), Unit { assemblies: own, is_assembled });
         }
         plan.sources.dedup();
+        plan.embeds_ptx = runs_of("fatbinary").flatten().any(|it| it.contains("kind=ptx"));
+        assemblies.retain(|it| it.output.is_some());
         plan.given_ptx = assemblies.iter().map(|it| file_name(it.input).to_owned()).collect();
         plan
     }

@@ -14,7 +14,7 @@ use std::{env, fs};
 use serde::{Deserialize, Serialize};
 
 use super::plan::{Cicc, PREFIX, Ptxas, Unit, file_name};
-use super::{NAME, run};
+use super::{COMPILED_LATER, NAME, run};
 use crate::command::assembler::Assembler;
 use crate::command::assembly::{Assembly, Trial};
 use crate::command::fallback::{self, Fallback};
@@ -80,12 +80,15 @@ impl Build {
         let arguments = texts(arguments);
         let cicc = Cicc(&arguments);
         let unit = cicc.architecture().and_then(|it| self.brief.units.get_key_value(it));
+        let source = cicc.source().unwrap_or_default();
         let (0, Some(path), Some((architecture, unit))) = (status, cicc.ptx().map(Path::new), unit) else {
+            if status == 0 {
+                fallback::log(Origin { route: NAME, source, ptx: &[] }, Err(COMPILED_LATER));
+            }
             return Ok(status);
         };
-        let source = cicc.source().unwrap_or_default();
         let name = format!("{} ({architecture})", files::describe(Path::new(source), "-"));
-        let bytes = path.is_file().then(|| files::read(path).ok()).flatten();
+        let bytes = files::is_regular(path).then(|| files::read(path).ok()).flatten();
         let input = Text { name, bytes: bytes.unwrap_or_default() };
 
         let origin = Origin { route: NAME, source, ptx: &input.bytes };
@@ -122,7 +125,8 @@ impl Build {
         }
         let (ptxas, tuning) = (&Assembler { path: self.brief.ptxas.clone().into() }, &job.tuning);
         for (options, invocation) in unit.assemblies.iter().zip(&invocations) {
-            let assembly = Trial { ptxas, invocation, tuning }.run(input, &product.ptx)?;
+            let assembly = Trial { ptxas, invocation, tuning, is_step_of_build: unit.is_assembled }
+                .run(input, &product.ptx)?;
             if let (true, Ok(bytes)) = (unit.is_assembled, rmp_serde::to_vec(&assembly)) {
                 // Without it, `ptxas` just runs again.
                 _ = files::write(&self.place_of_assembly(options, &product.ptx), &bytes);

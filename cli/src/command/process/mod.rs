@@ -16,6 +16,7 @@ use shared_child::SharedChild;
 use tempfile::TempDir;
 
 pub use self::signals::{Guarded, guard};
+pub use self::tree::ancestors;
 
 /// How often a wait looks for a signal, or gives up. The end of a program is noticed at once.
 const TICK: Duration = Duration::from_millis(50);

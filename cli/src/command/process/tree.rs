@@ -1,14 +1,17 @@
-//! Ends the processes that descend from this one.
+//! The processes around this one, and how to end those that descend from it.
 //!
 //! `nvcc` passes no signal on, so each has to be found. A process group for them would be simpler, but would hide
 //! them from the terminal, and from whoever stops or kills the group of the build.
 
 use std::ffi::c_int;
+use std::path::{Path, PathBuf};
 use std::thread;
 use std::time::{Duration, Instant};
 
 use signal_hook::consts::{SIGINT, SIGTERM};
-use sysinfo::{Pid, Process, ProcessRefreshKind, ProcessStatus, ProcessesToUpdate, Signal, System};
+use sysinfo::{
+    Pid, Process, ProcessRefreshKind, ProcessStatus, ProcessesToUpdate, Signal, System, UpdateKind,
+};
 
 /// How long a process has to obey a signal, and then to disappear once it is killed.
 const GRACE: Duration = Duration::from_secs(2);
@@ -20,6 +23,19 @@ pub fn adopt_orphans() {
     {
         _ = rustix::process::set_child_subreaper(Some(rustix::process::getpid()));
     }
+}
+
+/// The programs of the processes above this one.
+pub fn ancestors() -> impl Iterator<Item = PathBuf> {
+    let (mut system, mut next) = (System::new(), Some(Pid::from_u32(std::process::id())));
+    let details = ProcessRefreshKind::nothing().without_tasks().with_exe(UpdateKind::Always);
+    let lineage = std::iter::from_fn(move || {
+        system.refresh_processes_specifics(ProcessesToUpdate::Some(&[next?]), false, details);
+        let process = system.process(next?)?;
+        next = process.parent();
+        Some(process.exe().map(Path::to_owned))
+    });
+    lineage.skip(1).flatten()
 }
 
 /// Kills a child and its descendants.

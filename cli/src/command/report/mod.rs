@@ -21,6 +21,7 @@ pub fn report(arguments: &Report) -> Outcome<()> {
     write(Path::new(files::STANDARD_STREAM), text.as_bytes())
 }
 
+/// The oldest first.
 fn read(folder: &Path) -> Outcome<Vec<Record>> {
     let fail =
         |message: String| (Status::BadFile, format!("{}: error: {message}", files::describe(folder, "-")));
@@ -31,7 +32,7 @@ fn read(folder: &Path) -> Outcome<Vec<Record>> {
         _ => fail(format!("cannot read this folder: {error}")),
     })?;
     paths.retain(|path| path.as_os_str().as_encoded_bytes().ends_with(log::EXTENSION.as_bytes()));
-    paths.sort();
+    paths.sort_by_cached_key(|path| (fs::metadata(path).and_then(|file| file.modified()).ok(), path.clone()));
     if paths.is_empty() {
         return Err(fail(format!("it has no records: {advice}")));
     }

@@ -4,9 +4,9 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::Serialize;
 
-use crate::command::nvcc::NOT_COMPILED;
+use crate::command::nvcc::{COMPILED_LATER, NOT_COMPILED};
 use crate::log::{self, Measurement, Record};
-use crate::names::Name;
+use crate::names::readable;
 
 #[derive(Serialize)]
 pub struct Summary {
@@ -29,6 +29,8 @@ pub struct Totals {
     pub device_functions: usize,
     pub changed: usize,
     pub passed_over: usize,
+    /// Those that were left as they were as a whole, whether or not their functions are known.
+    pub modules_passed_over: usize,
     pub ptx_instructions: [usize; 2],
     /// The geometric mean over the functions that were not measured.
     pub estimated: Option<Mean>,
@@ -81,7 +83,7 @@ impl Function {
         let passed_over = record.passed_over.clone().or(logged.passed_over.clone());
         Self {
             logged: log::Function { passed_over, ..logged.clone() },
-            demangled: Name::new(&logged.name).short.unwrap_or(logged.name.clone()),
+            demangled: readable(&logged.name),
             source: record.source.clone(),
             target: record.target.clone(),
             route: record.route.clone(),
@@ -100,12 +102,8 @@ impl Function {
 }
 
 impl Summary {
-    pub fn new(mut records: Vec<Record>) -> Self {
-        // What a build has found out stands when a later one is served from a cache.
-        let is_stopgap = |record: &Record| record.passed_over.as_deref() == Some(NOT_COMPILED);
-        let compiled =
-            BTreeSet::from_iter(records.iter().filter(|it| !is_stopgap(it)).map(|it| it.source.clone()));
-        records.retain(|record| !is_stopgap(record) || !compiled.contains(&record.source));
+    pub fn new(records: Vec<Record>) -> Self {
+        let mut records = without_outdated(records);
         records.sort_by(|a, b| (&a.source, &a.target).cmp(&(&b.source, &b.target)));
 
         let [mut passed_over, mut warnings, mut notes] = [(); 3].map(|()| Remarks::default());
@@ -132,6 +130,20 @@ impl Summary {
     }
 }
 
+/// A build that never saw a source's PTX could not replace its records, nor be replaced. The oldest come first.
+fn without_outdated(records: Vec<Record>) -> Vec<Record> {
+    let has_seen_ptx = |(_, record): &(usize, &Record)| record.target.is_some();
+    let latest = records.iter().enumerate().filter(has_seen_ptx).map(|(at, it)| (it.source.clone(), at));
+    let latest = BTreeMap::from_iter(latest);
+    let stands =
+        |(at, record): &(usize, Record)| match (record.passed_over.as_deref(), latest.get(&record.source)) {
+            (Some(NOT_COMPILED), Some(_)) => false,
+            (Some(COMPILED_LATER), _) | (_, None) => true,
+            (_, Some(later)) => record.target.is_some() || later < at,
+        };
+    records.into_iter().enumerate().filter(stands).map(|(_, record)| record).collect()
+}
+
 impl Totals {
     fn new(records: &[Record], functions: &[Function]) -> Self {
         let logged = || functions.iter().map(|function| &function.logged);
@@ -153,6 +165,7 @@ impl Totals {
             device_functions: functions.len() - kernels,
             changed: logged().filter(|it| it.is_changed).count(),
             passed_over: logged().filter(|it| it.passed_over.is_some()).count(),
+            modules_passed_over: records.iter().filter(|record| record.passed_over.is_some()).count(),
             ptx_instructions: [sum(0), sum(1)],
             estimated: mean(false),
             counted: mean(true),

@@ -54,6 +54,9 @@ fn totals(totals: &Totals) -> Vec<String> {
             (kernels + device_functions).saturating_sub(changed + passed_over)
         ),
     ];
+    if totals.modules_passed_over > 0 {
+        lines.push(format!("{} passed over as a whole", counted(totals.modules_passed_over, "module")));
+    }
     let mean = |how: &str, Mean { ratio, functions }: &Mean| {
         let over = counted(*functions, "function");
         format!("Executed machine instructions, {how}: {} on average over {over}", percentage(*ratio))

@@ -20,7 +20,8 @@ pub struct Atomic<'a> {
 impl Code<'_> {
     fn scope_name(&self, scope: Scope) -> &'static str {
         match scope {
-            Scope::System => "sys",
+            // No scope is wider, so it will do for any that is not known.
+            Scope::System | Scope::Other(_) => "sys",
             Scope::Cluster if self.target.machine >= 90 => "cluster",
             Scope::Device | Scope::Cluster => "gpu",
             Scope::Block | Scope::Thread => "cta",

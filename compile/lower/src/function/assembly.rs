@@ -7,7 +7,8 @@ use super::Lowering;
 use super::accumulators::is_asynchronous;
 use crate::code::{OWN, Scalar};
 
-/// Replaces each `$0` or `${0}` by that operand, and `$$` by `$`. The error is what cannot be replaced.
+/// Replaces each `$0` or `${0}` by that operand, `${0:c}` by a constant one, `${0:n}` by its negation, and `$$` by `$`.
+/// The error is what cannot be replaced.
 pub(super) fn substitute(
     mut template: &str,
     operands: &[String],
@@ -26,9 +27,14 @@ pub(super) fn substitute(
             "$" => text += "$",
             ":uid" => text += &unique(),
             name => {
-                let operand =
-                    name.trim_end_matches(":r").parse().ok().and_then(|number: usize| operands.get(number));
-                text += operand.ok_or_else(|| format!("${reference}"))?;
+                let (number, modifier) = name.split_once(':').unwrap_or((name, "r"));
+                let operand = number.parse().ok().and_then(|number: usize| operands.get(number));
+                let modified = operand.and_then(|operand| match (modifier, operand.parse::<i128>()) {
+                    ("r", _) | ("c", Ok(_)) => Some(operand.clone()),
+                    ("n", Ok(constant)) => Some(constant.wrapping_neg().to_string()),
+                    _ => None,
+                });
+                text += &modified.ok_or_else(|| format!("${reference}"))?;
             }
         }
         template = &rest[length..];

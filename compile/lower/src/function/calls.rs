@@ -34,20 +34,17 @@ impl Lowering<'_, '_> {
         let (code, types) = (&self.code, self.types);
         let declared = symbol.and_then(|symbol| Some((symbol, self.module[symbol].function()?)));
         let argument_types = Vec::from_iter(arguments.iter().map(|&it| self.type_of(it)));
-        if let Some((symbol, function)) = declared {
-            let is_copied = |all: &[Attributes]| Vec::from_iter(all.iter().map(|it| it.by_value().is_some()));
-            let fits = function.signature.parameters == argument_types
-                && function.signature.result == instruction.ty;
-            if function.is_kernel() || !fits || is_copied(&function.parameters) != is_copied(&call.arguments)
-            {
-                let fault =
-                    if function.is_kernel() { "which is a kernel" } else { "with other types than it has" };
-                return self.unsupported(format!(
-                    "a call of {}, {fault},",
-                    quoted(format!("@{}", self.module.name(symbol)))
-                ));
-            }
+        if let Some((symbol, _)) = declared.filter(|(_, function)| function.is_kernel()) {
+            let name = quoted(format!("@{}", self.module.name(symbol)));
+            return self.unsupported(format!("a call of {name}, which is a kernel,"));
         }
+        // `ptxas` checks a direct call against the callee, so one with other types goes through its address, as in `llc`.
+        let declared = declared.filter(|(_, function)| {
+            let is_copied = |all: &[Attributes]| Vec::from_iter(all.iter().map(|it| it.by_value().is_some()));
+            function.signature.parameters == argument_types
+                && function.signature.result == instruction.ty
+                && is_copied(&function.parameters) == is_copied(&call.arguments)
+        });
         let (attributes, result) =
             declared.map_or((&call.arguments, &call.result), |(_, it)| (&it.parameters, &it.result));
         let slots = Vec::from_iter(

@@ -1,6 +1,8 @@
 //! Sends each instruction to its lowering, and lowers those that only compute.
 
-use ptx_opt_ir::{Cast, Flags, FloatOp, Inst, Instruction, IntegerOp, Op, Predicate, Result, Type, Value};
+use ptx_opt_ir::{
+    Cast, Flags, FloatOp, Inst, Instruction, IntegerOp, Op, Predicate, Result, TENSOR_MEMORY, Type, Value,
+};
 
 use super::Lowering;
 use crate::code::{Floats, Form, Scalar, Space};
@@ -18,6 +20,7 @@ impl Lowering<'_, '_> {
     /// Pointers come out in the space that they are held in.
     pub(super) fn instruction(&self, inst: Inst, instruction: &Instruction) -> Result<Vec<Scalar>> {
         let (operands, space) = (&instruction.operands[..], self.space_of(Value::Result(inst)));
+        self.refuse_tensor_memory(instruction)?;
         let scalars = match instruction.op {
             Op::Float(FloatOp::Mul) if self.fusions.uses[inst] == 0 => return Ok(Vec::new()),
             Op::ExtractValue(_) | Op::Cast(_) if self.in_place(Value::Result(inst)).is_some() => {
@@ -37,6 +40,27 @@ impl Lowering<'_, '_> {
             _ => return self.expression(instruction, space),
         };
         self.moved(scalars, instruction.ty, space)
+    }
+
+    fn refuse_tensor_memory(&self, instruction: &Instruction) -> Result<()> {
+        let is_there = |ty: Type| self.types.space(ty) == Some(TENSOR_MEMORY);
+        let operands = &instruction.operands[..];
+        let addresses = match instruction.op {
+            Op::Store(_) => &operands[1..],
+            Op::Load(_) | Op::Update(..) | Op::CompareExchange(..) => &operands[..1],
+            Op::Masked(..) | Op::Cast(Cast::Space) => operands,
+            Op::Call(_) if self.module.intrinsic(instruction).is_some_and(|name| name.starts_with("mem")) => {
+                operands
+            }
+            _ => &[],
+        };
+        let is_cast_there = matches!(instruction.op, Op::Cast(Cast::Space)) && is_there(instruction.ty);
+        match is_cast_there || addresses.iter().any(|&address| is_there(self.type_of(address))) {
+            true => self.unsupported(
+                "an access to tensor memory, or a cast of its address, other than by `tcgen05`,",
+            ),
+            false => Ok(()),
+        }
     }
 
     /// From the space of their type into another, if they are pointers.
@@ -75,7 +99,10 @@ impl Lowering<'_, '_> {
                 }
             }
             Op::Negate => self.floats(ty).apply_to_lanes("neg", &[&value(0)?]),
-            Op::Cast(cast) => self.cast(cast, operands[0], ty, space)?,
+            Op::Cast(cast) => {
+                self.refuse_tensor_memory(instruction)?;
+                self.cast(cast, operands[0], ty, space)?
+            }
             Op::Compare(predicate) => {
                 let [first, second] = [0, 1].map(|at| self.space_of(operands[at]));
                 let common =

@@ -1,11 +1,11 @@
 //! The intrinsics of NVVM. Nearly all are in the table.
 
-use ptx_opt_ir::{Cast, ConstantKind, Instruction, Metadata, Op, Result, Type, Value, quoted};
+use ptx_opt_ir::{Cast, ConstantKind, Instruction, Metadata, Op, Result, TENSOR_MEMORY, Type, Value, quoted};
 
 use super::Lowering;
 use super::assembly::substitute;
 use crate::code::{Place, Scalar, Space};
-use crate::table::Intrinsic;
+use crate::table::{Intrinsic, Parameter, ParameterKind};
 
 impl<'m> Lowering<'_, 'm> {
     /// `name` is what follows `llvm.`. `None` if there is no such intrinsic.
@@ -33,36 +33,61 @@ impl<'m> Lowering<'_, 'm> {
             let asked = if asked == "shared" { Space::Shared } else { Space::Local };
             return Ok(Some(vec![Scalar::constant(1, (own == asked).into())]));
         }
-        let found = self
+        let forms = self
             .unit
             .intrinsics
             .borrow_mut()
             .entry(name)
-            .or_insert_with(|| Intrinsic::named(name).map(Into::into))
+            .or_insert_with(|| Intrinsic::forms(name).into())
             .clone();
-        let Some(intrinsic) = found else { return Ok(None) };
-
-        let results = self.result_types(call.ty);
-        let fits = |word: &str, ty: Type| match word {
-            "p" => self.types.space(ty).is_some() && self.types.is_scalar(ty),
-            _ => self.types.mangled(ty) == word.trim_start_matches('#'),
-        };
-        let is_right = |words: &[String], types: &[Type]| {
-            words.len() == types.len() && words.iter().zip(types).all(|(word, &ty)| fits(word, ty))
-        };
-        if !is_right(&intrinsic.results, &results)
-            || !is_right(&intrinsic.parameters, &Vec::from_iter(arguments.iter().map(|&it| self.type_of(it))))
-        {
-            return Err(self.misused(name));
+        if forms.is_empty() {
+            return Ok(None);
         }
-        let shown = format_args!("`@llvm.{}`", intrinsic.name);
-        code.target.require(&intrinsic.needs, shown, call.span)?;
-        let registers =
-            results.iter().map(|&ty| Ok(code.fresh(self.packed_width(ty)?))).collect::<Result<Vec<_>>>()?;
-        let (mut names, mut space) =
-            (Vec::from_iter(registers.iter().map(Scalar::to_string)), Space::Generic);
-        for (word, &argument) in intrinsic.parameters.iter().zip(arguments) {
-            names.push(match word.as_str() {
+        let results = self.result_types(call.ty);
+        let form = forms.iter().find(|form| self.is_form(form, &results, arguments));
+        let intrinsic = form.ok_or_else(|| self.misused(name))?;
+        code.target.require(&intrinsic.needs, format_args!("`@llvm.{}`", intrinsic.name), call.span)?;
+        self.write_intrinsic(intrinsic, &results, arguments).map(Some)
+    }
+
+    fn is_form(&self, form: &Intrinsic, results: &[Type], arguments: &[Value]) -> bool {
+        let fits = |word: &str, ty: Type| match word {
+            "p" => self.types.space(ty).is_some_and(|it| it != TENSOR_MEMORY) && self.types.is_scalar(ty),
+            _ => self.types.mangled(ty) == word,
+        };
+        let takes = |(Parameter { ty, kind }, &argument): (&Parameter, &Value)| {
+            fits(ty, self.type_of(argument))
+                && match *kind {
+                    ParameterKind::Value => true,
+                    ParameterKind::Constant => self.module.uniform_bits(argument).is_some(),
+                    ParameterKind::Flag(bits) => self.module.uniform_bits(argument) == Some(bits),
+                }
+        };
+        (form.results.len(), form.parameters.len()) == (results.len(), arguments.len())
+            && form.results.iter().zip(results).all(|(word, &ty)| fits(word, ty))
+            && form.parameters.iter().zip(arguments).all(takes)
+    }
+
+    fn write_intrinsic(
+        &self,
+        intrinsic: &Intrinsic,
+        results: &[Type],
+        arguments: &[Value],
+    ) -> Result<Vec<Scalar>> {
+        let code = &self.code;
+        let is_list = |ty: Type| self.types.lanes(ty).is_some() && self.types.width(ty) == 32;
+        let list = |registers: &[Scalar]| Vec::from_iter(registers.iter().map(Scalar::to_string)).join(", ");
+        let registers = |&ty: &Type| match is_list(ty) {
+            true => Ok(Vec::from_iter(self.widths(ty).map(|width| code.fresh(width)))),
+            false => Ok(vec![code.fresh(self.packed_width(ty)?)]),
+        };
+        let registers = results.iter().map(registers).collect::<Result<Vec<_>>>()?;
+        let (mut names, mut space) = (Vec::from_iter(registers.iter().map(|it| list(it))), Space::Generic);
+        for (Parameter { ty, kind }, &argument) in intrinsic.parameters.iter().zip(arguments) {
+            names.push(match ty.as_str() {
+                _ if *kind != ParameterKind::Value => {
+                    self.module.uniform_bits(argument).unwrap_or(0).to_string()
+                }
                 "p" => {
                     let (own, address) = (self.space_of(argument), self.held(argument)?[0]);
                     if own == Space::Shared || own == Space::Global && intrinsic.template.contains("<space>")
@@ -72,11 +97,13 @@ impl<'m> Lowering<'_, 'm> {
                     let width = if space == own { address.width } else { code.target.address_width };
                     code.held(code.convert_address(address, own, space, width)).to_string()
                 }
-                _ if word.starts_with('#') => {
-                    self.module.uniform_bits(argument).ok_or_else(|| self.misused(name))?.to_string()
+                _ if is_list(self.type_of(argument)) => {
+                    list(&Vec::from_iter(self.value(argument)?.iter().map(|&lane| code.held(lane))))
                 }
-                // Some vectors of operands cannot hold a constant.
-                "i32" if !intrinsic.template.contains("{$") => self.packed(argument)?.to_string(),
+                // Some vectors of operands cannot hold a constant, nor can the random bits of a rounding.
+                "i32" if !["{$", "cvt.rs"].iter().any(|it| intrinsic.template.contains(it)) => {
+                    self.packed(argument)?.to_string()
+                }
                 _ => code.held(self.packed(argument)?).to_string(),
             });
         }
@@ -84,9 +111,14 @@ impl<'m> Lowering<'_, 'm> {
             .template
             .replace("<space>", &space.to_string())
             .replace("<shared>", &space.to_string())
+            .replace("<width>", &self.types.pointer_width(3).to_string())
             .replace("<ftz>", crate::code::when(code.flushes, ".ftz"));
         code.write(format_args!("\t{}\n", substitute(&template, &names, 0).expect("the table is tested")));
-        Ok(Some(self.unpacked(&registers, &results)))
+        Ok(registers
+            .iter()
+            .zip(results)
+            .flat_map(|(registers, &ty)| code.repack(registers, self.widths(ty)))
+            .collect())
     }
 
     /// A question about the target, which is asked by name.

@@ -1,6 +1,8 @@
 //! Finds which state space each generic pointer points into, and whether anything writes there.
 
-use ptx_opt_ir::{Block, Body, Cast, ConstantKind, Function, Inst, Instruction, Op, Result, Type, Value};
+use ptx_opt_ir::{
+    Block, Body, Cast, ConstantKind, Function, Inst, Instruction, Op, Result, TENSOR_MEMORY, Type, Value,
+};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::Version;
@@ -42,10 +44,11 @@ impl Spaces {
         let (types, mut spaces) = (&unit.module.types, Self(FxHashMap::default()));
         let instructions = || order.iter().flat_map(|&block| body.of_block(block));
         let uses = Uses::find(unit, function, instructions());
+        let inferred = |ty| types.space(ty).filter(|&space| space != TENSOR_MEMORY);
         for (number, (&ty, attributes)) in
             (0..).zip(function.signature.parameters.iter().zip(&function.parameters))
         {
-            let (Some(declared), parameter) = (types.space(ty), Value::Parameter(number)) else { continue };
+            let (Some(declared), parameter) = (inferred(ty), Value::Parameter(number)) else { continue };
             let is_read_only = attributes.has("readonly") || attributes.has("readnone");
             let has_address = unit.target.version >= Version(7, 7)
                 && (is_read_only || attributes.has("nvvm.grid_constant"));
@@ -70,7 +73,7 @@ impl Spaces {
         }
 
         let (mut pending, mut users) = (Vec::new(), FxHashMap::<Value, Vec<Inst>>::default());
-        for (inst, instruction) in instructions().filter(|(_, it)| types.space(it.ty).is_some()) {
+        for (inst, instruction) in instructions().filter(|(_, it)| inferred(it.ty).is_some()) {
             unit.space(types.space(instruction.ty).unwrap_or(0), instruction.span)?;
             instruction.operands.iter().for_each(|&operand| users.entry(operand).or_default().push(inst));
             pending.push(inst);

@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use ptx_opt_ir::{Constant, ConstantKind, Instruction, Result, Symbol, Type, Value};
+use ptx_opt_ir::{Constant, ConstantKind, Instruction, Result, Symbol, TENSOR_MEMORY, Type, Value};
 
 use super::Lowering;
 use crate::code::{Scalar, Space};
@@ -24,7 +24,9 @@ impl Lowering<'_, '_> {
 
     /// The space that a type names, which for anything but pointers is the generic one.
     pub(super) fn declared_space(&self, ty: Type) -> Result<Space> {
-        self.unit.space(self.types.space(ty).unwrap_or(0), self.span.get())
+        // An address in tensor memory is only ever a number, which needs no conversion.
+        let number = self.types.space(ty).filter(|&space| space != TENSOR_MEMORY);
+        self.unit.space(number.unwrap_or(0), self.span.get())
     }
 
     /// The space that a pointer is held in, which may say more than its type.

@@ -25,7 +25,7 @@ fn each_promise_removes_work() {
             "max.s32",
         ),
         ("exact", "%v = lshr PROMISE i32 %x, 2\n%u = and i32 %x, -4\n%index = add i32 %u, %v", "and.b32"),
-        ("exact", "%index = sdiv PROMISE i32 %x, 12", "mul.hi"),
+        ("exact", "%index = sdiv PROMISE i32 %x, 12", "shr.u32"),
         ("disjoint", "%v = or PROMISE i32 %x, 3\n%u = and i32 %x, -4\n%index = mul i32 %u, %v", "and.b32"),
         (
             "nneg",

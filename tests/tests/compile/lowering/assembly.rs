@@ -91,3 +91,12 @@ fn every_constraint_assembles() {
     }"#;
     assemble(&compile(source)).unwrap();
 }
+
+#[test]
+fn a_constant_operand_can_be_bare_or_negated() {
+    let source = r#"define void @f() {
+        call void asm sideeffect "bar.sync ${0:c}; // ${0:n}", "i"(i32 3)
+        ret void
+    }"#;
+    assert!(super::lower(source, "sm_90").contains("bar.sync 3; // -3"));
+}

@@ -24,7 +24,7 @@ use regex::Regex;
 
 const FLUSHING: &str = r#""denormal-fp-math-f32"="preserve-sign,preserve-sign""#;
 const SHORT_POINTERS: &str =
-    r#"target datalayout = "e-p3:32:32-p4:32:32-p5:32:32-i64:64-i128:128-v16:16-v32:32-n16:32:64""#;
+    r#"target datalayout = "e-p3:32:32-p4:32:32-p5:32:32-p7:32:32-i64:64-i128:128-v16:16-v32:32-n16:32:64""#;
 
 fn naive_options(architecture: &str) -> CompileOptions {
     let mut options = options();
@@ -38,7 +38,12 @@ fn lower(source: &str, architecture: &str) -> String {
 }
 
 fn llc(source: &str, architecture: &str) -> String {
-    let arguments = ["-mtriple=nvptx64-nvidia-cuda", &format!("-mcpu={architecture}"), "-mattr=+ptx87"];
+    llc_for(source, architecture, "87")
+}
+
+fn llc_for(source: &str, architecture: &str, version: &str) -> String {
+    let arguments =
+        ["-mtriple=nvptx64-nvidia-cuda", &format!("-mcpu={architecture}"), &format!("-mattr=+ptx{version}")];
     llvm("llc-22", &arguments, source).unwrap_or_else(|error| panic!("{error}"))
 }
 
@@ -76,7 +81,10 @@ fn type_named(word: &str) -> String {
         "f32" => "float".into(),
         "f64" => "double".into(),
         _ if word.starts_with('p') => format!("ptr addrspace({})", &word[1..]),
-        _ if word.starts_with('v') => format!("<{} x {}>", &word[1..2], type_named(&word[2..])),
+        _ if word.starts_with('v') => {
+            let lane = word[1..].trim_start_matches(|it: char| it.is_ascii_digit());
+            format!("<{} x {}>", &word[1..word.len() - lane.len()], type_named(lane))
+        }
         _ => word.into(),
     }
 }

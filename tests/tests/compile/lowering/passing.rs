@@ -164,3 +164,16 @@ mod with_llvm {
         assert_alike(&llc(&source, "sm_90"), &compile(&source));
     }
 }
+
+#[test]
+#[ignore = "needs ptxas: run `python3 tests/run.py`"]
+fn a_call_with_other_types_goes_through_the_address() {
+    let source = "declare void @g(ptr addrspace(1), i64)
+        define void @f(ptr %p) {
+            call void @g(ptr %p)
+            ret void
+        }";
+    let ptx = ptx_opt_tests::ir::compile(source);
+    assert!(ptx.contains(".callprototype _ (.param .b64 _)"), "{ptx}");
+    ptx_opt_tests::tools::assemble(&ptx).unwrap();
+}

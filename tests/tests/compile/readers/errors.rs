@@ -65,7 +65,6 @@ fn faulty_llvm_instructions_are_named_with_their_place() {
         ("%x = load <vscale x 4 x i32>, ptr %p", "2:12: a scalable vector is not supported"),
         ("%x = va_arg ptr %p, i32", "2:6: `va_arg` is not supported"),
         ("invoke void @f() to label %a unwind label %b", "2:1: `invoke` is not supported"),
-        ("fence syncscope(\"agent\") seq_cst", "2:7: the scope `agent` is not supported"),
         ("call void %p() [ \"deopt\"() ]", "2:18: the operand bundle `deopt` is not supported"),
         ("store i64 mul (i64 1, i64 2), ptr %p", "2:11: `mul` in a constant is not supported"),
         ("store i64 zext (i32 1 to i64), ptr %p", "2:11: `zext` in a constant is not supported"),
@@ -230,7 +229,7 @@ fn faulty_mlir_operations_are_named_with_their_place() {
         ("%x = llvm.mlir.undef : tensor<4xi32>", "3:24: the type `tensor` is not supported"),
         (
             "%x = llvm.mlir.undef : !ptr.ptr<#ptr.generic_space>",
-            "3:33: a memory space other than `#llvm.address_space` is not supported",
+            "3:33: a memory space other than `#llvm.address_space` and `#nvvm.memory_space` is not supported",
         ),
         ("%x = llvm.mlir.undef : !missing", "3:24: the alias `!missing` is not defined"),
         ("%x = llvm.alloca %a x f128 : (i32) -> !llvm.ptr", "3:23: the type `f128` is not supported"),

@@ -126,3 +126,21 @@ fn what_may_change_the_meaning_is_not_dropped() {
     }
     assert_has(&as_llvm("declare void @f() alignstack(128)"), "#0 = { alignstack=128 }");
 }
+
+#[test]
+fn the_order_of_uses_is_dropped() {
+    let source = "@g = global i32 0
+        define i32 @f(i32 %x) {
+        entry:
+          br label %next
+        next:
+          %a = mul i32 %x, %x
+          ret i32 %a
+          uselistorder i32 %x, { 1, 0 }
+          uselistorder label %next, { 1, 0 }
+        }
+        uselistorder ptr @g, { 1, 0 }
+        uselistorder_bb @f, %next, { 1, 0 }";
+    let plain = Vec::from_iter(source.lines().filter(|line| !line.contains("uselistorder"))).join("\n");
+    assert_eq!(super::as_llvm(source), super::as_llvm(&plain));
+}

@@ -36,6 +36,47 @@ fn the_masked_operations_are_the_masked_intrinsics() {
 }
 
 #[test]
+fn the_rest_of_the_ptr_dialect_is_as_mlir_translate_has_it() {
+    assert_translations(&[
+        ("%x = ptr.ptr_add none %p, %a : !g, i32", "getelementptr i8"),
+        ("%x = ptr.ptr_add nusw %p, %a : !g, i32", "getelementptr nusw i8"),
+        ("%x = ptr.ptr_diff nuw|nsw %p, %p : !g -> i32", "sub nuw nsw i64"),
+        ("%x = ptr.ptr_diff none %each, %each : vector<4x!g> -> vector<4xi16>", "to <4 x i16>"),
+        (r#"%x = "ptr.ptr_diff"(%p, %p) <{flags = 2 : i8}> : (!g, !g) -> i128"#, "sub nsw i64"),
+        (
+            "%k = ptr.constant #ptr.address<0x1000> : !g\nptr.store %a, %k : i32, !g",
+            "inttoptr (i64 4096 to ptr addrspace(1))",
+        ),
+        (
+            r#"ptr.store %a, %p atomic syncscope("a\22b") release alignment = 4 : i32, !g"#,
+            r#"syncscope("a\22b")"#,
+        ),
+        (
+            "%x = ptr.constant #ptr.null : !ptr.ptr<#nvvm.memory_space<shared>>\nptr.store %a, %x : i32, !ptr.ptr<#nvvm.memory_space<shared>>",
+            "ptr addrspace(3) null",
+        ),
+    ]);
+}
+
+#[test]
+fn a_difference_of_pointers_has_the_width_that_the_module_states_last() {
+    let function = mlir_function("%x = ptr.ptr_diff %p, %p : !g -> i64");
+    let (alias, function) = function.split_once('\n').unwrap();
+    let source = format!(
+        r#"{alias} "builtin.module"() ({{ {function} }}) {{llvm.data_layout = "e-p1:32:32"}} : () -> ()"#
+    );
+    assert_has(&as_llvm(&source), "sext i32");
+}
+
+#[test]
+fn an_unknown_scope_is_the_widest_in_ptx() {
+    let ptx = compile(&mlir_function(
+        r#"ptr.store %a, %p atomic syncscope("agent") release alignment = 4 : i32, !g"#,
+    ));
+    assert_has(&ptx, "st.release.sys");
+}
+
+#[test]
 fn each_dialect_has_its_own_numbers_for_orderings_and_flags() {
     assert_translations(&[
         (r#"%x = "ptr.load"(%p) <{ordering = 3 : i32}> : (!g) -> i32"#, "%p0 acquire"),

@@ -139,7 +139,15 @@ fn a_remark_names_the_missing_fact() {
         (at("@table"), both, "that `table` lies in VTCM"),
         (at("@table"), &["@table"], "becomes"),
         (at("getelementptr (i16, ptr @table, i32 37)"), &["table"], "from 74 to 200, which is not proved"),
-        (at("%other"), both, "`param0` has no known size"),
+        (at("%other"), both, "over 128 bytes"),
+        (at("%other").replace("i32 63", "i32 -1"), both, "inside one page; give the size of the table"),
+        (
+            at("%other").replace("i32 63", "i32 -1"),
+            &["param0=70000"],
+            "over 70000 bytes, with 32-bit offsets",
+        ),
+        (at("%other"), &["param0=70000"], "over 128 bytes"),
+        (at("%other"), &["param0=1"], "no table in one page"),
         (either, both, "not known to come from one parameter"),
         (at("%p").replace("and V", "srem V"), both, "from -124 to 124"),
         (frozen, both, "not proved to lie inside"),
@@ -148,6 +156,25 @@ fn a_remark_names_the_missing_fact() {
         (at("%p").replace("%m", "zeroinitializer"), both, "no lane is ever enabled"),
     ] {
         assert_has(&remark(&function(4096, &body), vtcm), expected);
+    }
+}
+
+#[test]
+fn an_assumption_gives_the_size_of_a_table() {
+    let source = function(2, &format!("%at = getelementptr i16, ptr %other, V %i\n{GATHER}"));
+    let assuming = |fact: &str| {
+        let mut options = ptx_opt::CompileOptions::default();
+        (options.emit, options.vtcm, options.optimize.assume) =
+            (Emit::Hvx, vec!["param0".into()], vec![fact.into()]);
+        ptx_opt::compile(&source, &options)
+    };
+    assert_has(&assuming("f:dereferenceable(param0, 512)").unwrap().notes[0], "over 512 bytes");
+    for (fact, reason) in
+        [("dereferenceable(param1, 512)", "no `--vtcm` says"), ("param0 % 2 == 0", "for HVX")]
+    {
+        let error = assuming(fact).unwrap_err();
+        assert_has(&error.message, reason);
+        assert_eq!(error.culprit, Culprit::Assumption(0));
     }
 }
 

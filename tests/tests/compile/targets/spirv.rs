@@ -102,11 +102,23 @@ fn a_vector_of_pointers_needs_the_extension_only_if_it_is_used() {
 }
 
 #[test]
+fn masks_addresses_and_passthroughs_can_be_parameters() {
+    for convention in ["spir_kernel", "spir_func"] {
+        let source = format!(
+            "define {convention} void @k(<2 x i1> %on, <2 x ptr addrspace(1)> %at, <2 x i32> %old) {{
+             %v = call <2 x i32> @llvm.masked.gather.v2i32.v2p1(<2 x ptr addrspace(1)> align 4 %at, <2 x i1> %on, <2 x i32> %old)
+             call void @llvm.masked.scatter.v2i32.v2p1(<2 x i32> %v, <2 x ptr addrspace(1)> align 4 %at, <2 x i1> %on)
+             ret void\n}}"
+        );
+        assert_eq!(accesses(&source, true), [GATHER, SCATTER]);
+    }
+}
+
+#[test]
 fn what_is_not_supported_is_named_with_its_line() {
     for (line, what) in [
         ("store i24 1, ptr addrspace(1) %p", "the type `i24`"),
         ("store <5 x i8> zeroinitializer, ptr addrspace(1) %p", "the type `<5 x i8>`"),
-        ("store <2 x i1> zeroinitializer, ptr addrspace(1) %p", "an `i1`"),
         ("store i8 0, ptr addrspace(2) null", "a write to constant memory"),
         ("store i8 0, ptr addrspace(9) null", "address space 9"),
         ("%old = atomicrmw add ptr addrspace(1) %p, i32 1 monotonic", "`atomicrmw`"),

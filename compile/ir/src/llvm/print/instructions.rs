@@ -3,17 +3,17 @@
 use super::values::{address_space, flags};
 use super::{Printer, put};
 use crate::scanner::string_literal;
-use crate::{Access, Block, Call, Flags, Function, Inst, Instruction, Masked, Op, Scope, Type};
+use crate::{Access, Block, Call, Flags, Function, Inst, Instruction, Masked, Module, Op, Scope, Type};
 
 fn label(block: &Block) -> String {
     format!("label %b{}", block.as_u32())
 }
 
-fn synchronization(access: &Access) -> String {
+fn synchronization(module: &Module, access: &Access) -> String {
     let scope = if access.scope == Scope::System {
         String::new()
     } else {
-        format!(" syncscope(\"{}\")", access.scope.name())
+        format!(" syncscope({})", string_literal(module.scope_name(access.scope)))
     };
     access.ordering.map_or(String::new(), |ordering| format!("{scope} {}", ordering.name()))
 }
@@ -55,7 +55,7 @@ impl Printer<'_> {
         // An atomic access must state its alignment.
         let access = |access: &Access, ty: Type| {
             let natural = access.ordering.and_then(|_| Some(self.module.types.sized(ty)?.alignment));
-            synchronization(access) + &aligned(access.alignment.or(natural))
+            synchronization(self.module, access) + &aligned(access.alignment.or(natural))
         };
         match op {
             Op::Integer(_) | Op::Float(_) => format!(" {}", pair()),
@@ -85,9 +85,14 @@ impl Printer<'_> {
             Op::Store(own) => format!(" {all}{}", access(own, types[0])),
             Op::Update(update, own) => format!(" {} {all}{}", update.name(), access(own, types[1])),
             Op::CompareExchange(own, failure) => {
-                format!(" {all}{} {}{}", synchronization(own), failure.name(), aligned(own.alignment))
+                format!(
+                    " {all}{} {}{}",
+                    synchronization(self.module, own),
+                    failure.name(),
+                    aligned(own.alignment)
+                )
             }
-            Op::Fence(own) => synchronization(own),
+            Op::Fence(own) => synchronization(self.module, own),
             Op::Return if operands.is_empty() => " void".into(),
             Op::Branch => format!(
                 " {}",

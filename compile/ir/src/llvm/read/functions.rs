@@ -113,6 +113,8 @@ impl<'a> Parser<'a> {
                     .filter(|word| word.starts_with("dbg_"))
                     .ok_or_else(|| self.text.expected("a debug record"))?;
                 self.text.skip_brackets()?;
+            } else if self.text.peek_word() == "uselistorder" && !self.text.is_at_label() {
+                self.skip_use_list_order()?;
             } else if self.text.is_at_label() || !frame.builder.is_in_block() && !self.text.is_at_end() {
                 let label = self.text.is_at_label().then(|| self.text.name("")).transpose()?;
                 label.as_ref().map(|_| self.text.expect(":")).transpose()?;

@@ -235,12 +235,11 @@ impl<'a> Parser<'a> {
     }
 
     fn synchronization(&mut self) -> Result<Access> {
-        let (start, mut scope) = (self.text.start(), Scope::System);
+        let mut scope = Scope::System;
         if self.text.eat_word("syncscope") {
             let name = self.text.expect("(").and_then(|()| self.text.lossy_string())?;
             self.text.expect(")")?;
-            scope = Scope::named(&name)
-                .ok_or_else(|| self.text.since(start).unsupported(format!("the scope {}", quoted(&name))))?;
+            scope = self.module.scope(&name);
         }
         Ok(Access { alignment: None, ordering: Some(self.keyword(Ordering::named, "an ordering")?), scope })
     }

@@ -76,6 +76,7 @@ impl Parser<'_> {
                 }
             }
             (_, "define" | "declare") => self.function(),
+            (_, "uselistorder" | "uselistorder_bb") => self.skip_use_list_order(),
             (_, "attributes") => self.attribute_group(),
             (_, "source_filename") => self.setting("source_filename").map(|_| ()),
             _ if self.text.eat_word("target") => {
@@ -94,6 +95,18 @@ impl Parser<'_> {
             }
             _ => Err(self.text.expected("a function, a global, a type, attributes or metadata")),
         }
+    }
+
+    /// It only keeps the order of a value's uses in LLVM's memory.
+    fn skip_use_list_order(&mut self) -> Result<()> {
+        if self.text.word() == Some("uselistorder_bb") {
+            self.text.name("@").and_then(|_| self.text.expect(","))?;
+        } else if !self.text.eat_word("label") {
+            let ty = self.ty()?;
+            (self.text.peek() != b'%').then(|| self.constant(ty)).transpose()?;
+        }
+        (self.text.peek() == b'%').then(|| self.text.name("%")).transpose()?;
+        self.text.expect(",").and_then(|()| self.text.skip_brackets()).map(|_| ())
     }
 
     fn attachments(&mut self) -> Result<Vec<Attachment>> {

@@ -6,7 +6,7 @@ use super::{Printer, alignment, convention, dictionary, symbol_name};
 use crate::mlir::FUNCTION_ATTRIBUTES;
 use crate::scanner::string_literal;
 use crate::{
-    Access, Block, Body, Call, Flags, Function, Instruction, Masked, Op, Scope, Setting, Type, Value,
+    Access, Block, Body, Call, Flags, Function, Instruction, Masked, Module, Op, Scope, Setting, Type, Value,
 };
 
 fn words(flags: Flags, separator: &str) -> String {
@@ -18,11 +18,11 @@ fn spaced(text: String) -> String {
     if text.is_empty() { text } else { format!(" {text}") }
 }
 
-fn synchronization(access: &Access) -> String {
+fn synchronization(module: &Module, access: &Access) -> String {
     let scope = if access.scope == Scope::System {
         String::new()
     } else {
-        format!(" syncscope(\"{}\")", access.scope.name())
+        format!(" syncscope({})", string_literal(module.scope_name(access.scope)))
     };
     access.ordering.map_or(String::new(), |ordering| format!("{scope} {}", ordering.name()))
 }
@@ -185,7 +185,9 @@ impl Printer<'_> {
             dictionary("", alignment(access.alignment.or(natural)))
         };
         let atomic = |access: &Access| {
-            access.ordering.map_or(String::new(), |_| format!(" atomic{}", synchronization(access)))
+            access
+                .ordering
+                .map_or(String::new(), |_| format!(" atomic{}", synchronization(self.module, access)))
         };
         let path = |path: &[u32]| Vec::from_iter(path.iter().map(u32::to_string)).join(", ");
         let rest = match op {
@@ -243,14 +245,15 @@ impl Printer<'_> {
             ),
             Op::Update(update, access) => {
                 let mark = if matches!(update.name(), "and" | "or" | "xor") { "_" } else { "" };
-                let access = synchronization(access) + &aligned(access, instruction.ty);
+                let access = synchronization(self.module, access) + &aligned(access, instruction.ty);
                 format!("{leading} {mark}{} {all}{access} : {}", update.name(), types.join(", "))
             }
             Op::CompareExchange(access, failure) => {
-                let (order, aligned) = (synchronization(access), aligned(access, operand_types[1]));
+                let (order, aligned) =
+                    (synchronization(self.module, access), aligned(access, operand_types[1]));
                 format!("{leading} {all}{order} {}{aligned} : {}, {}", failure.name(), types[0], types[1])
             }
-            Op::Fence(access) => synchronization(access),
+            Op::Fence(access) => synchronization(self.module, access),
             &Op::Masked(kind, bytes) => return masked(kind, bytes, &all, &types),
             Op::Return if operands.is_empty() => return "llvm.return".into(),
             Op::Return => return format!("llvm.return {all} : {}", types[0]),

@@ -10,7 +10,7 @@ use crate::scanner::{Reader, integer_bits};
 use crate::{Result, Signature, Type, TypeKind};
 
 /// Those of dialects whose contents matter.
-const READ: [&str; 15] = [
+const READ: [&str; 17] = [
     "dlti.dl_entry",
     "dlti.dl_spec",
     "llvm.address_space",
@@ -25,7 +25,9 @@ const READ: [&str; 15] = [
     "llvm.overflow",
     "llvm.tailcallkind",
     "llvm.target_features",
+    "nvvm.memory_space",
     "nvvm.target",
+    "ptr.address",
 ];
 
 #[derive(Clone, Debug)]

@@ -3,7 +3,7 @@
 use super::attributes::Attribute;
 use crate::limits::MAX_NESTING;
 use crate::scanner::integer_bits;
-use crate::{Constant, ConstantKind, Module, Result, Span, Type, TypeKind, Types};
+use crate::{Cast, Constant, ConstantKind, Flags, Module, Op, Result, Span, Type, TypeKind, Types};
 
 pub(super) fn constant(
     module: &mut Module,
@@ -33,6 +33,11 @@ fn converted(module: &mut Module, attribute: &Attribute, ty: Type, depth: u32) -
                 format.parse_decimal(word)?.into()
             };
             return Some(module.number(ty, bits));
+        }
+        // `#ptr.address`
+        (Attribute::List(items), TypeKind::Pointer(_)) if items.len() == 1 => {
+            let address = module.number(Type::integer(64), items[0].integer()? as u128);
+            ConstantKind::Expression(Op::Cast(Cast::ToPointer), Flags::empty(), vec![address.into()])
         }
         (Attribute::Text(bytes), &TypeKind::Array(length, byte))
             if (length, byte) == (bytes.len() as u64, Type::integer(8)) =>

@@ -71,6 +71,7 @@ pub(super) fn format_of(name: &str) -> Option<&'static str> {
         "ptr.constant" => "@value : =r",
         "ptr.type_offset" => "T : =r",
         "ptr.ptr_add" => "$ , $ : =0 , =1",
+        "ptr.ptr_diff" => "$ , $ : =01 -> =r",
         "ptr.masked_load" | "ptr.gather" => "$ , $ , $ : =0 -> =2r",
         "ptr.masked_store" | "ptr.scatter" => "$ , $ , $ : =0 , =1",
         "nvvm.barrier" => "barrier",

@@ -44,9 +44,22 @@ impl<'a> Reader<'a> for Parser<'a> {
 }
 
 pub(crate) fn read(source: &[u8]) -> Result<Module> {
+    let module = read_for(source, None, None)?;
+    // That operation depends on the widths of pointers, which a module may state only after its functions.
+    const DIFFERENCE: &[u8] = b"ptr.ptr_diff";
+    let has_target = module.triple.is_some() || module.data_layout.is_some();
+    match has_target && source.windows(DIFFERENCE.len()).any(|text| text == DIFFERENCE) {
+        true => read_for(source, module.triple.as_deref(), module.data_layout.as_deref()),
+        false => Ok(module),
+    }
+}
+
+fn read_for(source: &[u8], triple: Option<&str>, data_layout: Option<&str>) -> Result<Module> {
+    let mut module = Module::new(Language::Mlir);
+    module.types.set_target(triple, data_layout, Span::default())?;
     let mut parser = Parser {
         text: Scanner::new(source, Language::Mlir),
-        module: Module::new(Language::Mlir),
+        module,
         aliases: FxHashMap::default(),
         struct_aliases: FxHashMap::default(),
         budget: Budget::new(source),

@@ -346,6 +346,7 @@ impl<'a> Parser<'a> {
             "invariant" => ("invariant", None),
             "has_side_effects" => ("has_side_effects", None),
             "musttail" => ("TailCallKind", None),
+            "none" if operation.name.starts_with("ptr.") => ("", None),
             "atomic" | "nontemporal" | "invariant_group" | "is_align_stack" | "tail" | "notail" => ("", None),
             "overflow" => ("overflowFlags", Some("")),
             "dereferenceable" => ("dereferenceable", Some("")),

@@ -9,8 +9,7 @@ use crate::llvm::words::is_annotation;
 use crate::metadata::NodeKind;
 use crate::{
     Access, Attachment, Block, Cast, ConstantKind, Error, Flags, FloatOp, FloatPredicate, Instruction,
-    IntegerOp, Masked, Metadata, Module, Op, Ordering, Predicate, Result, Scope, Type, TypeKind, Update,
-    Value, quoted,
+    IntegerOp, Masked, Metadata, Module, Op, Ordering, Predicate, Result, Type, TypeKind, Update, Value,
 };
 
 /// By their numbers in the `ptr` dialect. The `llvm` dialect leaves 3 out.
@@ -62,9 +61,11 @@ impl<'a, 't> Translator<'a, 't> {
             return Ok(Some(constant));
         }
         let mut operands = self.operands()?;
+        if name == "ptr.ptr_diff" && blocks.is_empty() {
+            return self.difference(&operands, ty).map(Some);
+        }
         let op = match self.op(&mut operands)? {
             Some(op) => op,
-
             None => self.call(&mut operands, ty)?,
         };
         if !blocks.is_empty() && !matches!(op, Op::Branch | Op::Switch) {
@@ -79,6 +80,31 @@ impl<'a, 't> Translator<'a, 't> {
         let types = Vec::from_iter(operands.iter().map(|&it| self.builder.type_of(self.module, it)));
         let ty = crate::typing::result_type(self.module, &instruction, &types)?;
         Ok(Some(self.module.constant(ty, ConstantKind::Expression(instruction.op, flags, operands)).into()))
+    }
+
+    /// `ptr.ptr_diff`. The difference has the width of the pointers, and is signed.
+    fn difference(&mut self, pointers: &[Value], ty: Type) -> Result<Value> {
+        let span = self.operation.span;
+        let &[a, b] = pointers else { return Err(span.error("this takes two pointers")) };
+        let pointer = self.builder.type_of(self.module, a);
+        let space = self.module.types.space(pointer).ok_or_else(|| span.error("this takes two pointers"))?;
+        let width = self.module.types.pointer_width(space);
+        let number = self.module.types.shaped_like(pointer, Type::integer(width));
+        let numbered = self.get("flags").and_then(Attribute::integer).unwrap_or(0);
+        let flags = [Flags::NUW, Flags::NSW].into_iter().zip([1, 2]).filter(|(_, bit)| numbered & bit != 0);
+        let flags = flags.map(|(flag, _)| flag).chain([self.operation.flags]).collect();
+
+        let order = self.module.types.width(ty).cmp(&width);
+        let mut push = |op, ty, operands: &[Value], flags| {
+            self.builder.push(self.module, Instruction { flags, ..Instruction::new(op, ty, operands, span) })
+        };
+        let [a, b] = [a, b].map(|it| push(Op::Cast(Cast::FromPointer), number, &[it], Flags::empty()));
+        let difference = push(Op::Integer(IntegerOp::Sub), number, &[a?, b?], flags)?;
+        match order {
+            _ if ty == number => Ok(difference),
+            std::cmp::Ordering::Less => push(Op::Cast(Cast::Truncate), ty, &[difference], Flags::empty()),
+            _ => push(Op::Cast(Cast::SignExtend), ty, &[difference], Flags::empty()),
+        }
     }
 
     /// MLIR spells out what LLVM IR has as a constant, and some intrinsics need it to be one.
@@ -304,13 +330,12 @@ impl<'a, 't> Translator<'a, 't> {
         }
     }
 
-    fn access(&self) -> Result<Access> {
+    fn access(&mut self) -> Result<Access> {
         let scope = self.get("syncscope").map_or(Ok(""), |_| self.required("syncscope", Attribute::word))?;
         Ok(Access {
             alignment: self.alignment()?,
             ordering: self.ordering("ordering")?.or(self.ordering("success_ordering")?),
-            scope: Scope::named(scope)
-                .ok_or_else(|| self.operation.span.unsupported(format!("the scope {}", quoted(scope))))?,
+            scope: self.module.scope(scope),
         })
     }
 

@@ -4,6 +4,16 @@ use super::Parser;
 use crate::scanner::Reader;
 use crate::{Float, Result, Signature, Span, Type, TypeKind, Types, quoted};
 
+const NVVM_SPACES: [(&str, u64); 7] = [
+    ("generic", 0),
+    ("global", 1),
+    ("shared", 3),
+    ("constant", 4),
+    ("local", 5),
+    ("tensor", 6),
+    ("shared_cluster", 7),
+];
+
 pub(super) fn scalar_named(word: &str, place: Span) -> Option<Result<Type>> {
     let float = Float::ALL.iter().find(|format| format.short_name() == word).map(|&it| Ok(Type::float(it)));
     float.or_else(|| Type::integer_named(word, place))
@@ -52,9 +62,11 @@ impl Parser<'_> {
         self.text.expect("<")?;
         let (start, space) = (self.text.start(), self.attribute()?);
         let place = self.text.since(start);
-        let space = space.items().first().and_then(|space| space.integer()?.try_into().ok());
-        let space =
-            space.ok_or_else(|| place.unsupported("a memory space other than `#llvm.address_space`"))?;
+        let named = NVVM_SPACES.iter().find(|it| space.word() == Some(it.0)).map(|it| it.1);
+        let space = named.or_else(|| space.items().first()?.integer()?.try_into().ok());
+        let space = space.ok_or_else(|| {
+            place.unsupported("a memory space other than `#llvm.address_space` and `#nvvm.memory_space`")
+        })?;
         self.text.expect(">").and_then(|()| Types::checked_space(space, place)).map(TypeKind::Pointer)
     }
 
