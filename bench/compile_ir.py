@@ -6,13 +6,13 @@ import subprocess
 import sys
 from collections.abc import Sequence
 from pathlib import Path
-from statistics import geometric_mean
 
 from corpus.build import add_corpus_options, build_corpus
 from corpus.toolchain import CACHE, BuildError
 from score import ptx
 from score.assembler import Assembler
-from score.scores import FileScore, KernelScore
+from score.interpreter import Interpreter, build_interpreter
+from score.scores import FileScore, KernelScore, mean
 from score.tools import ToolError, build_optimizer, run
 from timing.process import side_by_side
 
@@ -27,32 +27,43 @@ def flags_for(file: Path) -> list[str]:
     return ["--arch=sm_90a", "--fp-contract=fast"] if file.name.startswith("triton") else []
 
 
-def score(assembler: Assembler, name: str, theirs: bytes, ours: bytes) -> FileScore:
-    before, after = (assembler.count(*ptx.fit(text, ARCHITECTURE)) for text in (theirs, ours))
-    return FileScore(name, [KernelScore(name, kernel, before[kernel], after[kernel]) for kernel in before])
+def score(interpreter: Interpreter, name: str, theirs: bytes, ours: bytes) -> FileScore:
+    (text, arch), own = ptx.fit(theirs, ARCHITECTURE), ptx.fit(ours, ARCHITECTURE)
+    before, after = interpreter.assembler.assemble(text, arch), interpreter.assembler.assemble(*own)
+    runs = interpreter.compare(text, {kernel: (before[kernel], after[kernel]) for kernel in before})
+    kernels = [KernelScore(name, it, before[it].counts, after[it].counts, runs[it]) for it in before]
+    return FileScore(name, kernels)
+
+
+def ratio(value: float | None) -> str:
+    return f"{'-':>10}" if value is None else f"{value:10.3f}"
 
 
 def show(file: FileScore, kernels: bool) -> None:
-    before = sum(kernel.before.instructions for kernel in file.kernels)
-    after = sum(kernel.after.instructions for kernel in file.kernels)
-    print(f"{file.name:48}{before:8}{after:8}{file.static_ratio:8.3f}", flush=True)
+    run_count = sum(kernel.executed_ratio is not None for kernel in file.kernels)
+    differing = sum(bool(kernel.execution.difference) for kernel in file.kernels)
+    counts = f"{f'{run_count}/{len(file.kernels)}':>10}{differing:10}"
+    print(f"{file.name:48}{ratio(file.executed_ratio)}{ratio(file.static_ratio)}{counts}", flush=True)
     for it in file.kernels if kernels else []:
-        print(f"  {it.name[:46]:46}{it.before.instructions:8}{it.after.instructions:8}{it.static_ratio:8.3f}")
+        remark = it.execution.difference or it.execution.not_run or ""
+        print(f"  {it.name[:46]:46}{ratio(it.executed_ratio)}{ratio(it.static_ratio)}  {remark}")
 
 
-def instructions(optimizer: Path, assembler: Assembler, files: Sequence[Path], kernels: bool) -> None:
-    print(f"{'machine instructions':48}{'theirs':>8}{'ours':>8}{'ratio':>8}")
-    ratios = []
+def instructions(optimizer: Path, interpreter: Interpreter, files: Sequence[Path], kernels: bool) -> None:
+    headings = "".join(f"{heading:>10}" for heading in ["executed", "static", "run", "differ"])
+    print(f"{'machine instructions, ours over theirs':48}{headings}")
+    scores = []
     for file in files:
         theirs = (file.parent.parent / "ptx" / f"{file.stem}.ptx").read_bytes()
-        found = score(assembler, file.stem, theirs, run(optimizer, "compile", file, *flags_for(file)).stdout)
-        show(found, kernels)
-        ratios.append(found.static_ratio)
-    print(f"{'geometric mean':64}{geometric_mean(ratios):8.3f}\n")
+        ours = run(optimizer, "compile", file, *flags_for(file)).stdout
+        scores.append(score(interpreter, file.stem, theirs, ours))
+        show(scores[-1], kernels)
+    executed, static = mean(it.executed_ratio for it in scores), mean(it.static_ratio for it in scores)
+    print(f"{'geometric mean':48}{ratio(executed)}{ratio(static)}\n")
     optimized = run(Path("opt-22"), "-O3", MASKED_KERNELS).stdout
     theirs = run(Path("llc-22"), *LLC, f"-mcpu={ARCHITECTURE}", stdin=optimized).stdout
     ours = run(optimizer, "compile", MASKED_KERNELS).stdout
-    show(score(assembler, MASKED_KERNELS.stem, theirs, ours), kernels)
+    show(score(interpreter, MASKED_KERNELS.stem, theirs, ours), kernels)
 
 
 def speed(optimizer: Path, files: Sequence[Path], runs: int) -> None:
@@ -75,6 +86,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     add_corpus_options(parser)
     parser.add_argument("--ptx-opt", type=Path, metavar="PATH", help="the compiler (default: build it)")
+    parser.add_argument("--compare", type=Path, metavar="PATH", help="the interpreter (default: build it)")
     parser.add_argument("--part", choices=["instructions", "speed"], help="measure only this")
     parser.add_argument("--kernels", action="store_true", help="list every kernel")
     parser.add_argument("--runs", type=int, default=3, metavar="N", help="best of N runs (default: 3)")
@@ -86,7 +98,8 @@ def main() -> None:
         sys.exit("none of these corpus files has LLVM IR")
     if arguments.part != "speed":
         assembler = Assembler(corpus.tools.cuda / "bin", CACHE / "scoreboard")
-        instructions(optimizer, assembler, files, arguments.kernels)
+        interpreter = Interpreter(arguments.compare or build_interpreter(ROOT), assembler)
+        instructions(optimizer, interpreter, files, arguments.kernels)
     if arguments.part != "instructions":
         speed(optimizer, files, max(arguments.runs, 1))
 

@@ -102,7 +102,9 @@ class Cuda(InFolder):
         prefix, variables = self.folder / "optimize", {"CCACHE_DIR": self.folder / "cache"}
         prefix.write_text('#!/bin/sh\nexec ptx-opt nvcc "$@"\n')
         prefix.chmod(0o755)
-        done = self.run_here("ccache", NVCC, "-arch=sm_90", "-c", "rows.cu", CCACHE_PREFIX="./optimize", **variables)
+        done = self.run_here(
+            "ccache", NVCC, "-arch=sm_90", "-c", "rows.cu", CCACHE_PREFIX="./optimize", **variables
+        )
         self.assertIn("ccache has started us", done.stderr)
         self.assertEqual(self.instructions("rows.o"), self.nvcc(NVCC))
         self.assertEqual(self.nvcc("ccache", OURS, "nvcc", NVCC, **variables), self.nvcc(OURS, "nvcc", NVCC))

@@ -336,7 +336,9 @@ class Hvx(InFolder):
             vector, words, pointers = f"<{n} x i{bits}>", f"<{n} x i32>", f"<{n} x ptr>"
             # Bytes bound the offsets by themselves, and words do not.
             step, offsets = (4, words) if size else (1, f"<{n} x i8>")
-            widen = f"add {words} %offsets, zeroinitializer" if size else f"zext {offsets} %offsets to {words}"
+            widen = (
+                f"add {words} %offsets, zeroinitializer" if size else f"zext {offsets} %offsets to {words}"
+            )
             place = f"align {bits // 8} %from, <{n} x i1> splat (i1 true)"
             source = f"""define void @kernel(ptr %operands, ptr %table) {{
                 %offsets = load {offsets}, ptr %operands

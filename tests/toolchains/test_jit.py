@@ -67,7 +67,10 @@ class Hooks(InFolder):
     def test_warp_modules_that_are_built_ahead_of_time_keep_their_names(self):
         for folder, statements in ("plain", []), ("ours", ["ptx_opt.warp.enable()"]):
             self.compile("warp", f"options['module_dir'] = {folder!r}", *statements)
-        plain, ours = ({it.name: it.read_bytes() for it in (self.folder / name).glob("*.cubin")} for name in ("plain", "ours"))
+        plain, ours = (
+            {it.name: it.read_bytes() for it in (self.folder / name).glob("*.cubin")}
+            for name in ("plain", "ours")
+        )
         self.assertTrue(plain.keys() == ours.keys() and plain != ours)
 
     def test_a_ptxas_of_another_release_is_refused(self):

@@ -39,7 +39,11 @@ def find_ptxas(release: Release, *, is_only_a_check: bool = False) -> str | None
     Its cubins must load under the same drivers, so it has the same major version, unless it `is_only_a_check`.
     """
     chosen = os.environ.get("PTX_OPT_PTXAS")
-    paths = [chosen] if chosen else dict.fromkeys(filter(None, (shutil.which("ptxas", path=folder) for folder in _folders())))
+    paths = (
+        [chosen]
+        if chosen
+        else dict.fromkeys(filter(None, (shutil.which("ptxas", path=folder) for folder in _folders())))
+    )
     releases = {path: _release(path) for path in paths}
     fit = [
         path for path, own in releases.items() if own >= release and (is_only_a_check or own[0] == release[0])

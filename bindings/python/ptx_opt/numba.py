@@ -42,7 +42,11 @@ def disable() -> None:
 
 
 def _cache_key(original: Callable[..., tuple[object, ...]], codegen: object) -> tuple[object, ...]:
-    return (*original(codegen), _toolkit.cache_key(_current[0].key, _current[1])) if _current else original(codegen)
+    return (
+        (*original(codegen), _toolkit.cache_key(_current[0].key, _current[1]))
+        if _current
+        else original(codegen)
+    )
 
 
 def _get_cubin(original: Callable[..., object], library: Any, cc: object = None) -> object:

@@ -5,7 +5,7 @@
 //! st.global.u8 [%rd1], %r2;    =>    st.global.u8 [%rd1], %r2;
 //! ```
 //!
-//! It is the only pass that changes what a register holds, so no other change may rest on the same facts: in
+//! It changes what a register holds, so no other change may rest on the same facts: in
 //! `a = x & 255; b = a & 255`, known bits erase the second AND and this pass the first.
 
 use std::rc::Rc;
