@@ -109,7 +109,7 @@ fn vtcm(module: &ir::Module, options: &CompileOptions) -> Result<hvx::Vtcm, Erro
                 subject: Subject::Parameter { name, offset: None, .. },
                 relation: Relation::Dereferenceable,
                 number,
-            } => vtcm.give_size(module, &format!("{}{name}", owner.trim()), number.try_into().unwrap_or(0)),
+            } => vtcm.assume_size(module, &format!("{}{name}", owner.trim()), number.try_into().unwrap_or(0)),
             _ => Err("for HVX, a fact is `dereferenceable(PARAMETER, BYTES)`".into()),
         });
         given.map_err(|reason| {

@@ -332,13 +332,15 @@ class Hvx(InFolder):
                 self.check(case, "becomes")
 
     def test_a_table_of_unknown_size_feeds_a_store_and_a_scatter(self):
-        for (n, bits), size in itertools.product(SHAPES, ["", "=4096"]):
-            vector, words, pointers = f"<{n} x i{bits}>", f"<{n} x i32>", f"<{n} x ptr>"
+        lanes = [(n, bits, f"i{bits}") for n, bits in SHAPES] + [(32, 32, "float"), (64, 16, "half")]
+        for (n, bits, lane_type), size in itertools.product(lanes, ["", "=4096"]):
+            vector, words, pointers = f"<{n} x {lane_type}>", f"<{n} x i32>", f"<{n} x ptr>"
             # Bytes bound the offsets by themselves, and words do not.
             step, offsets = (4, words) if size else (1, f"<{n} x i8>")
             widen = (
                 f"add {words} %offsets, zeroinitializer" if size else f"zext {offsets} %offsets to {words}"
             )
+            suffix = f"v{n}{lane_type if lane_type[0] == 'i' else f'f{bits}'}.v{n}p0"
             place = f"align {bits // 8} %from, <{n} x i1> splat (i1 true)"
             source = f"""define void @kernel(ptr %operands, ptr %table) {{
                 %offsets = load {offsets}, ptr %operands
@@ -346,11 +348,11 @@ class Hvx(InFolder):
                 %one = insertelement {pointers} poison, ptr %table, i32 0
                 %splat = shufflevector {pointers} %one, {pointers} poison, {words} zeroinitializer
                 %from = getelementptr i{bits}, {pointers} %splat, {words} %index
-                %v = call {vector} @llvm.masked.gather.v{n}i{bits}.v{n}p0({pointers} {place}, {vector} poison)
+                %v = call {vector} @llvm.masked.gather.{suffix}({pointers} {place}, {vector} poison)
                 %values_at = getelementptr i8, ptr %operands, i32 {VALUES_AT}
                 store {vector} %v, ptr %values_at
                 %to = getelementptr i8, {pointers} %from, i32 1024
-                call void @llvm.masked.scatter.v{n}i{bits}.v{n}p0({vector} %v, {pointers} {place.replace("%from", "%to")})
+                call void @llvm.masked.scatter.{suffix}({vector} %v, {pointers} {place.replace("%from", "%to")})
                 ret void
             }}"""
             self.assertEqual(self.build(source, f"--vtcm=param1{size}").count("becomes"), 2)

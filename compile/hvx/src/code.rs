@@ -21,6 +21,8 @@ pub fn convert(
 ) -> Option<Value> {
     let [pointers, mask, value] =
         if plan.is_gather { Masked::Gather } else { Masked::Scatter }.parts(operands);
+    let ty = editor.type_of(value);
+    let value = editor.cast(Cast::Bits, value, Type::integer(8 * plan.bytes));
     let all = editor.number(editor.type_of(mask), 1);
     let mask = if plan.is_masked { editor.add(Op::Freeze, editor.type_of(mask), &[mask]) } else { all };
     let mut base = editor.cast(Cast::FromPointer, plan.root, WORD);
@@ -35,7 +37,10 @@ pub fn convert(
     let offsets = writer.where_set(mask, offsets, 0);
     writer.fence();
     match scratch.filter(|_| plan.is_gather) {
-        Some(scratch) => Some(writer.gather(scratch, offsets, mask, value)),
+        Some(scratch) => {
+            let lanes = writer.gather(scratch, offsets, mask, value);
+            Some(editor.bits_as(lanes, ty))
+        }
         None => {
             writer.scatter(offsets, mask, value);
             None
@@ -126,8 +131,8 @@ impl Writer<'_, '_> {
         // Poison in one lane must not spread to its neighbours in a word.
         let mut units = self.editor.add(Op::Freeze, self.editor.type_of(value), &[value]);
         if self.plan.bytes == 1 {
-            let both = self.editor.shuffle(units, units, (0..2 * VECTOR_BYTES).map(|at| at / 2));
-            let halves = self.editor.vector(VECTOR_BYTES, HALF);
+            let both = self.editor.shuffle(units, units, (0..2 * self.plan.lanes).map(|at| at / 2));
+            let halves = self.editor.vector(self.plan.lanes, HALF);
             units = self.editor.bits_as(both, halves);
         }
         let mask = self.last_to_each_address(offsets, mask);

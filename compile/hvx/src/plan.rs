@@ -47,7 +47,7 @@ impl Plan {
             (Some(lanes @ 32), width @ (32 | 16 | 8))
             | (Some(lanes @ 64), width @ (16 | 8))
             | (Some(lanes @ 128), width @ 8)
-                if types.is_integer(ty) =>
+                if types.space(ty).is_none() =>
             {
                 (lanes, width / 8)
             }
@@ -63,10 +63,17 @@ impl Plan {
             .ok_or("no lane is ever enabled")?;
         let reach = offsets.unsigned_max() + u128::from(bytes);
         let end = match size {
-            Size::Given(size) if (bytes.into()..=LARGEST_PAGE).contains(&size.into()) => {
+            // That so many bytes can be read does not say that no more are.
+            Size::Assumed(_) if reach <= LARGEST_PAGE => reach,
+            Size::Given(_) | Size::Assumed(_) if offsets.signed_max() < 0 => {
+                return Err("its offsets are all negative".into());
+            }
+            Size::Given(size) | Size::Assumed(size)
+                if (bytes.into()..=LARGEST_PAGE).contains(&size.into()) =>
+            {
                 reach.min(size.into())
             }
-            Size::Given(size) => {
+            Size::Given(size) | Size::Assumed(size) => {
                 return Err(format!("no table in one page of VTCM has {size} bytes of such lanes"));
             }
             Size::Dereferenceable(size) if reach <= MAX_OFFSET.min(size.into()) => reach,

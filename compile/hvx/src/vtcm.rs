@@ -10,8 +10,14 @@ enum Pointer {
     Variable(Symbol),
 }
 
-/// Each with the size of its table, if the user has given that.
-pub struct Vtcm(FxHashMap<Pointer, Option<u64>>);
+pub struct Vtcm(FxHashMap<Pointer, Sizes>);
+
+/// What the user says of the size of a table. Of two sizes the larger stands, since that is the weaker promise about accesses.
+#[derive(Default)]
+struct Sizes {
+    given: Option<u64>,
+    assumed: Option<u64>,
+}
 
 pub(crate) struct Region {
     pub name: String,
@@ -24,6 +30,8 @@ pub(crate) struct Region {
 pub(crate) enum Size {
     /// The user has promised that no access goes beyond them.
     Given(u64),
+    /// The same, but only for accesses whose offsets have no bound of their own.
+    Assumed(u64),
     /// There are at least as many, and there may be no more in the page.
     Dereferenceable(u64),
     Unknown,
@@ -42,7 +50,9 @@ fn pointers(module: &Module, name: &str) -> Result<Vec<Pointer>, String> {
     let has_it = |&(symbol, function): &(Symbol, &Function)| {
         let ty = function.signature.parameters.get(number as usize);
         let is_pointer = ty.is_some_and(|&ty| module.types.is_scalar(ty) && module.types.space(ty).is_some());
-        is_pointer && function.body.is_some() && owner.is_none_or(|owner| named(owner) == Some(symbol))
+        is_pointer
+            && function.body.is_some()
+            && owner.is_none_or(|owner| owner == "*" || named(owner) == Some(symbol))
     };
     let found = Vec::from_iter(module.functions().filter(has_it).map(|it| Pointer::Parameter(it.0, number)));
     if found.is_empty() { Err(fault("no such parameter is a pointer")) } else { Ok(found) }
@@ -55,26 +65,25 @@ impl Vtcm {
         for text in names {
             // A variable's name may have that sign too.
             let (name, bytes) = text.rsplit_once('=').filter(|_| module.find(text).is_none()).unzip();
-            for pointer in pointers(module, name.unwrap_or(text))? {
-                vtcm.0.entry(pointer).or_default();
-            }
-            if let Some((name, bytes)) = name.zip(bytes) {
-                let bytes =
-                    bytes.parse().map_err(|_| format!("{} is not a number of bytes", quoted(bytes)))?;
-                vtcm.give_size(module, name, bytes)?;
+            let count = |bytes: &str| {
+                bytes.parse().map_err(|_| format!("{} is not a number of bytes", quoted(bytes)))
+            };
+            let (pointers, bytes) = (pointers(module, name.unwrap_or(text))?, bytes.map(count).transpose()?);
+            for pointer in pointers {
+                let sizes = vtcm.0.entry(pointer).or_default();
+                sizes.given = sizes.given.max(bytes);
             }
         }
         Ok(vtcm)
     }
 
-    /// Of two sizes the larger stands, since that is the weaker promise about accesses.
-    pub fn give_size(&mut self, module: &Module, name: &str, bytes: u64) -> Result<(), String> {
+    pub fn assume_size(&mut self, module: &Module, name: &str, bytes: u64) -> Result<(), String> {
         let pointers = pointers(module, name)?;
         if !pointers.iter().any(|pointer| self.0.contains_key(pointer)) {
             return Err(format!("no `--vtcm` says that {} lies in VTCM", quoted(name)));
         }
         for pointer in pointers {
-            self.0.entry(pointer).and_modify(|size| *size = Some(bytes).max(*size));
+            self.0.entry(pointer).and_modify(|sizes| sizes.assumed = sizes.assumed.max(Some(bytes)));
         }
         Ok(())
     }
@@ -106,7 +115,10 @@ impl Vtcm {
         };
         let size = match (self.0.get(&pointer), bytes) {
             (None, _) => return Err(format!("no `--vtcm` says that {} lies in VTCM", quoted(name))),
-            (Some(&Some(bytes)), _) => Size::Given(bytes),
+            (Some(&Sizes { given: Some(bytes), .. }), _) => Size::Given(bytes),
+            (Some(&Sizes { assumed: Some(assumed), .. }), _) => {
+                Size::Assumed(assumed.max(bytes.unwrap_or(0)))
+            }
             (_, Some(bytes @ 1..)) => Size::Dereferenceable(bytes),
             _ => Size::Unknown,
         };

@@ -84,10 +84,15 @@ impl Unit<'_> {
     fn variable(&self, symbol: Symbol, variable: &Variable) -> Result<(String, Image)> {
         let (global, mut image) = (&self.module[symbol], Image::default());
         let (space, place, is_defined) = (self.home(global)?, global.span, self.is_defined(global));
-        if let Some(kind) =
-            ["texture", "surface", "sampler"].into_iter().find(|kind| self.is_annotated(symbol, kind))
-        {
-            return Err(place.unsupported(format!("a {kind} reference")));
+        if self.is_annotated(symbol, "sampler") {
+            return Err(place.unsupported("a sampler reference"));
+        }
+        let references = [("texture", "texref"), ("surface", "surfref")];
+        if let Some((_, ty)) = references.into_iter().find(|(kind, _)| self.is_annotated(symbol, kind)) {
+            return Ok((
+                format!("{}.global .{ty} {}", self.linkage(global, is_defined), self.name(symbol)?),
+                image,
+            ));
         }
         if !matches!(space, Space::Global | Space::Constant | Space::Shared) {
             return Err(place.unsupported(format!("a variable in address space {}", global.space)));

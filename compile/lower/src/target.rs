@@ -3,7 +3,7 @@
 use std::fmt;
 use std::str::FromStr;
 
-use ptx_opt_ir::{Module, Op, Result, Span, quoted};
+use ptx_opt_ir::{Instruction, Module, Op, Result, Span, quoted};
 
 use crate::Settings;
 
@@ -108,14 +108,18 @@ fn needs_suffix(module: &Module) -> bool {
     let is_specific = |text: &str| {
         text.contains("wgmma.") || text.contains("setmaxnreg.") || text.contains("tensormap.replace.")
     };
-    let bodies = module.functions().filter_map(|(_, function)| function.body.as_ref());
-    bodies.flat_map(|body| body.instructions.values()).any(|instruction| match &instruction.op {
+    instructions(module).any(|instruction| match &instruction.op {
         Op::Call(call) => match &call.assembly {
             Some(assembly) => is_specific(&String::from_utf8_lossy(&assembly.text)),
             None => module.intrinsic(instruction).is_some_and(is_specific),
         },
         _ => false,
     })
+}
+
+fn instructions(module: &Module) -> impl Iterator<Item = &Instruction> {
+    let bodies = module.functions().filter_map(|(_, function)| function.body.as_ref());
+    bodies.flat_map(|body| body.instructions.values())
 }
 
 fn takes_sampler(name: &str) -> bool {
@@ -157,7 +161,10 @@ impl Target {
             Some(version) => version,
             None => asked.unwrap_or(default).max(least),
         };
-        let has_samplers = module.functions().any(|(symbol, _)| takes_sampler(module.name(symbol)));
+        let has_samplers = module.functions().any(|(symbol, _)| takes_sampler(module.name(symbol)))
+            && instructions(module)
+                .filter_map(|it| module.symbol_of(it.callee()?))
+                .any(|it| takes_sampler(module.name(it)));
         Ok(Self { architecture, machine: architecture.number, version, address_width, has_samplers })
     }
 

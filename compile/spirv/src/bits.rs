@@ -15,7 +15,7 @@ impl Writer<'_> {
         }
         let form = match self.types.shape(ty).clone() {
             TypeKind::Integer(1) => BYTE,
-            TypeKind::Vector(lanes @ ..=16, Type::BIT) => Type::integer(lanes.next_power_of_two().max(8)),
+            TypeKind::Vector(lanes @ 2..=16, Type::BIT) => Type::integer(lanes.next_power_of_two().max(8)),
             TypeKind::Array(length, element) => {
                 let element = self.stored_form(element);
                 self.types.intern(TypeKind::Array(length, element))

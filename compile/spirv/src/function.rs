@@ -16,8 +16,8 @@ use crate::{Typed, Writer, ids};
 fn live_instructions(body: &Body, blocks: &FxHashMap<Block, Word>) -> FxHashSet<Inst> {
     let has_effect = |(_, it): &(Inst, &Instruction)| match it.op {
         ir::Op::Load(access) => access.ordering.is_some() || it.flags.contains(Flags::VOLATILE),
-        ir::Op::Masked(kind, _) => !kind.is_load(),
-        ir::Op::Call(_) | ir::Op::Update(..) | ir::Op::CompareExchange(..) => true,
+        // Whether a gather needs the extension must not depend on who reads its result.
+        ir::Op::Masked(..) | ir::Op::Call(_) | ir::Op::Update(..) | ir::Op::CompareExchange(..) => true,
         _ => it.ty == Type::VOID,
     };
     let mut pending =

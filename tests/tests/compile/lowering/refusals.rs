@@ -68,7 +68,7 @@ fn definitions() {
         "@to_shared = global ptr addrspace(3) @tile",
         "@cut = global i32 ptrtoint (ptr @word to i32)",
         "@null = global ptr addrspace(3) addrspacecast (ptr null to ptr addrspace(3))",
-        "@image = addrspace(1) global i64 0 !nvvm.annotations = !{!0} !0 = !{ptr addrspace(1) @image, !\"texture\", i32 1}",
+        "@image = addrspace(1) global i64 0 !nvvm.annotations = !{!0} !0 = !{ptr addrspace(1) @image, !\"sampler\", i32 1}",
         "@llvm.global_ctors = appending global [1 x {i32, ptr, ptr}] zeroinitializer",
         "define void @f(i32, ...) { ret void }",
         r#"define ptx_kernel void @k() "nvvm.maxntid"="1,2,3,4" { ret void }"#,

@@ -9,8 +9,8 @@ use ptx_opt_tests::tools::assemble;
 
 use super::{SHORT_POINTERS, lower, naive_options, type_named};
 
-const OVERLOADED: [&str; 6] =
-    ["atomic.", "matrix.", ".load.", ".store.", "tensormap.replace", "prefetch.tensormap"];
+const OVERLOADED: [&str; 7] =
+    ["texsurf.", "atomic.", "matrix.", ".load.", ".store.", "tensormap.replace", "prefetch.tensormap"];
 
 /// Each form, and one that takes any pointer once for each space that it can name.
 fn instances() -> Vec<Intrinsic> {
@@ -154,7 +154,8 @@ fn least_target(intrinsic: &Intrinsic) -> String {
 #[test]
 fn no_form_is_there_twice() {
     let mut forms = HashSet::new();
-    intrinsics().for_each(|it| assert!(forms.insert((it.name.clone(), it.parameters)), "{}", it.name));
+    intrinsics()
+        .for_each(|it| assert!(forms.insert((it.name.clone(), it.results, it.parameters)), "{}", it.name));
 }
 
 #[test]
@@ -211,6 +212,33 @@ fn each_assembles_for_the_least_target_that_it_accepts() {
 
 #[test]
 #[ignore = "needs ptxas: run `python3 tests/run.py`"]
+fn references_to_textures_and_surfaces_assemble() {
+    let source = r#"@image = addrspace(1) global i64 0
+    @canvas = internal addrspace(1) global i64 0
+    declare {float, float, float, float} @llvm.nvvm.tex.1d.v4f32.s32(i64, i64, i32)
+    define ptx_kernel void @k(i32 %i) {
+        %from = call i64 @llvm.nvvm.texsurf.handle.internal.p1(ptr addrspace(1) @image)
+        %texel = call {i32, i32, i32, i32} @llvm.nvvm.tex.unified.1d.v4s32.s32(i64 %from, i32 %i)
+        %red = extractvalue {i32, i32, i32, i32} %texel, 0
+        %to = call i64 @llvm.nvvm.texsurf.handle.internal.p1(ptr addrspace(1) @canvas)
+        call void @llvm.nvvm.sust.b.1d.i32.trap(i64 %to, i32 %i, i32 %red)
+        ret void
+    }
+    !nvvm.annotations = !{!0, !1}
+    !0 = !{ptr addrspace(1) @image, !"texture", i32 1}
+    !1 = !{ptr addrspace(1) @canvas, !"surface", i32 1}"#;
+    let ptx = compile(source);
+    assert!(
+        ptx.contains(".visible .global .texref image;") && ptx.contains(".global .surfref canvas;"),
+        "{ptx}"
+    );
+    // A form with a sampler is declared, but not called.
+    assert!(!ptx.contains("texmode_independent"), "{ptx}");
+    assemble(&ptx).unwrap();
+}
+
+#[test]
+#[ignore = "needs ptxas: run `python3 tests/run.py`"]
 fn constants_in_a_vector_of_operands_assemble_when_optimized() {
     let source = "define ptx_kernel void @k(ptr %p) {
         %d = call {i32, i32} @llvm.nvvm.mma.m8n8k16.row.col.s8(i32 1, i32 2, i32 0, i32 0)
@@ -257,8 +285,16 @@ mod with_llvm {
     fn each_is_the_instruction_that_llc_picks_but_for_these() {
         // `llc` takes the address of these to be generic, whatever its type.
         let is_misread = |it: &Intrinsic| it.name.contains(".gen.") && !it.name.ends_with(".p0");
+        // It first casts the older forms of these to address space 7, and takes a handle only from a variable.
+        let is_converted = |it: &Intrinsic| {
+            let is_shared = |ty: &String| ty == "p3";
+            let is_for_cluster = it.template.starts_with("mapa")
+                || it.template.contains(".shared::cluster.") && it.name.contains("bulk");
+            is_for_cluster && is_shared(it.results.first().unwrap_or(&it.parameters[0].ty))
+                || it.name.contains("texsurf")
+        };
         let mut by_architecture = BTreeMap::<_, Vec<_>>::new();
-        for intrinsic in instances().into_iter().filter(|it| !is_misread(it)) {
+        for intrinsic in instances().into_iter().filter(|it| !is_misread(it) && !is_converted(it)) {
             let least = least_architecture(&intrinsic);
             let architecture =
                 ["sm_120", "sm_100"].into_iter().find(|it| least.starts_with(it)).unwrap_or("sm_90");

@@ -48,6 +48,10 @@ fn the_rest_of_the_ptr_dialect_is_as_mlir_translate_has_it() {
             "inttoptr (i64 4096 to ptr addrspace(1))",
         ),
         (
+            "%k = \"ptr.constant\"() <{value = #ptr.address<8> : !g}> : () -> !g\nptr.store %a, %k : i32, !g",
+            "inttoptr (i64 8 to ptr addrspace(1))",
+        ),
+        (
             r#"ptr.store %a, %p atomic syncscope("a\22b") release alignment = 4 : i32, !g"#,
             r#"syncscope("a\22b")"#,
         ),

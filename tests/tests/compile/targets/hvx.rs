@@ -148,6 +148,11 @@ fn a_remark_names_the_missing_fact() {
         ),
         (at("%other"), &["param0=70000"], "over 128 bytes"),
         (at("%other"), &["param0=1"], "no table in one page"),
+        (
+            at("%other").replace("and V %i, splat (i32 63)", "or V %i, splat (i32 -64)"),
+            &["param0=512"],
+            "all negative",
+        ),
         (either, both, "not known to come from one parameter"),
         (at("%p").replace("and V", "srem V"), both, "from -124 to 124"),
         (frozen, both, "not proved to lie inside"),
@@ -161,18 +166,31 @@ fn a_remark_names_the_missing_fact() {
 
 #[test]
 fn an_assumption_gives_the_size_of_a_table() {
-    let source = function(2, &format!("%at = getelementptr i16, ptr %other, V %i\n{GATHER}"));
-    let assuming = |fact: &str| {
+    let assuming = |fact: &str, base: &str, mask: i32| {
+        let body = format!(
+            "%j = and V %i, splat (i32 {mask})
+%at = getelementptr i16, ptr {base}, V %j
+{GATHER}"
+        );
         let mut options = ptx_opt::CompileOptions::default();
+        let vtcm = if base == "%p" { "param1" } else { "param0" };
         (options.emit, options.vtcm, options.optimize.assume) =
-            (Emit::Hvx, vec!["param0".into()], vec![fact.into()]);
-        ptx_opt::compile(&source, &options)
+            (Emit::Hvx, vec![vtcm.into()], vec![fact.into()]);
+        ptx_opt::compile(function(4096, &body), &options)
     };
-    assert_has(&assuming("f:dereferenceable(param0, 512)").unwrap().notes[0], "over 512 bytes");
+    for (fact, base, mask, expected) in [
+        ("f:dereferenceable(param0, 512)", "%other", -1, "over 512 bytes"),
+        ("*:dereferenceable(param0, 512)", "%other", -1, "over 512 bytes"),
+        // A true fact must not cut off what is proved, or known to be there.
+        ("dereferenceable(param0, 16)", "%other", 255, "over 512 bytes"),
+        ("dereferenceable(param1, 16)", "%p", -1, "over 4096 bytes"),
+    ] {
+        assert_has(&assuming(fact, base, mask).unwrap().notes[0], expected);
+    }
     for (fact, reason) in
         [("dereferenceable(param1, 512)", "no `--vtcm` says"), ("param0 % 2 == 0", "for HVX")]
     {
-        let error = assuming(fact).unwrap_err();
+        let error = assuming(fact, "%other", -1).unwrap_err();
         assert_has(&error.message, reason);
         assert_eq!(error.culprit, Culprit::Assumption(0));
     }

@@ -102,6 +102,21 @@ fn a_vector_of_pointers_needs_the_extension_only_if_it_is_used() {
 }
 
 #[test]
+fn a_gather_is_written_even_if_nothing_reads_it() {
+    let source = "define spir_func void @f(<2 x i1> %on, <2 x ptr addrspace(1)> %at) {
+        %v = call <2 x i32> @llvm.masked.gather.v2i32.v2p1(<2 x ptr addrspace(1)> align 4 %at, <2 x i1> %on, <2 x i32> poison)
+        ret void\n}";
+    assert_eq!(accesses(source, true), [GATHER]);
+}
+
+#[test]
+fn a_mask_of_one_lane_is_refused_in_memory() {
+    let source =
+        kernel("%m = load <1 x i1>, ptr addrspace(1) %p\nstore volatile <1 x i1> %m, ptr addrspace(1) %p");
+    assert_has(&compile(&source, Emit::Spirv, &[]).unwrap_err().message, "<1 x i1>");
+}
+
+#[test]
 fn masks_addresses_and_passthroughs_can_be_parameters() {
     for convention in ["spir_kernel", "spir_func"] {
         let source = format!(

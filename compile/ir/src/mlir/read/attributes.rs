@@ -106,10 +106,13 @@ impl<'a> Attribute<'a> {
 }
 
 impl<'a> Parser<'a> {
-    /// The type after a number is dropped: where it matters, the operation has one too.
+    /// The type after a number or an address is dropped: where it matters, the operation has one too.
     pub(super) fn attribute(&mut self) -> Result<Attribute<'a>> {
+        let is_of_dialect = self.text.peek() == b'#';
         let attribute = self.untyped_attribute()?;
-        if !matches!(attribute, Attribute::Word(_) | Attribute::Text(_)) || !self.text.eat(":") {
+        if !(is_of_dialect || matches!(attribute, Attribute::Word(_) | Attribute::Text(_)))
+            || !self.text.eat(":")
+        {
             return Ok(attribute);
         }
         // An integer is signed, so `255 : i8` is -1 in any wider type.
