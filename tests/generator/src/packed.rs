@@ -11,7 +11,7 @@ impl Kernel {
             2 | 3 => self.select_tree(),
             4 | 5 => self.spread_bits(),
             6 => self.merge_under_mask(),
-            7 => self.rotate_by_sum(),
+            7 => self.rotate(),
             8..=10 => self.dot_product(),
             11 => self.reduce_once(),
             _ => self.select_twice(),
@@ -191,15 +191,19 @@ impl Kernel {
         self.observe(result);
     }
 
-    fn rotate_by_sum(&mut self) {
-        let (source, left) = (self.source(32), self.dice.below(32));
+    fn rotate(&mut self) {
+        let width = if self.dice.one_in(2) { 64 } else { 32 };
+        let (source, left) = (self.source(width), self.dice.below(width));
         let high = match self.dice.one_in(2) {
-            true => self.temporary(32, "shl.b32", format!("{source}, {left}")),
-            false => self.temporary(32, "mul.lo.u32", format!("{source}, {}", 1u32 << left)),
+            true => self.temporary(width, &format!("shl.b{width}"), format!("{source}, {left}")),
+            false => {
+                self.temporary(width, &format!("mul.lo.u{width}"), format!("{source}, {}", 1u64 << left))
+            }
         };
-        let (right, sign) = (self.near(32 - left), self.sign_like('u'));
-        let low = self.temporary(32, &format!("shr.{sign}32"), format!("{source}, {right}"));
-        let result = self.result(32, "add.s32", format!("{high}, {low}"));
+        let (right, sign) = (self.near(width - left), self.sign_like('u'));
+        let low = self.temporary(width, &format!("shr.{sign}{width}"), format!("{source}, {right}"));
+        let join = if self.dice.one_in(3) { "or.b" } else { "add.s" };
+        let result = self.result(width, &format!("{join}{width}"), format!("{high}, {low}"));
         self.observe(result);
     }
 }

@@ -10,6 +10,9 @@ use crate::code::{Scalar, Space};
 /// How many extensions and additions of an index are looked through.
 const MAX_STEPS: usize = 6;
 
+/// What a machine load or store can add to its address.
+const MAX_DISPLACEMENT: u128 = (1 << 23) - 1;
+
 /// An index as an extended value plus a constant.
 struct Index {
     value: Value,
@@ -29,6 +32,9 @@ impl Lowering<'_, '_> {
         let mut sums =
             Vec::from_iter((0..self.types.lanes(ty).unwrap_or(1)).map(|at| lane(&bases, at as usize)));
         let mut constant = 0u128;
+        if let [sum] = &mut sums[..] {
+            (*sum, constant) = self.displacements.borrow().get(sum).copied().unwrap_or((*sum, 0));
+        }
         for step in self.module.steps(element, &operands[1..]) {
             let (addend, stride) = match step {
                 Step::Field(offset) => (1, offset),
@@ -46,7 +52,13 @@ impl Lowering<'_, '_> {
             };
             constant = constant.wrapping_add(addend.wrapping_mul(stride.into()));
         }
-        Ok(sums.into_iter().map(|sum| code.add(sum, sum.like(constant))).collect())
+        let addresses = Vec::from_iter(sums.iter().map(|&sum| code.add(sum, sum.like(constant))));
+        if let (&[address], true) =
+            (&addresses[..], signed(width, constant).unsigned_abs() <= MAX_DISPLACEMENT)
+        {
+            self.displacements.borrow_mut().insert(address, (sums[0], constant));
+        }
+        Ok(addresses)
     }
 
     /// A constant comes out of an extension only where the flags say that the sum does not wrap.

@@ -4,7 +4,7 @@ use ptx_opt_ir::{Block, Body, Dominators, Inst, Instruction, Module, Op, Predica
 use rustc_hash::FxHashMap;
 
 use super::Lowering;
-use crate::code::{Form, Label, Scalar};
+use crate::code::{Form, Label, Scalar, Space};
 use crate::passing::{RESULT, Slot};
 
 /// More cases than this are first split in two.
@@ -67,9 +67,32 @@ impl Lowering<'_, '_> {
         self.code.repack(&registers, self.widths(phi.ty))
     }
 
+    /// A bit that is set if a conditional branch goes back to the header of a loop, the header, and the other target.
+    /// `ptxas` unrolls a loop only if it goes back when a comparison holds, and not when one fails.
+    fn back_edge(&self, block: Block, branch: &Instruction) -> Result<Option<(Scalar, Block, Block)>> {
+        let (Op::Branch, &[if_set, if_clear]) = (&branch.op, &branch.blocks[..]) else { return Ok(None) };
+        // A latch of two loops is that of the inner one.
+        let goes_back = |to: Block, other: Block| {
+            let dominators = self.dominators;
+            dominators.dominates(to, block)
+                && !(dominators.dominates(other, block) && dominators.dominates(to, other))
+        };
+        let condition = branch.operands[0];
+        if goes_back(if_set, if_clear) {
+            return Ok(Some((self.value(condition)?[0], if_set, if_clear)));
+        }
+        let (Value::Result(inst), true) = (condition, goes_back(if_clear, if_set)) else { return Ok(None) };
+        let test = &self.body.instructions[inst];
+        let Op::Compare(predicate) = test.op else { return Ok(None) };
+        let mut inverse = test.clone();
+        inverse.op = Op::Compare(predicate.inverse());
+        Ok(Some((self.expression(&inverse, Space::Generic)?[0], if_clear, if_set)))
+    }
+
     /// `next` is the block that is printed after this one.
     pub(super) fn leave(&self, block: Block, terminator: &Instruction, next: Option<Block>) -> Result<()> {
         let (code, operands) = (&self.code, self.values(&terminator.operands)?);
+        let back_edge = self.back_edge(block, terminator)?;
         for &(phi, value) in self.passed.get(&block).into_iter().flatten() {
             let registers = self.incoming[phi].as_ref().expect("it has been prepared");
             if registers.first().is_some_and(|&it| self.is_accumulated_in(value, it)) {
@@ -88,6 +111,11 @@ impl Lowering<'_, '_> {
                 code.jump(label(block));
             }
         };
+        if let Some((goes_on, header, exit)) = back_edge {
+            code.jump_if(goes_on, true, label(header));
+            go(exit);
+            return Ok(());
+        }
         match (&terminator.op, &terminator.blocks[..]) {
             (Op::Branch, &[if_set, if_clear]) => {
                 let (wanted, taken, other) =

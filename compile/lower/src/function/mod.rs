@@ -23,7 +23,7 @@ use std::ops::Range;
 
 use cranelift_entity::SecondaryMap;
 use ptx_opt_ir::{
-    Block, Body, Function, Inst, Instruction, Location, Module, Op, Result, Span, Symbol, Types,
+    Block, Body, Dominators, Function, Inst, Instruction, Location, Module, Op, Result, Span, Symbol, Types,
 };
 use ptx_opt_nvptx::function::Metadata;
 use rustc_hash::FxHashMap;
@@ -57,6 +57,7 @@ struct Lowering<'a, 'm> {
     body: &'m Body,
     code: Code<'a>,
     spaces: Spaces,
+    dominators: &'a Dominators,
     fusions: Fusions,
     freezes: &'a Freezes,
     accumulators: Accumulators,
@@ -68,6 +69,9 @@ struct Lowering<'a, 'm> {
     incoming: SecondaryMap<Inst, Option<Scalars>>,
     /// What each phi that can be reached gets from each block.
     passed: FxHashMap<Block, Vec<(Inst, ptx_opt_ir::Value)>>,
+    /// The addresses of this block as a base and a constant. One that is built on another adds the constants last, where
+    /// a load or a store takes them for nothing.
+    displacements: RefCell<FxHashMap<Scalar, (Scalar, u128)>>,
     /// Of the instruction at hand.
     span: Cell<Span>,
     locals: RefCell<Vec<String>>,
@@ -90,6 +94,7 @@ pub fn lower<'m>(
         symbol,
         function,
         body,
+        dominators: &dominators,
         freezes,
         code: Code::new(
             &unit.target,
@@ -104,6 +109,7 @@ pub fn lower<'m>(
         results: SecondaryMap::with_capacity(body.instructions.len()),
         incoming: SecondaryMap::new(),
         passed: FxHashMap::default(),
+        displacements: RefCell::default(),
         span: Cell::new(span),
         locals: RefCell::default(),
         assembly: RefCell::default(),
@@ -157,6 +163,7 @@ impl<'m> Lowering<'_, 'm> {
         if header.is_some_and(|it| it.stays_rolled) {
             self.code.line(format_args!(".pragma \"nounroll\""));
         }
+        self.displacements.take();
         let (mut location, sure) = (None, self.never_poison(block));
         for (inst, instruction) in self.body.of_block(block) {
             self.span.set(instruction.span);

@@ -6,6 +6,7 @@ mod atomics;
 mod cuda;
 mod evaluator;
 mod floats;
+mod idioms;
 mod kernels;
 mod passing;
 mod refusals;
