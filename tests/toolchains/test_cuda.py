@@ -102,9 +102,9 @@ class Cuda(InFolder):
         prefix, variables = self.folder / "optimize", {"CCACHE_DIR": self.folder / "cache"}
         prefix.write_text('#!/bin/sh\nexec ptx-opt nvcc "$@"\n')
         prefix.chmod(0o755)
-        done = self.run_here(
-            "ccache", NVCC, "-arch=sm_90", "-c", "rows.cu", CCACHE_PREFIX="./optimize", **variables
-        )
+        # ccache would split the folder's name at its space.
+        behind = {"CCACHE_PREFIX": prefix.name, "PATH": f"{os.environ['PATH']}:{self.folder}"}
+        done = self.run_here("ccache", NVCC, "-arch=sm_90", "-c", "rows.cu", **behind, **variables)
         self.assertIn("ccache has started us", done.stderr)
         self.assertEqual(self.instructions("rows.o"), self.nvcc(NVCC))
         self.assertEqual(self.nvcc("ccache", OURS, "nvcc", NVCC, **variables), self.nvcc(OURS, "nvcc", NVCC))

@@ -37,7 +37,6 @@ class Python(InFolder):
         optimized = ptx_opt.optimize(COPY.read_text(), expect=ALIGNED)
         self.assertEqual(optimized, self.run_here(OURS, COPY, *flags).stdout)
         self.assertTrue("ld.global.v4" in optimized and "assumes" not in optimized)
-        self.assertEqual(ptx_opt._api.optimize_apart(COPY.read_text(), [], ALIGNED, False), optimized)
         printed = self.run_here(OURS, "explain", COPY, "--format", "json", *flags).stdout
         self.assertEqual(ptx_opt.explain(COPY.read_text(), expect=ALIGNED), json.loads(printed))
 

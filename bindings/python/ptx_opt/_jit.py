@@ -35,7 +35,7 @@ class Settings:
             if isinstance(facts, str):
                 raise TypeError(f"`{keyword}` is a list of facts")
             for fact in facts:
-                _check(keyword, fact, spell(fact))
+                _check(keyword, fact, spell)
         return cls(tuple(map(str, assume)), tuple(map(str, expect)), bool(check_assumptions), bool(measure))
 
     @functools.cached_property
@@ -49,7 +49,11 @@ class Settings:
         return flags + ["--check-assumptions"] * checks + ["--measure"] * self.measure
 
 
-def _check(keyword: str, fact: str, spelt: str) -> None:
+def _check(keyword: str, fact: str, spell: Callable[[str], str]) -> None:
+    try:
+        spelt = spell(fact)
+    except ValueError as reason:
+        raise _api.Error(f"cannot {keyword} `{fact}`: {reason}", None, None, "") from None
     assume, expect = ([spelt], []) if keyword == "assume" else ([], [spelt])
     try:
         _native.optimize(b".version 8.0 .target sm_90", assume, expect, False, True, None, is_logged=False)

@@ -7,7 +7,6 @@ import unicodedata
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from ._api import Error
 from ._jit import Settings
 
 _FACT = re.compile(r"((?:(.*):)?\s*(?:dereferenceable\s*\(\s*)?)(%?[^\s,()=<>%+]*)(.*)", re.DOTALL)
@@ -39,8 +38,9 @@ def for_any_kernel(text: str) -> str:
     """The fact as if it were about the first argument, to check its form."""
     fact = _Fact.parse(text)
     if re.fullmatch(r"param\d+", fact.subject):
-        reason = "name the argument, since Triton leaves out those that equal 1 and renumbers the rest"
-        raise Error(f"cannot use `{text}`: {reason}", None, None, "")
+        raise ValueError(
+            "name the argument, since Triton leaves out those that equal 1 and renumbers the rest"
+        )
     return fact.about(0)
 
 
