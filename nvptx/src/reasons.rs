@@ -28,6 +28,7 @@ pub const FULL_TILE: &str = "full-tile";
 pub const ADDRESS_OFFSET: &str = "address-offset";
 pub const BYTE_PERMUTE: &str = "byte-permute";
 pub const BIT_SPREAD: &str = "bit-spread";
+pub const RECIPROCAL: &str = "reciprocal";
 pub const BYTE_LANES: &str = "byte-lanes";
 pub const LOOKUP_TABLE: &str = "lookup-table";
 pub const SHARED_BASE: &str = "shared-base";
@@ -89,6 +90,7 @@ pub const COUNTED: &[(&str, &str)] = &[
     (ADDRESS_OFFSET, "its constant is now the offset of an address"),
     (BYTE_PERMUTE, "it only moves whole bytes, which one `prmt` does"),
     (BIT_SPREAD, "it spreads adjacent bits over a word, which one multiplication does"),
+    (RECIPROCAL, "it spells out a division by a constant, which has a shorter form for this dividend"),
     (BYTE_LANES, "the same is done to other bytes of that word, so it is now done once to the whole word"),
     (LOOKUP_TABLE, "it picks one of many constants by a small number, so it now loads that from a table"),
     (

@@ -4,7 +4,7 @@
 //! words around costs nothing. Many machine instructions do two things at once, such as `a * b + c`, so an
 //! instruction also costs less if its user can take it in.
 
-use ptx_opt_dag::{Def, Inst, NodeKind, Ssa};
+use ptx_opt_dag::{Def, Inst, NodeKind, Ssa, Value};
 use ptx_opt_known_bits::word::mask;
 use ptx_opt_syntax::Space;
 
@@ -38,6 +38,8 @@ pub(crate) enum SourceShape {
     HighHalf,
     /// A load has extended it to a word with zeros.
     Loaded,
+    /// It has just been masked to one bit.
+    OneBit,
     Other,
 }
 
@@ -93,8 +95,20 @@ impl Shape {
             },
             Operation::Lanewise { lanes: 1, .. } if words == 2 => 4 * ONE,
             Operation::Compare { when_true, .. } => {
-                ONE * (words + u32::from(when_true.is_some())) + if self.source_width < WORD { 2 } else { 0 }
+                let own = ONE * (words + u32::from(when_true.is_some()))
+                    + if self.source_width < WORD { 2 } else { 0 };
+                match self.sources {
+                    // Against zero it would be part of the mask's instruction.
+                    [SourceShape::OneBit, SourceShape::Constant(1..)] => own + ONE,
+                    _ => own - u32::from(self.foldable() == Some(Foldable::Test)),
+                }
             }
+            // It is a shift and an extension, unless one permutation does it.
+            Operation::Node(Op::Target(NvOp::FieldExtract { signed })) if words == 1 => match self.sources[1]
+            {
+                SourceShape::Constant(offset) if offset == 0 || !signed && offset.is_multiple_of(8) => ONE,
+                _ => 2 * ONE,
+            },
             // It is often part of a comparison.
             Operation::Node(Op::And | Op::Or) if self.result_width == 1 => ONE - 1,
             Operation::Node(Op::And | Op::Or | Op::Xor) if words == 2 => {
@@ -105,6 +119,12 @@ impl Shape {
                     }
                     sources => 2 - u32::from(sources.contains(&SourceShape::OneWord)),
                 }
+            }
+            Operation::Node(Op::Select)
+                if words == 2
+                    && matches!(self.sources, [SourceShape::Constant(a), SourceShape::Constant(b)] if (a ^ b) >> WORD == 0) =>
+            {
+                ONE
             }
             Operation::Node(Op::Shl | Op::LShr | Op::AShr) if words == 2 => match self.sources[1] {
                 SourceShape::Constant(32) if self.operation != Operation::Node(Op::AShr) => 0,
@@ -247,6 +267,13 @@ impl Costs<'_> {
             && ssa.defs_of(inst).any(|def| ssa.users(def).iter().any(compares))
     }
 
+    pub fn is_subtracted(self, def: Def) -> bool {
+        let subtracts = |&(user, _): &(Inst, _)| {
+            matches!(self.operation(user), Some(Operation::Sum { subtract: true, .. }))
+        };
+        self.ssa.users(def).iter().any(subtracts)
+    }
+
     fn operation(self, inst: Inst) -> Option<Operation> {
         self.function.inst(inst).opcode.operation()
     }
@@ -277,6 +304,7 @@ impl Costs<'_> {
     fn shape_of_def(self, def: Def) -> SourceShape {
         let value = self.ssa.def(def).value;
         let dag = &self.ssa.dag;
+        let is_one_bit = |&mask: &Value| dag.as_constant(mask).is_some_and(u128::is_power_of_two);
         match dag.kind(dag.node(value)) {
             kind if loads_with_zeros(kind) => SourceShape::Loaded,
             NodeKind::Constant(bits) => SourceShape::Constant(*bits),
@@ -284,6 +312,9 @@ impl Costs<'_> {
             NodeKind::Pure(Op::ZExt) if self.ssa.phi_users(def).is_empty() => SourceShape::OneWord,
             NodeKind::Pure(Op::Extract) if dag.as_constant(dag.operands(dag.node(value))[1]) == Some(16) => {
                 SourceShape::HighHalf
+            }
+            NodeKind::Pure(Op::And) if dag.operands(dag.node(value)).iter().any(is_one_bit) => {
+                SourceShape::OneBit
             }
             _ => SourceShape::Other,
         }

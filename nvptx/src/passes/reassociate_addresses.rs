@@ -14,13 +14,14 @@
 use std::collections::BTreeMap;
 
 use ptx_opt_dag::{Block, Def, Inst, Loop, Register};
+use ptx_opt_syntax::Space;
 
 use super::{Pass, PassContext};
 use crate::analyses::Analyses;
 use crate::cost::{ONE, WORD};
 use crate::function::OperandValue::{self, Immediate};
 use crate::function::{Editor, Function, NewInst, Replaceable, Sequence};
-use crate::nodes::Op;
+use crate::nodes::{Load, Op};
 use crate::opcode::{Carry, Opcode, Operation, Part};
 use crate::reasons;
 use crate::report::Unanalysed;
@@ -139,8 +140,9 @@ fn find(function: &Function, analyses: &Analyses) -> Vec<Group> {
     let mut candidates = BTreeMap::<(Place, Vec<Term>), Vec<Address>>::new();
     for &inst in ssa.insts() {
         let Some(def) = ssa.plain_result(inst) else { continue };
-        let is_address =
-            |&(_, used): &(Inst, _)| function.operand(used).replaceable == Replaceable::ByAddress;
+        let is_address = |&(user, used): &(Inst, _)| {
+            function.operand(used).replaceable == Replaceable::ByAddress && !has_short_address(function, user)
+        };
         if ssa.register_width(ssa.def(def).register) == 64
             && ssa.users(def).iter().any(is_address)
             && let Some((place, base, address)) = split(function, analyses, inst, def)
@@ -158,6 +160,16 @@ fn find(function: &Function, analyses: &Analyses) -> Vec<Group> {
         (group.base.iter().all(is_readable) && pays(analyses, &group)).then_some(group)
     };
     candidates.into_iter().filter_map(group).collect()
+}
+
+/// `ptxas` computes only the low word of these, for which a base saves nothing.
+fn has_short_address(function: &Function, access: Inst) -> bool {
+    match function.inst(access).opcode.operation() {
+        Some(Operation::Load(Load { access, .. }, _) | Operation::Store(access, _)) => {
+            matches!(access.space, Some(Space::Shared | Space::Local))
+        }
+        _ => false,
+    }
 }
 
 /// The jump that ends a loop's preheader, or else the first instruction of the header that it falls into. An empty

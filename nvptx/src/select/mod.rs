@@ -10,7 +10,7 @@ use ptx_opt_syntax::Kind;
 pub(crate) use self::tiles::Selected;
 use self::tiles::Tiler;
 use crate::analyses::Analyses;
-use crate::cost::{Costs, loads_with_zeros};
+use crate::cost::{Costs, ONE, WORD, loads_with_zeros};
 use crate::features::Features;
 use crate::function::{Function, Replaceable};
 use crate::nodes::{NvOp, Op};
@@ -79,7 +79,10 @@ impl Selector<NvOp> for PtxSelector<'_> {
     }
 
     fn cost_into(&self, def: Def, tile: &Tile<Selected>) -> u32 {
-        self.costs.folded_into_users(tile.instruction.foldable, def).unwrap_or(tile.cost)
+        let is_high_half = tile.width == WORD / 2 && tile.instruction.lane > 0;
+        let cost = self.costs.folded_into_users(tile.instruction.foldable, def).unwrap_or(tile.cost);
+        // `ptxas` permutes an unpacked half twice on its way into a difference, where a shifted one goes straight in.
+        cost + ONE * u32::from(is_high_half && self.costs.is_subtracted(def))
     }
 
     fn can_copy(&self, width: u32) -> bool {

@@ -163,6 +163,17 @@ impl<'a> NodeTiler<'a> {
         let width = self.facts(operands[0]).width();
         let operands = if is_mirrored { [operands[1], operands[0]] } else { [operands[0], operands[1]] };
         self.add(Typed(name, Type::integer(signed, width)), &operands, &[]);
+        // One machine instruction masks a word and tests it for zero.
+        if (op, width, self.facts(operands[1]).as_constant()) == (Op::Eq, 32, Some(0)) {
+            for (_, node) in self.equalities.enodes(operands[0]).filter(|(op, _)| *op == Op::And) {
+                let masked = self.folded("and.b32", &self.constant_last(Op::And, node.operands()));
+                self.push(
+                    Typed(name, Type::integer(signed, width)),
+                    [masked, PtxTileOperand::Class(operands[1])],
+                    &[],
+                );
+            }
+        }
     }
 
     /// One machine instruction multiplies a word by a constant and adds.

@@ -10,6 +10,9 @@ impl Kernel {
         if self.dice.one_in(4) {
             return self.division_in_two_widths();
         }
+        if self.dice.one_in(4) {
+            return self.multiply_by_reciprocal();
+        }
         let (width, sign) = (self.width(), self.sign());
         let mut dividend = self.any_register(width);
         let mut divisor = match self.dice.below(4) {
@@ -34,6 +37,45 @@ impl Kernel {
             self.divide(dividend, &literal(width, divisor), sign);
         }
         self.observe_latest();
+    }
+
+    /// What compilers make of a division by a constant, on dividends for which it is exact, or only nearly.
+    fn multiply_by_reciprocal(&mut self) {
+        let (width, divisor) = (self.dice.pick(&[32, 64]), self.dice.pick(&[3u64, 6, 7, 10, 255, 641, 1000]));
+        let (sign, shift_sign, is_long) = (self.sign_like('u'), self.sign_like('u'), self.dice.one_in(3));
+        let shift = if is_long { divisor.ilog2() } else { self.dice.below(divisor.ilog2() + 1) };
+        let bits = width + shift + u32::from(is_long);
+        let factor = ((1u128 << bits) / u128::from(divisor)) as u64 + u64::from(self.near(1));
+        let factor = literal(width, factor);
+        let limit = first_inexact_dividend(divisor, bits).min(ones(width).into()) as u64;
+        let greatest = self.dice.pick(&[limit, limit - 1, limit / 2, 70_000]);
+        let source = self.any_register(width);
+        let dividend = self.value_between(source, 'u', [0, greatest]);
+        let dividend = self.keep(dividend);
+        let quotient = if width == 32 && !is_long && self.dice.one_in(2) {
+            let product = self.temporary(64, &format!("mul.wide.{sign}32"), format!("{dividend}, {factor}"));
+            let shifted = self.temporary(64, &format!("shr.{shift_sign}64"), format!("{product}, {bits}"));
+            self.temporary(32, "cvt.u32.u64", shifted)
+        } else {
+            let mut high =
+                self.temporary(width, &format!("mul.hi.{sign}{width}"), format!("{dividend}, {factor}"));
+            if is_long {
+                let (rest, one) = (
+                    self.temporary(width, &format!("sub.s{width}"), format!("{dividend}, {high}")),
+                    self.near(1),
+                );
+                let half = self.temporary(width, &format!("shr.u{width}"), format!("{rest}, {one}"));
+                high = self.temporary(width, &format!("add.s{width}"), format!("{half}, {high}"));
+            }
+            self.temporary(width, &format!("shr.{shift_sign}{width}"), format!("{high}, {shift}"))
+        };
+        let (join, sign) = self.dice.pick(&[("sub", ""), ("sub", ""), ("add", "-"), ("add", "")]);
+        let factor = self.near(divisor as u32);
+        let product =
+            self.temporary(width, &format!("mul.lo.s{width}"), format!("{quotient}, {sign}{factor}"));
+        let remainder = self.result(width, &format!("{join}.s{width}"), format!("{dividend}, {product}"));
+        self.observe(remainder);
+        self.observe(quotient);
     }
 
     /// `x - x / d * d`, or something close to it.

@@ -149,9 +149,9 @@ fn new_instructions_need_both_their_version_and_their_target() {
         (rotate, "shf", "3.1", "sm_32", true),
         (rotate, "shf", "3.0", "sm_32", false),
         (rotate, "shf", "3.1", "sm_30", false),
-        (field, "bfe", "2.0", "sm_20", true),
-        (field, "bfe", "1.4", "sm_20", false),
-        (field, "bfe", "2.0", "sm_13", false),
+        (field, "prmt", "2.0", "sm_20", true),
+        (field, "prmt", "1.4", "sm_20", false),
+        (field, "prmt", "2.0", "sm_13", false),
     ] {
         let module = module_with(&format!("ld.v2.u32 {{%r0, %r1}}, [m]; {body} st.u32 [m], %r2;"));
         let output = optimize(&module.replace("8.8", version).replace("sm_100", target));

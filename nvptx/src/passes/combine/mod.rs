@@ -16,6 +16,7 @@ mod conversions;
 mod dot_products;
 mod emit;
 mod permutes;
+mod reciprocals;
 mod remarks;
 mod strides;
 
@@ -56,6 +57,8 @@ pub fn equalities(analyses: &mut Analyses, strategy: Strategy) -> Result<Equalit
     equivalences.extend(strides::equivalences(ssa, &dataflow.affine));
     dataflow.facts.extend(&ssa.dag, target);
     equivalences.extend(dataflow.affine.quotients(&mut ssa.dag, &dataflow.facts));
+    dataflow.facts.extend(&ssa.dag, target);
+    equivalences.extend(reciprocals::equivalences(ssa, &dataflow.facts));
     dataflow.facts.extend(&ssa.dag, target);
     equivalences.extend(conversions::equivalences(ssa));
     dataflow.facts.extend(&ssa.dag, target);

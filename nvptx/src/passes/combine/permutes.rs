@@ -36,9 +36,10 @@ pub(super) fn equivalences(ssa: &mut Ssa<Nvptx>, facts: &ValueFacts) -> Vec<Equi
     for value in ssa.dag.nodes().flat_map(|node| ssa.dag.results(node)) {
         let Some((op, operands)) = ssa.dag.as_pure(value) else { continue };
         let Some(bytes) = sources.trace(op, operands, ssa.dag.width(value)) else { continue };
-        // One step alone is already one instruction.
+        // One step alone is already one machine instruction, unless it takes out a signed field.
+        let is_long = op == Op::Target(NvOp::FieldExtract { signed: true });
         let is_word = bytes.len() == 4 || (bytes.len() == 8 && matches!(op, Op::Or | Op::Xor | Op::Add));
-        if is_word && operands.iter().any(|operand| sources.traced.contains_key(operand)) {
+        if is_word && (is_long || operands.iter().any(|operand| sources.traced.contains_key(operand))) {
             mixed.push((value, bytes.clone()));
         }
         sources.traced.insert(value, bytes);

@@ -33,7 +33,7 @@ fn run(editor: &mut Editor, context: &mut PassContext) -> Result<(), Unanalysed>
     // One counter may start where another is stepped, so nothing is removed until all is inserted.
     let registers = Vec::from_iter(narrow.iter().map(|narrow| narrow.introduce(editor, analyses)));
     followers.iter().for_each(|follower| follower.rewrite(editor));
-    narrow.iter().zip(registers).for_each(|(narrow, register)| narrow.step(editor, analyses, register));
+    narrow.iter().zip(registers).for_each(|(narrow, own)| narrow.step(editor, analyses, own));
     Ok(())
 }
 

@@ -13,7 +13,9 @@
 //! A factor that is an unsigned word has no cross product. Nor does a signed one, if the other factor is split into a signed
 //! low word and a high word that makes up for that. `ptxas` computes such a high word once for a stride.
 
-use ptx_opt_dag::{Def, Inst};
+use std::cell::LazyCell;
+
+use ptx_opt_dag::{Def, DemandedBits, Inst, Ssa, Value};
 use ptx_opt_known_bits::Facts;
 use rustc_hash::FxHashSet;
 
@@ -22,6 +24,7 @@ use crate::analyses::Analyses;
 use crate::cost::{ONE, WORD, is_nearly_predicated};
 use crate::function::OperandValue::{self, Immediate};
 use crate::function::{Editor, Function, NewInst, Sequence};
+use crate::nodes::Nvptx;
 use crate::opcode::{Control, Part};
 use crate::reasons;
 
@@ -113,11 +116,24 @@ fn words(code: &mut Sequence, factor: Factor, is_signed: bool) -> (OperandValue,
 fn find(function: &Function, analyses: &Analyses) -> Vec<LongProduct> {
     let ssa = &analyses.ssa;
     let has_calls = ssa.insts().iter().any(|&inst| function.inst(inst).control() == Control::Call);
+    // `ptxas` shares the partial products of the two halves of a whole product, but only as they stand.
+    let is_high = |&&inst: &&Inst| {
+        plain_product(function, inst).is_some_and(|it| (it.part, it.factor_width) == (Part::High, 64))
+    };
+    let high_halves =
+        FxHashSet::from_iter(ssa.insts().iter().filter(is_high).map(|&it| factor_values(function, ssa, it)));
+    let demanded = LazyCell::new(|| DemandedBits::new(ssa, &analyses.dataflow.facts));
     let mut taken = FxHashSet::default();
     let mut found = Vec::new();
     for &product in ssa.insts().iter().filter(|&&inst| is_long_product(function, inst)) {
         let Some(result) = ssa.plain_result(product) else { continue };
-        if is_nearly_predicated(analyses, ssa.block_of(product)) {
+        if is_nearly_predicated(analyses, ssa.block_of(product))
+            || high_halves.contains(&factor_values(function, ssa, product))
+        {
+            continue;
+        }
+        // `ptxas` drops the high word of such a product, as in a remainder by a constant, but not all that we would write for it.
+        if function.sources(product)[1].is_immediate() && demanded.of(ssa.def(result).value) >> WORD == 0 {
             continue;
         }
         let sum = match function.sources(product).get(2) {
@@ -143,6 +159,16 @@ fn find(function: &Function, analyses: &Analyses) -> Vec<LongProduct> {
         }
     }
     found
+}
+
+/// The value of each factor, or else its constant, in an order that does not depend on theirs.
+fn factor_values(function: &Function, ssa: &Ssa<Nvptx>, product: Inst) -> [Result<Value, u64>; 2] {
+    let mut values = [0, 1].map(|position| match function.sources(product)[position].value {
+        Immediate(bits) => Err(bits),
+        _ => Ok(ssa.def(ssa.def_of(function.source_use(product, position))).value),
+    });
+    values.sort_unstable();
+    values
 }
 
 fn factor(function: &Function, analyses: &Analyses, product: Inst, position: usize) -> Factor {
