@@ -28,6 +28,7 @@ const PIPELINE: &[Pass] = &[
     passes::PROMOTE_LOCALS,
     passes::INFER_ADDRESS_SPACES,
     passes::LOOKUP_TABLES,
+    passes::PACK_PHIS,
     passes::BYTE_LANES,
     passes::LOAD_STORE_VECTORIZER,
     passes::REASSOCIATE_ADDRESSES,
@@ -36,7 +37,7 @@ const PIPELINE: &[Pass] = &[
 ];
 
 /// What comes after the last round, because it would hide from the other passes what the code does.
-const LOWERING: &[Pass] = &[passes::EXPAND_ARITHMETIC];
+const LOWERING: &[Pass] = &[passes::EXPAND_ARITHMETIC, passes::AVOID_LOAD_UNPACKS];
 
 /// One round finds nearly everything. A function of at most this many instructions gets a second after any change to
 /// its DAG, since `ptxas` spends far longer on it than we do.

@@ -20,6 +20,9 @@ pub const NARROW_COUNTER: &str = "narrow-counter";
 pub const SHARED_COUNTER: &str = "shared-counter";
 pub const SHARED_BOUND: &str = "shared-bound";
 pub const LOW_WORD_TEST: &str = "low-word-test";
+pub const WHOLE_PRODUCT: &str = "whole-product";
+pub const PACKED_PHI: &str = "packed-phi";
+pub const SAFE_UNPACK: &str = "safe-unpack";
 pub const NEARBY_PRODUCT: &str = "nearby-product";
 pub const DOT_PRODUCT: &str = "dot-product";
 pub const LOCAL_IN_REGISTERS: &str = "local-in-registers";
@@ -91,6 +94,9 @@ pub const COUNTED: &[(&str, &str)] = &[
     (BYTE_PERMUTE, "it only moves whole bytes, which one `prmt` does"),
     (BIT_SPREAD, "it spreads adjacent bits over a word, which one multiplication does"),
     (RECIPROCAL, "it spells out a division by a constant, which has a shorter form for this dividend"),
+    (WHOLE_PRODUCT, "the other half of this product is needed too, and one multiplication gives both"),
+    (PACKED_PHI, "these halves were a word when they were written, so they now stay one"),
+    (SAFE_UNPACK, "`ptxas` can unpack the wrong half of a short load, so shifts now take the lanes out"),
     (BYTE_LANES, "the same is done to other bytes of that word, so it is now done once to the whole word"),
     (LOOKUP_TABLE, "it picks one of many constants by a small number, so it now loads that from a table"),
     (

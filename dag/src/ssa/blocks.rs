@@ -1,7 +1,7 @@
 //! The reachable basic blocks of a function in SSA form, and the branches between them.
 
 use super::{Def, Inst, Ssa};
-use crate::{Block, Op, Target, Value};
+use crate::{Block, NodeKind, Op, Target, Value};
 
 impl<T: Target> Ssa<T> {
     /// The reachable blocks in a preorder of the dominator tree. Apart from back edges, and edges into irreducible
@@ -29,6 +29,12 @@ impl<T: Target> Ssa<T> {
 
     pub fn phis_of(&self, block: Block) -> impl ExactSizeIterator<Item = Def> + use<T> {
         self.blocks[block].phis.iter()
+    }
+
+    /// The block of a def that is a phi with a value of its own.
+    pub fn block_of_phi(&self, def: Def) -> Option<Block> {
+        let &NodeKind::Phi(block) = self.dag.kind(self.dag.node(self.defs[def].value)) else { return None };
+        self.blocks[block].phis.contains(def).then_some(block)
     }
 
     pub fn predecessors(&self, block: Block) -> &[Block] {

@@ -6,7 +6,7 @@ use ptx_opt_dag::{Def, DefKind, Inst, Loop};
 use super::Hazards;
 use super::paths::DefSet;
 use crate::function::OperandValue;
-use crate::nodes::Op;
+use crate::nodes::{NvOp, Op};
 use crate::opcode::{Control, FloatRole, Meaning, Operation};
 
 /// A number for each block, in the order of the function's instructions.
@@ -44,6 +44,9 @@ impl Hazards<'_> {
             Meaning::Modelled(Operation::Node(Op::SDiv | Op::SRem)) => true,
             Meaning::Modelled(Operation::Node(Op::UDiv | Op::URem)) => {
                 is_guarded || self.function.sources(inst)[0].ty.width != 32
+            }
+            Meaning::Modelled(Operation::Count(Op::Target(NvOp::FindTopBit { .. }))) => {
+                self.function.sources(inst)[0].ty.width == 64
             }
             Meaning::Modelled(Operation::Load(..) | Operation::Store(..)) => is_guarded,
             _ => false,

@@ -13,20 +13,23 @@
 //!
 //! The first takes sums that cannot wrap. In the second, `ptxas` moves the test of the high word out of the loop.
 
-use ptx_opt_dag::{Def, Inst};
+use ptx_opt_dag::{Def, Inst, Register};
+use ptx_opt_known_bits::word::mask;
 use rustc_hash::FxHashMap;
 
 use super::PassContext;
 use crate::analyses::Analyses;
 use crate::cost::{ONE, WORD};
-use crate::function::OperandValue::{Immediate, NegatedRegister};
+use crate::function::OperandValue::{self, Immediate, NegatedRegister};
 use crate::function::{Editor, Function, NewInst, Sequence};
 use crate::nodes::Op;
 use crate::opcode::{Comparison, Opcode, Operation};
 use crate::reasons;
 
-/// Working out the room takes two instructions, and each sum that goes saves one.
-const LEAST_SUMS: usize = 4;
+/// Fewer checks cannot pay for working out the room.
+const LEAST_CHECKS: usize = 4;
+/// In machine instructions.
+const LEAST_GAIN: usize = 2;
 
 /// `index < bound`, or its opposite.
 #[derive(Clone, Copy)]
@@ -55,8 +58,8 @@ pub(super) fn may_simplify(function: &Function) -> bool {
         let bound = function.sources(inst)[usize::from(!swapped)];
         is_after_long_check |= op == Op::Ult && bound.ty.width > WORD;
         let count = counts.entry(bound.register()).or_default();
-        *count += usize::from(bound.ty.width == WORD);
-        *count >= LEAST_SUMS
+        *count += usize::from(bound.ty.width >= WORD);
+        *count >= LEAST_CHECKS
     })
 }
 
@@ -115,12 +118,13 @@ fn rows(function: &Function, analyses: &Analyses, checks: &[Check]) -> Vec<Row> 
     rows
 }
 
-/// The word and the constant that an index is the sum of, if that cannot wrap.
+/// The number and the constant that an index is the sum of, if that cannot wrap.
 fn exact_sum(function: &Function, analyses: &Analyses, check: &Check) -> Option<(Def, u64)> {
     let ssa = &analyses.ssa;
     let inst = ssa.defining_inst(check.index)?;
     let value = ssa.def(ssa.plain_result(inst)?).value;
-    let (op, &[_, constant]) = ssa.dag.as_pure(value).filter(|_| ssa.dag.width(value) == WORD)? else {
+    let width = ssa.dag.width(value);
+    let (op, &[_, constant]) = ssa.dag.as_pure(value).filter(|_| width >= WORD)? else {
         return None;
     };
     let offset = ssa.dag.as_constant(constant).filter(|&offset| offset >> (WORD - 1) == 0)?;
@@ -132,8 +136,8 @@ fn exact_sum(function: &Function, analyses: &Analyses, check: &Check) -> Option<
     let facts = analyses.facts_of(base);
     let is_exact = match op {
         Op::Add | Op::Or | Op::Xor if facts.may_set() & offset == 0 => true,
-        Op::Add if check.is_signed => facts.signed_max() + offset as i128 <= i32::MAX.into(),
-        Op::Add => facts.unsigned_max() + offset <= u32::MAX.into(),
+        Op::Add if check.is_signed => facts.signed_max() + offset as i128 <= mask(width - 1) as i128,
+        Op::Add => facts.unsigned_max() + offset <= mask(width),
         _ => false,
     };
     is_exact.then_some((base, offset as u64))
@@ -144,13 +148,20 @@ fn share_room(editor: &mut Editor, Analyses { ssa, .. }: &Analyses, row: &Row) -
     let checks = Vec::from_iter(row.checks.iter().map(|(check, _)| check.inst));
     let first = row.checks[0].0;
     let sums = ssa.exclusive_cone(&checks, &[row.base, first.bound]);
-    if sums.len() < LEAST_SUMS || checks.iter().chain(&sums).any(|&inst| editor.inst(inst).is_removed) {
+    let is_long = ssa.register_width(ssa.def(row.base).register) > WORD;
+    // Each sum that goes saves an instruction, and so does each comparison that now has one word.
+    let (saved, added) = if is_long { (sums.len() + checks.len(), 7) } else { (sums.len(), 2) };
+    if saved < added + LEAST_GAIN || checks.iter().chain(&sums).any(|&inst| editor.inst(inst).is_removed) {
         return Vec::new();
     }
     let [base, bound] = [row.base, first.bound].map(|def| ssa.def(def).register.into());
     let mut code = Sequence::new(editor);
-    let greater = code.add(if first.is_signed { "max.s32" } else { "max.u32" }, &[bound, base]);
-    let room = code.add("sub.s32", &[greater.into(), base]);
+    let room = if is_long {
+        long_room(&mut code, first.is_signed, base, bound)
+    } else {
+        let greater = code.add(if first.is_signed { "max.s32" } else { "max.u32" }, &[bound, base]);
+        code.add("sub.s32", &[greater.into(), base])
+    };
     let code = code.finish();
     editor.insert_before(first.inst, code);
     for &(Check { inst, is_negated, .. }, offset) in &row.checks {
@@ -163,7 +174,18 @@ fn share_room(editor: &mut Editor, Analyses { ssa, .. }: &Analyses, row: &Row) -
         editor.remove(inst);
         editor.report(inst, reasons::DEAD_CODE, || None);
     }
-    sums.iter().map(|&inst| (inst, -(ONE as f32))).chain([(first.inst, 2.0 * ONE as f32)]).collect()
+    let cheaper = sums.iter().chain(checks.iter().filter(|_| is_long));
+    cheaper.map(|&inst| (inst, -(ONE as f32))).chain([(first.inst, added as f32 * ONE as f32)]).collect()
+}
+
+/// How far the bound is above the base, or the greatest word if it is further.
+fn long_room(code: &mut Sequence, is_signed: bool, base: OperandValue, bound: OperandValue) -> Register {
+    let distance = code.add("sub.s64", &[bound, base]);
+    let [low, high] = code.unpack_words(distance);
+    let is_near = code.add("setp.eq.u32", &[high.into(), Immediate(0)]);
+    let room = code.add("selp.b32", &[low.into(), Immediate(u32::MAX.into()), is_near.into()]);
+    let is_below = code.add(if is_signed { "setp.lt.s64" } else { "setp.lt.u64" }, &[base, bound]);
+    code.add("selp.b32", &[room.into(), Immediate(0), is_below.into()])
 }
 
 fn compare_low_words(editor: &mut Editor, analyses: &Analyses, check: &Check) -> Option<(Inst, f32)> {

@@ -1,5 +1,6 @@
 //! The passes. Each opens with an example of what it does, and `pipeline.rs` has their order.
 
+mod avoid_load_unpacks;
 mod bit_tracking_dce;
 mod bounds_checks;
 mod byte_lanes;
@@ -10,6 +11,8 @@ mod expand_arithmetic;
 mod guarded_uses;
 mod infer_address_spaces;
 mod lookup_tables;
+mod pack_phis;
+mod preheaders;
 mod products;
 mod promote_locals;
 mod reassociate_addresses;
@@ -20,6 +23,7 @@ use std::collections::BTreeSet;
 
 use ptx_opt_dag::Inst;
 
+pub(crate) use self::avoid_load_unpacks::AVOID_LOAD_UNPACKS;
 pub(crate) use self::bit_tracking_dce::BIT_TRACKING_DCE;
 pub(crate) use self::byte_lanes::BYTE_LANES;
 pub(crate) use self::combine::COMBINE;
@@ -30,6 +34,7 @@ pub(crate) use self::expand_arithmetic::EXPAND_ARITHMETIC;
 pub(crate) use self::guarded_uses::GUARDED_USES;
 pub(crate) use self::infer_address_spaces::INFER_ADDRESS_SPACES;
 pub(crate) use self::lookup_tables::LOOKUP_TABLES;
+pub(crate) use self::pack_phis::PACK_PHIS;
 pub(crate) use self::promote_locals::PROMOTE_LOCALS;
 pub(crate) use self::reassociate_addresses::REASSOCIATE_ADDRESSES;
 pub(crate) use self::vectorizer::LOAD_STORE_VECTORIZER;

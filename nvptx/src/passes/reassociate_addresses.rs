@@ -16,7 +16,7 @@ use std::collections::BTreeMap;
 use ptx_opt_dag::{Block, Def, Inst, Loop, Register};
 use ptx_opt_syntax::Space;
 
-use super::{Pass, PassContext};
+use super::{Pass, PassContext, preheaders};
 use crate::analyses::Analyses;
 use crate::cost::{ONE, WORD};
 use crate::function::OperandValue::{self, Immediate};
@@ -110,10 +110,9 @@ fn compute_base(editor: &mut Editor, Analyses { ssa, .. }: &Analyses, group: &Gr
         base = add_term(&mut code, ssa.def(term.def).register, term, base.into());
     }
     let code = code.finish();
-    if matches!(group.place, Place::Preheader(_)) && !editor.inst(group.anchor).may_jump {
-        editor.insert_before_block(group.anchor, code).expect("it is in the outer scope");
-    } else {
-        editor.insert_before(group.anchor, code);
+    match group.place {
+        Place::Preheader(_) => preheaders::insert(editor, group.anchor, code),
+        Place::Block(_) => _ = editor.insert_before(group.anchor, code),
     }
     base
 }
@@ -152,7 +151,7 @@ fn find(function: &Function, analyses: &Analyses) -> Vec<Group> {
     }
     let group = |((place, base), addresses): ((Place, Vec<Term>), Vec<Address>)| {
         let anchor = match place {
-            Place::Preheader(before) => preheader_anchor(function, analyses, before)?,
+            Place::Preheader(before) => preheaders::anchor(function, analyses, before)?,
             Place::Block(_) => addresses[0].inst,
         };
         let group = Group { base, place, anchor, addresses };
@@ -170,20 +169,6 @@ fn has_short_address(function: &Function, access: Inst) -> bool {
         }
         _ => false,
     }
-}
-
-/// The jump that ends a loop's preheader, or else the first instruction of the header that it falls into. An empty
-/// preheader has no such place: it is only a label, which control would reach after the new code.
-fn preheader_anchor(
-    function: &Function,
-    Analyses { ssa, loops, .. }: &Analyses,
-    before: Loop,
-) -> Option<Inst> {
-    let data = &loops.forest[before];
-    let last = *ssa.insts_of(data.preheader?).last()?;
-    let jump = function.inst(last).may_jump.then_some(last);
-    let first = || ssa.insts_of(data.header).first().copied().filter(|&first| !function.inst(first).may_jump);
-    jump.or_else(first).filter(|&anchor| !function.is_in_inner_scope(anchor))
 }
 
 fn pays(analyses: &Analyses, group: &Group) -> bool {

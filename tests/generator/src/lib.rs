@@ -23,6 +23,7 @@ mod packed;
 mod products;
 mod ranges;
 mod registers;
+mod short_loops;
 mod sums;
 mod tiles;
 pub mod warp;
@@ -59,7 +60,7 @@ fn generate(steps: &[Step], has_floats: bool) -> String {
             continue;
         }
         let depth = kernel.region_depth();
-        match kernel.dice.below(72) {
+        match kernel.dice.below(73) {
             0..=33 => kernel.straight_step(),
             34..=39 => kernel.operation_in_range(),
             40 => kernel.confine(),
@@ -72,6 +73,7 @@ fn generate(steps: &[Step], has_floats: bool) -> String {
             56..=57 => kernel.indexing(),
             58..=59 => kernel.products(),
             60..=61 => kernel.tile(),
+            62 => kernel.short_loop(),
             _ => {
                 kernel.control();
                 continue;

@@ -194,7 +194,7 @@ impl Kernel {
     fn rotate(&mut self) {
         let width = if self.dice.one_in(2) { 64 } else { 32 };
         let (source, left) = (self.source(width), self.dice.below(width));
-        let high = match self.dice.one_in(2) {
+        let high = match width == 64 || self.dice.one_in(2) {
             true => self.temporary(width, &format!("shl.b{width}"), format!("{source}, {left}")),
             false => {
                 self.temporary(width, &format!("mul.lo.u{width}"), format!("{source}, {}", 1u64 << left))
@@ -202,7 +202,7 @@ impl Kernel {
         };
         let (right, sign) = (self.near(width - left), self.sign_like('u'));
         let low = self.temporary(width, &format!("shr.{sign}{width}"), format!("{source}, {right}"));
-        let join = if self.dice.one_in(3) { "or.b" } else { "add.s" };
+        let join = if (width == 64) != self.dice.one_in(8) { "or.b" } else { "add.s" };
         let result = self.result(width, &format!("{join}{width}"), format!("{high}, {low}"));
         self.observe(result);
     }

@@ -6,10 +6,11 @@ use crate::registers::Register;
 
 impl Kernel {
     pub fn products(&mut self) {
-        match self.dice.below(6) {
+        match self.dice.below(7) {
             0 | 1 => self.long_product(),
             2 => self.word_product_with_sum(),
             3 | 4 => self.rows_of_one_stride(),
+            5 => self.halves_of_products(),
             _ => self.many_products_of_sizes(),
         }
     }
@@ -55,6 +56,20 @@ impl Kernel {
             self.intermediate(32, "add.s32", format!("{high}, {a}"))
         };
         self.observe(result);
+    }
+
+    /// One half of each of two products, and then the other.
+    fn halves_of_products(&mut self) {
+        let (numbers, factor, first) =
+            ([(); 2].map(|()| self.source(32)), self.operand(32), self.dice.below(2));
+        for part in [first, 1 - first].map(|half| ["lo", "hi"][half as usize]) {
+            for number in numbers {
+                let sign = self.sign();
+                let half =
+                    self.intermediate(32, &format!("mul.{part}.{sign}32"), format!("{number}, {factor}"));
+                self.observe(half);
+            }
+        }
     }
 
     fn rows_of_one_stride(&mut self) {

@@ -1,7 +1,7 @@
 //! Tiles of elements: their masks, the loops over them, and the local arrays that hold them.
 
 use crate::kernel::Kernel;
-use crate::operands::literal;
+use crate::operands::{literal, ones};
 use crate::registers::Register;
 
 impl Kernel {
@@ -27,15 +27,21 @@ impl Kernel {
 
     /// The sums may just wrap.
     fn row_of_masks(&mut self) {
-        let (source, bound, sign) = (self.any_register(32), self.any_register(32), self.sign());
-        let limit = self.dice.pick(&[0x7fff_fff8u32, 0x7fff_fffb, 0xffff_fff8, 0xffff_fffb, 0xffff_fffc]);
+        let width = self.dice.pick(&[32, 64]);
+        let (source, mut bound, sign) = (self.any_register(width), self.any_register(width), self.sign());
+        let limit = literal(width, ones(width - self.dice.below(2)) - self.dice.pick(&[7, 7, 4, 3]));
         let base = match self.dice.one_in(2) {
-            true => self.temporary(32, "and.b32", format!("{source}, {limit}")),
-            false => self.temporary(32, &format!("min.{sign}32"), format!("{source}, {limit}")),
+            true => self.temporary(width, &format!("and.b{width}"), format!("{source}, {limit}")),
+            false => self.temporary(width, &format!("min.{sign}{width}"), format!("{source}, {limit}")),
         };
-        let combine = self.dice.pick(&["add.s32", "add.s32", "or.b32", "xor.b32"]);
+        if self.dice.one_in(2) {
+            let distance = literal(width, self.dice.pick(&[7, 0x1_0000_0007, 0x8000_0000_8000_0007]));
+            let distance = self.temporary(width, &format!("and.b{width}"), format!("{bound}, {distance}"));
+            bound = self.intermediate(width, &format!("add.s{width}"), format!("{base}, {distance}"));
+        }
+        let combine = self.dice.pick(&["add.s", "add.s", "or.b", "xor.b"]);
         for offset in 1..6 + self.dice.below(4) {
-            let index = self.temporary(32, combine, format!("{base}, {offset}"));
+            let index = self.temporary(width, &format!("{combine}{width}"), format!("{base}, {offset}"));
             let mask = self.is_below(index, bound, sign);
             self.observe(mask);
             self.sometimes_overwrite(bound);

@@ -50,7 +50,7 @@ proptest! {
     #[test]
     fn every_fact_and_equality_holds_in_every_run(Ptx(ptx) in programs()) {
         let (claims, start) = claims(&ptx);
-        let (program, has_loop) = (load(&ptx), ptx.contains("add.u32 %trips"));
+        let (program, has_loop) = (load(&ptx), ptx.contains("add.u32 %trips") || ptx.contains("// three trips"));
         for seed in 0..OBSERVED_RUNS {
             let mut writes = Vec::new();
             let is_defined = observe(&program, KERNEL_NAME, seed, |offset, name, value| writes.push((offset, name.to_owned(), value)));

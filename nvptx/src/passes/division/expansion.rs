@@ -12,7 +12,9 @@
 //! takes one correction. The bounds on the error rest on `rcp.approx` being within 1 ulp, as the manual says. With a zero
 //! divisor the result is unspecified before and after, but not the same, so this is the last pass.
 
-use ptx_opt_dag::{Def, Inst, Register, Ssa, Value};
+use std::iter::{once, successors};
+
+use ptx_opt_dag::{Def, Inst, Loop, Register, Ssa, Value};
 use ptx_opt_known_bits::Facts;
 use rustc_hash::FxHashMap;
 
@@ -23,7 +25,7 @@ use crate::function::OperandValue::{self, Immediate};
 use crate::function::{Editor, Function, NewInst, Predicate, Sequence};
 use crate::nodes::{Nvptx, Op};
 use crate::opcode::RECIPROCAL;
-use crate::passes::PassContext;
+use crate::passes::{PassContext, preheaders};
 use crate::reasons;
 
 /// Added to the bits of `1 / d`, it multiplies by `2^32` and takes off 2 ulps, so that the result is never too great.
@@ -33,6 +35,9 @@ const SCALING: u64 = (32 << 23) - 2;
 const GREATEST_WITHOUT_NEWTON: u128 = 1 << 21;
 /// The same after one step of Newton's method. Beyond it, there are two.
 const GREATEST_WITH_ONE_CORRECTION: u128 = (1 << 32) - (1 << 24);
+
+/// Out of how many loops a reciprocal is hoisted.
+const MAX_NESTING: usize = 8;
 
 /// The instructions that get their results from one expansion. The first dominates the others.
 struct Group {
@@ -129,17 +134,19 @@ fn expand_group(editor: &mut Editor, analyses: &Analyses, group: &Group) -> u32 
         value: editor.sources(group.first)[position].value,
         facts: source_facts(analyses, group.first, position),
     });
+    let is_divisor_unsigned = !group.is_signed || operands[1].facts.signed_min() >= 0;
+    let greatest = match (group.is_signed, operands[0].facts) {
+        (true, x) => x.signed_min().unsigned_abs().max(x.signed_max().unsigned_abs()),
+        (false, x) => x.unsigned_max(),
+    };
+    let hoisted =
+        is_divisor_unsigned.then(|| hoist_reciprocal(editor, analyses, group.first, greatest)).flatten();
+    let plan = Plan { greatest, hoisted };
     let mut code = Sequence::new(editor);
     let wanted = Wanted { quotient: !group.quotients.is_empty(), remainder: !group.remainders.is_empty() };
     let [quotient, remainder] = match group.is_signed {
-        true => signed(&mut code, operands, wanted),
-        false => unsigned(
-            &mut code,
-            operands[0].value,
-            operands[1].value,
-            operands[0].facts.unsigned_max(),
-            wanted,
-        ),
+        true => signed(&mut code, operands, plan, wanted),
+        false => unsigned(&mut code, operands.map(|it| it.value), plan, wanted),
     };
     let code = code.finish();
     let length = code.len() as u32;
@@ -166,24 +173,69 @@ struct Wanted {
     remainder: bool,
 }
 
-/// The registers of the quotient and of the remainder.
-fn unsigned(
-    code: &mut Sequence,
-    x: OperandValue,
-    d: OperandValue,
+/// What decides how the reciprocal is found.
+#[derive(Clone, Copy)]
+struct Plan {
+    /// Of the dividend's magnitudes.
     greatest: u128,
-    wanted: Wanted,
-) -> [Register; 2] {
+    /// The reciprocal, if it has been computed before the loop.
+    hoisted: Option<Register>,
+}
+
+/// `ptxas` hoists the reciprocal of an invariant divisor, but not out of a branch, such as the fast arm of a bypass.
+fn hoist_reciprocal(
+    editor: &mut Editor,
+    analyses: &Analyses,
+    division: Inst,
+    greatest: u128,
+) -> Option<Register> {
+    let Analyses { ssa, loops, .. } = analyses;
+    let block = ssa.block_of(division);
+    let innermost = loops.forest.loop_of(block).filter(|&it| loops.forest[it].header != block)?;
+    let divisor = ssa.reaching_def(editor.source_use(division, 1))?;
+    let word = |def: Def| low_word_source(&ssa.dag, ssa.def(def).value);
+    let uncut = ssa.defining_inst(divisor).into_iter().flat_map(|inst| ssa.used_defs(inst));
+    let sources = Vec::from_iter(once(divisor).chain(uncut.filter(|&def| word(def) == word(divisor))));
+    let before = |around: Loop| {
+        let (data, anchor) = (&loops.forest[around], preheaders::anchor(editor, analyses, around)?);
+        let mut invariant = sources.iter().filter(|&&def| ssa.def_precedes(def, data.header));
+        let source = invariant.find_map(|&def| analyses.register_at(editor, def, anchor))?;
+        (analyses.frequency(division) >= loops.frequencies.of(data.preheader?)).then_some((anchor, source))
+    };
+    let nest = successors(Some(innermost), |&inner| loops.forest[inner].parent).take(MAX_NESTING);
+    let (anchor, source) = nest.filter_map(before).last()?;
+    let mut code = Sequence::new(editor);
+    let d =
+        if ssa.register_width(source) > WORD { code.add("cvt.u32.u64", &[source.into()]) } else { source };
+    let minus_d = code.add("neg.s32", &[d.into()]);
+    let z = reciprocal(&mut code, d.into(), minus_d.into(), greatest);
+    let code = code.finish();
+    preheaders::insert(editor, anchor, code);
+    Some(z)
+}
+
+fn reciprocal(code: &mut Sequence, d: OperandValue, minus_d: OperandValue, greatest: u128) -> Register {
     let float = code.add("cvt.rp.f32.u32", &[d]);
     let reciprocal = code.add(RECIPROCAL, &[float.into()]);
     let scaled = code.add("add.u32", &[reciprocal.into(), Immediate(SCALING)]);
-    let mut z = code.add("cvt.rzi.ftz.u32.f32", &[scaled.into()]).into();
-    let minus_d = code.add("neg.s32", &[d]).into();
-    if greatest > GREATEST_WITHOUT_NEWTON {
-        let error = code.add("mul.lo.u32", &[z, minus_d]);
-        z = code.add("mad.hi.u32", &[z, error.into(), z]).into();
+    let z = code.add("cvt.rzi.ftz.u32.f32", &[scaled.into()]);
+    if greatest <= GREATEST_WITHOUT_NEWTON {
+        return z;
     }
-    let quotient = code.add("mul.hi.u32", &[z, x]);
+    let error = code.add("mul.lo.u32", &[z.into(), minus_d]);
+    code.add("mad.hi.u32", &[z.into(), error.into(), z.into()])
+}
+
+/// The registers of the quotient and of the remainder.
+fn unsigned(
+    code: &mut Sequence,
+    [x, d]: [OperandValue; 2],
+    Plan { greatest, hoisted }: Plan,
+    wanted: Wanted,
+) -> [Register; 2] {
+    let minus_d = code.add("neg.s32", &[d]).into();
+    let z = hoisted.unwrap_or_else(|| reciprocal(code, d, minus_d, greatest));
+    let quotient = code.add("mul.hi.u32", &[z.into(), x]);
     let mut remainder = code.add("mad.lo.u32", &[quotient.into(), minus_d, x]);
     let corrections = if greatest > GREATEST_WITH_ONE_CORRECTION { 2 } else { 1 };
     for left in (0..corrections).rev() {
@@ -202,15 +254,14 @@ fn unsigned(
 }
 
 /// Divides the magnitudes. The remainder has the sign of the dividend, as it has from `ptxas`.
-fn signed(code: &mut Sequence, [x, d]: [Number; 2], wanted: Wanted) -> [Register; 2] {
+fn signed(code: &mut Sequence, [x, d]: [Number; 2], plan: Plan, wanted: Wanted) -> [Register; 2] {
     let may_be_negative = |number: &Number| number.facts.signed_min() < 0;
-    let [magnitude_of_x, magnitude_of_d] = [x, d].map(|number| match may_be_negative(&number) {
+    let magnitudes = [x, d].map(|number| match may_be_negative(&number) {
         // `abs` of the least number is left open.
         true => code.add("sad.s32", &[number.value, Immediate(0), Immediate(0)]).into(),
         false => number.value,
     });
-    let greatest = x.facts.signed_min().unsigned_abs().max(x.facts.signed_max().unsigned_abs());
-    let [quotient, remainder] = unsigned(code, magnitude_of_x, magnitude_of_d, greatest, wanted);
+    let [quotient, remainder] = unsigned(code, magnitudes, plan, wanted);
     for (result, is_wanted, signs) in
         [(quotient, wanted.quotient, &[x, d][..]), (remainder, wanted.remainder, &[x])]
     {

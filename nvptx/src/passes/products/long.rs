@@ -15,16 +15,15 @@
 
 use std::cell::LazyCell;
 
-use ptx_opt_dag::{Def, DemandedBits, Inst, Ssa, Value};
+use ptx_opt_dag::{Def, DemandedBits, Inst};
 use ptx_opt_known_bits::Facts;
 use rustc_hash::FxHashSet;
 
-use super::{is_plain_addition, plain_product};
+use super::{factor_values, is_plain_addition, plain_product};
 use crate::analyses::Analyses;
 use crate::cost::{ONE, WORD, is_nearly_predicated};
 use crate::function::OperandValue::{self, Immediate};
 use crate::function::{Editor, Function, NewInst, Sequence};
-use crate::nodes::Nvptx;
 use crate::opcode::{Control, Part};
 use crate::reasons;
 
@@ -159,16 +158,6 @@ fn find(function: &Function, analyses: &Analyses) -> Vec<LongProduct> {
         }
     }
     found
-}
-
-/// The value of each factor, or else its constant, in an order that does not depend on theirs.
-fn factor_values(function: &Function, ssa: &Ssa<Nvptx>, product: Inst) -> [Result<Value, u64>; 2] {
-    let mut values = [0, 1].map(|position| match function.sources(product)[position].value {
-        Immediate(bits) => Err(bits),
-        _ => Ok(ssa.def(ssa.def_of(function.source_use(product, position))).value),
-    });
-    values.sort_unstable();
-    values
 }
 
 fn factor(function: &Function, analyses: &Analyses, product: Inst, position: usize) -> Factor {

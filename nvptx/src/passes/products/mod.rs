@@ -3,10 +3,12 @@
 mod long;
 mod words;
 
-use ptx_opt_dag::Inst;
+use ptx_opt_dag::{Inst, Ssa, Value};
 
 use super::PassContext;
+use crate::function::OperandValue::Immediate;
 use crate::function::{Editor, Function};
+use crate::nodes::Nvptx;
 use crate::opcode::{Carry, Operation, Product};
 
 pub(super) fn may_expand(function: &Function, inst: Inst) -> bool {
@@ -35,4 +37,14 @@ fn plain_product(function: &Function, inst: Inst) -> Option<Product> {
 fn is_plain_addition(function: &Function, inst: Inst) -> bool {
     let addition = Operation::Sum { subtract: false, saturate: false, carry: Carry::default() };
     function.inst(inst).opcode.operation() == Some(addition)
+}
+
+/// The value of each factor, or else its constant, in an order that does not depend on theirs.
+fn factor_values(function: &Function, ssa: &Ssa<Nvptx>, product: Inst) -> [Result<Value, u64>; 2] {
+    let mut values = [0, 1].map(|position| match function.sources(product)[position].value {
+        Immediate(bits) => Err(bits),
+        _ => Ok(ssa.def(ssa.def_of(function.source_use(product, position))).value),
+    });
+    values.sort_unstable();
+    values
 }
