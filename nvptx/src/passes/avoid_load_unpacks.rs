@@ -4,7 +4,7 @@
 //! ```text
 //! ld.global.u8 %r1, [%rd1];                ld.global.u8 %r1, [%rd1];
 //! selp.b32 %r3, %r1, %r2, %p1;       =>    selp.b32 %r3, %r1, %r2, %p1;
-//! mov.b32 {_, %rs1}, %r3;                  shr.u32 %t, %r3, 16;   cvt.u16.u32 %rs1, %t;
+//! mov.b32 {_, %rs1}, %r3;                  shr.b32 %t, %r3, 16;   cvt.u16.u32 %rs1, %t;
 //! ```
 //!
 //! Any pass can bring that form about, if only by removing another use, so this one runs last.
@@ -47,8 +47,9 @@ fn shift_out(editor: &mut Editor, unpack: Inst, lanes: &[(u32, Register)]) {
         (editor.sources(unpack)[0], editor.results(unpack)[0].ty.width, editor.guard(unpack));
     let (mut code, mut writes) = (Sequence::new(editor), Vec::new());
     for &(offset, result) in lanes {
+        // The source may be a float register, which only an untyped shift can read.
         let shifted =
-            code.add(&format!("shr.u{}", source.ty.width), &[source.value, Immediate(offset.into())]);
+            code.add(&format!("shr.b{}", source.ty.width), &[source.value, Immediate(offset.into())]);
         // A half may go to a float register, which no conversion of integers can write.
         writes.push(match width {
             8 => NewInst::resize(false, (width, result), (source.ty.width, shifted)),
