@@ -238,6 +238,10 @@ impl<'a> Function<'a> {
         matches!(self.registers[register].name, RegisterName::Hidden)
     }
 
+    pub(crate) fn is_parameter(&self, register: Register) -> bool {
+        matches!(self.registers[register].name, RegisterName::Declared { site, .. } if site.is_signature())
+    }
+
     pub fn symbol_name(&self, symbol: Symbol) -> &str {
         &self.symbols[symbol].name
     }

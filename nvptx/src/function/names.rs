@@ -33,6 +33,10 @@ pub(crate) struct DeclarationSite {
 const BODY_SCOPE: usize = 1;
 
 impl DeclarationSite {
+    pub(super) fn is_signature(self) -> bool {
+        (self.scope as usize) < BODY_SCOPE
+    }
+
     const GLOBAL_SCOPE: u32 = u32::MAX;
 
     pub fn is_global(self) -> bool {

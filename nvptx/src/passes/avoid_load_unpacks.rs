@@ -1,5 +1,6 @@
 //! Works round a fault of `ptxas` 13.5. If only bits 16 to 31 are unpacked from a value that a load of one or two bytes has
-//! extended, it takes the low bits instead. It looks through copies, conversions and choices to do so, but is right about shifts.
+//! extended, it takes the low bits instead. It looks through copies, conversions, choices, shuffles, local memory and calls to
+//! do so, but is right about shifts.
 //!
 //! ```text
 //! ld.global.u8 %r1, [%rd1];                ld.global.u8 %r1, [%rd1];
@@ -9,33 +10,52 @@
 //!
 //! Any pass can bring that form about, if only by removing another use, so this one runs last.
 
+use std::ops::Range;
+
 use ptx_opt_dag::{Inst, Register};
+use ptx_opt_syntax::Space;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Pass, PassContext};
 use crate::cost::WORD;
-use crate::function::OperandValue::Immediate;
+use crate::function::OperandValue::{self, Immediate};
 use crate::function::{Editor, Function, NewInst, Sequence};
 use crate::nodes::Op;
-use crate::opcode::Operation;
+use crate::opcode::{Control, Operation};
 use crate::reasons;
 use crate::report::Unanalysed;
 
-pub(crate) const AVOID_LOAD_UNPACKS: Pass =
-    Pass { name: "avoid-load-unpacks", applies: |function| !find(function).is_empty(), run };
+pub(crate) const AVOID_LOAD_UNPACKS: Pass = Pass {
+    name: "avoid-load-unpacks",
+    applies: |function| !find(function, Origins::Possible).is_empty(),
+    run,
+};
 
-const HIGH_HALF: std::ops::Range<u32> = WORD / 2..WORD;
+const HIGH_HALF: Range<u32> = WORD / 2..WORD;
+
+/// Which short loads to reckon with.
+#[derive(Clone, Copy, PartialEq)]
+enum Origins {
+    /// Those that reach the unpack through registers.
+    Seen,
+    /// Also any that could come from a place into which `ptxas` can see and this pass cannot.
+    Possible,
+}
 
 fn run(editor: &mut Editor, context: &mut PassContext) -> Result<(), Unanalysed> {
     let ssa = &context.analyses.ssa;
-    for inst in find(editor) {
+    let seen = FxHashSet::from_iter(find(editor, Origins::Seen));
+    for inst in find(editor, Origins::Possible) {
         let lanes = Vec::from_iter(lanes(editor, inst));
         let is_read = |register| {
             let mut defs = ssa.defs_of(inst).filter(|&def| ssa.def(def).register == register);
             ssa.is_pinned(register)
                 || defs.any(|def| !ssa.users(def).is_empty() || !ssa.phi_users(def).is_empty())
         };
-        if lanes.iter().any(|&(offset, register)| HIGH_HALF.contains(&offset) && is_read(register)) {
+        let reads =
+            |bits: Range<u32>| lanes.iter().any(|&(offset, it)| bits.contains(&offset) && is_read(it));
+        // `ptxas` may find the low half dead. But shifts can cost an instruction, so that is only feared of a seen load.
+        if reads(HIGH_HALF) && (seen.contains(&inst) || !reads(0..HIGH_HALF.start)) {
             shift_out(editor, inst, &lanes);
         }
     }
@@ -73,7 +93,7 @@ fn lanes(function: &Function, unpack: Inst) -> impl Iterator<Item = (u32, Regist
 }
 
 /// It goes by registers, not by values, so that it needs no analysis.
-fn find(function: &Function) -> Vec<Inst> {
+fn find(function: &Function, origins: Origins) -> Vec<Inst> {
     let operation = |inst| function.inst(inst).opcode.operation();
     let mut unpacks = Vec::from_iter(function.insts().filter(|&inst| {
         operation(inst) == Some(Operation::Unpack)
@@ -82,31 +102,62 @@ fn find(function: &Function) -> Vec<Inst> {
     if unpacks.is_empty() {
         return unpacks;
     }
+    let has_frame = !function.signature.is_kernel
+        || function.symbols.values().any(|symbol| symbol.space == Space::Local)
+        || function.insts().any(|inst| function.inst(inst).control() == Control::Call);
     let (mut pending, mut copies) = (Vec::new(), FxHashMap::<Register, Vec<Inst>>::default());
+    if origins == Origins::Possible {
+        pending.extend(function.registers.keys().filter(|&register| function.is_parameter(register)));
+    }
     for inst in function.insts() {
-        let sources = function.sources(inst);
-        let copied = match operation(inst) {
-            Some(Operation::Load(load, 1)) if load.access.memory_width < WORD => {
-                pending.push(inst);
-                &[]
+        if is_short_load(function, inst)
+            || origins == Origins::Possible && hides_origin(function, inst, has_frame)
+        {
+            pending.extend(function.written_registers(inst));
+        } else if may_copy(function, inst) {
+            for register in function.operands_of(inst).filter_map(|(_, operand)| operand.register()) {
+                copies.entry(register).or_default().push(inst);
             }
-            Some(Operation::Move | Operation::Convert { .. }) => sources,
-            Some(Operation::Node(Op::And)) if sources[1].is_immediate() => sources,
-            Some(Operation::Node(Op::Select)) => &sources[..2],
-            Some(Operation::Pack) if sources[0].ty.width >= WORD => sources,
-            Some(Operation::Unpack) if function.results(inst)[0].ty.width >= WORD => sources,
-            _ => &[],
-        };
-        copied
-            .iter()
-            .filter_map(|source| source.register())
-            .for_each(|it| copies.entry(it).or_default().push(inst));
+        }
     }
     let mut loaded = FxHashSet::default();
-    while let Some(inst) = pending.pop() {
-        let new = function.written_registers(inst).filter(|&register| loaded.insert(register));
-        pending.extend(new.filter_map(|register| copies.get(&register)).flatten());
+    while let Some(register) = pending.pop() {
+        if loaded.insert(register) {
+            let users = copies.get(&register).into_iter().flatten();
+            pending.extend(users.flat_map(|&inst| function.written_registers(inst)));
+        }
     }
     unpacks.retain(|&inst| function.sources(inst)[0].register().is_some_and(|it| loaded.contains(&it)));
     unpacks
+}
+
+fn is_short_load(function: &Function, inst: Inst) -> bool {
+    let operation = function.inst(inst).opcode.operation();
+    matches!(operation, Some(Operation::Load(load, 1)) if load.access.memory_width < WORD)
+}
+
+/// Whether its result comes from local memory, another function or a vector register.
+fn hides_origin(function: &Function, inst: Inst, has_frame: bool) -> bool {
+    let opcode = &function.inst(inst).opcode;
+    match opcode.operation() {
+        Some(Operation::Load(load, _)) => match load.access.space {
+            None | Some(Space::Param) => has_frame,
+            Some(space) => space == Space::Local,
+        },
+        Some(_) => function.sources(inst).iter().any(|source| source.value == OperandValue::Unknown),
+        None => matches!(opcode.mnemonic.split('.').next(), Some("call" | "ld" | "mov")),
+    }
+}
+
+/// Whether `ptxas` may take an operand for the result itself.
+fn may_copy(function: &Function, inst: Inst) -> bool {
+    let (opcode, sources) = (&function.inst(inst).opcode, function.sources(inst));
+    match opcode.operation() {
+        Some(Operation::Move | Operation::Convert { .. } | Operation::Node(Op::Select)) => true,
+        Some(Operation::Node(Op::And)) => sources[1].is_immediate(),
+        Some(Operation::Pack) => sources[0].ty.width >= WORD,
+        Some(Operation::Unpack) => function.results(inst)[0].ty.width >= WORD,
+        Some(_) => false,
+        None => opcode.mnemonic.starts_with("shfl."),
+    }
 }

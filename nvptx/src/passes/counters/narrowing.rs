@@ -135,12 +135,13 @@ fn test(
         && !function.register_type(register).is_float()
         && places.iter().all(is_there_after);
     let both = values.join(analyses.facts_of(bound));
-    let (name, ty) = opcode.mnemonic.rsplit_once('.').filter(|_| is_fixed)?;
+    // Modifiers can come in any order.
+    let ty = ["s64", "u64", "b64"].into_iter().find(|ty| is_fixed && opcode.mnemonic.contains(ty))?;
     let kind = match (signedness(both)?, both.sign_bits() > WORD, &ty[..1]) {
         (false, false, "s") => "u",
         (.., own) => own,
     };
-    let opcode = Opcode::named(&format!("{name}.{kind}32"));
+    let opcode = Opcode::named(&opcode.mnemonic.replace(ty, &format!("{kind}32")));
     Some(Test { inst, bound: register, places, is_bound_first, opcode })
 }
 

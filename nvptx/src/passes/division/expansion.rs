@@ -195,7 +195,9 @@ fn hoist_reciprocal(
     let divisor = ssa.reaching_def(editor.source_use(division, 1))?;
     let word = |def: Def| low_word_source(&ssa.dag, ssa.def(def).value);
     let uncut = ssa.defining_inst(divisor).into_iter().flat_map(|inst| ssa.used_defs(inst));
-    let sources = Vec::from_iter(once(divisor).chain(uncut.filter(|&def| word(def) == word(divisor))));
+    let can_cut = |def: Def| ssa.register_width(ssa.def(def).register) <= 2 * WORD;
+    let sources =
+        Vec::from_iter(once(divisor).chain(uncut.filter(|&def| word(def) == word(divisor) && can_cut(def))));
     let before = |around: Loop| {
         let (data, anchor) = (&loops.forest[around], preheaders::anchor(editor, analyses, around)?);
         let mut invariant = sources.iter().filter(|&&def| ssa.def_precedes(def, data.header));
