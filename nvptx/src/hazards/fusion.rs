@@ -43,7 +43,12 @@ impl Hazards<'_> {
         let Some(separating) = self.separating_blocks(&paths.defs) else { return self.everything() };
         pinned.extend(self.preserving(&paths.defs));
         pinned.extend(self.hiding_addresses(&paths.accesses));
-        pinned.extend(self.hiding_constants(self.operands(&separating)));
+        // A hidden constant can empty a block. Whether `ptxas` finds it in time depends on what else it finds to fold.
+        let hiding = self.hiding_constants(self.operands(&separating));
+        if hiding.iter().any(|&inst| !self.is_copy(inst)) {
+            return self.everything();
+        }
+        pinned.extend(hiding);
         // A division of a value by itself, for one, would need no block.
         let forks = Vec::from_iter(separating.iter().copied().filter(|&inst| self.expands_to_branch(inst)));
         pinned.extend(self.computing(self.operands(&forks)));
@@ -54,11 +59,17 @@ impl Hazards<'_> {
         let copies = self.forward(self.results(&unsettled), |inst| self.is_copy(inst));
         let users = copies.iter().flat_map(|def| self.ssa.users(def)).map(|&(user, _)| user);
         let users = Vec::from_iter(users.filter(|&user| !self.is_copy(user)));
+        let is_rival = |&inst: &Inst| {
+            !self.absorbs_products(inst) && !self.ssa.defs_of(inst).any(|def| paths.defs.contains(def))
+        };
+        let rivals = Vec::from_iter(users.iter().copied().filter(is_rival));
+        let derived = self.forward(self.results(&rivals), |_| true);
         // Whether `ptxas` keeps a store to a local variable depends on every other access to it.
-        if users.iter().any(|&user| self.may_store_locally(user)) {
+        let later_users = derived.iter().flat_map(|def| self.ssa.users(def)).map(|&(user, _)| user);
+        if users.iter().copied().chain(later_users).any(|user| self.may_store_locally(user)) {
             return self.everything();
         }
-        pinned.extend(self.hiding_idle_users(&users, &paths.defs));
+        pinned.extend(self.hiding_idle_users(&derived));
         Restraints { pinned, watched: [users, separating].concat(), keeps_structure: true }
     }
 
@@ -227,13 +238,9 @@ impl Hazards<'_> {
     }
 
     /// `ptxas` drops a user whose result it sees to be of no use, as in `selp a, a, p` or `x ^ x`. These are the instructions
-    /// that could show it that, for the users that are not themselves on the way to a sum.
-    fn hiding_idle_users(&self, users: &[Inst], paths: &DefSet) -> Vec<Inst> {
-        let is_rival = |&inst: &Inst| {
-            !self.absorbs_products(inst) && !self.ssa.defs_of(inst).any(|def| paths.contains(def))
-        };
-        let rivals = Vec::from_iter(users.iter().copied().filter(is_rival));
-        let uses = self.replaceable_definers(&self.forward(self.results(&rivals), |_| true));
+    /// that could show it that, given what is derived from the users that are not themselves on the way to a sum.
+    fn hiding_idle_users(&self, derived: &DefSet) -> Vec<Inst> {
+        let uses = self.replaceable_definers(derived);
         [self.computing(self.operands(&uses)), uses].concat()
     }
 

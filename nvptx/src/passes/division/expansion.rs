@@ -38,6 +38,8 @@ const GREATEST_WITH_ONE_CORRECTION: u128 = (1 << 32) - (1 << 24);
 
 /// Out of how many loops a reciprocal is hoisted.
 const MAX_NESTING: usize = 8;
+/// How many are hoisted out of one loop. Each takes a register, and is computed even if its branch never runs.
+const MAX_HOISTED: usize = 4;
 
 /// The instructions that get their results from one expansion. The first dominates the others.
 struct Group {
@@ -57,8 +59,12 @@ pub(in crate::passes) fn expand(editor: &mut Editor, context: &mut PassContext) 
     let mut followers = Vec::new();
     let mut expanded = Vec::new();
     let mut added = Vec::new();
-    for group in groups(editor, analyses) {
-        let cost = expand_group(editor, analyses, &group) * cost::ONE;
+    let groups = groups(editor, analyses);
+    // These come first, since the place for one may be found by a division that is about to go.
+    let mut counts = FxHashMap::default();
+    let plans = Vec::from_iter(groups.iter().map(|group| plan(editor, analyses, group, &mut counts)));
+    for (group, plan) in groups.into_iter().zip(plans) {
+        let cost = expand_group(editor, analyses, &group, plan) * cost::ONE;
         added.push((group.first, cost as f32 - analyses.inst_costs[group.first] as f32));
         expanded.push(result(&analyses.ssa, group.first));
         followers
@@ -127,21 +133,32 @@ fn source_facts(analyses: &Analyses, inst: Inst, position: usize) -> Facts {
     here.unwrap_or(everywhere)
 }
 
+/// `counts` has how many reciprocals have been hoisted to each place.
+fn plan(
+    editor: &mut Editor,
+    analyses: &Analyses,
+    group: &Group,
+    counts: &mut FxHashMap<Inst, usize>,
+) -> Plan {
+    let [x, d] = [0, 1].map(|position| source_facts(analyses, group.first, position));
+    let greatest = match group.is_signed {
+        true => x.signed_min().unsigned_abs().max(x.signed_max().unsigned_abs()),
+        false => x.unsigned_max(),
+    };
+    let is_divisor_unsigned = !group.is_signed || d.signed_min() >= 0;
+    let hoisted = is_divisor_unsigned
+        .then(|| hoist_reciprocal(editor, analyses, group.first, greatest, counts))
+        .flatten();
+    Plan { greatest, hoisted }
+}
+
 /// Returns how many machine instructions it has added.
-fn expand_group(editor: &mut Editor, analyses: &Analyses, group: &Group) -> u32 {
+fn expand_group(editor: &mut Editor, analyses: &Analyses, group: &Group, plan: Plan) -> u32 {
     let ssa = &analyses.ssa;
     let operands = [0, 1].map(|position| Number {
         value: editor.sources(group.first)[position].value,
         facts: source_facts(analyses, group.first, position),
     });
-    let is_divisor_unsigned = !group.is_signed || operands[1].facts.signed_min() >= 0;
-    let greatest = match (group.is_signed, operands[0].facts) {
-        (true, x) => x.signed_min().unsigned_abs().max(x.signed_max().unsigned_abs()),
-        (false, x) => x.unsigned_max(),
-    };
-    let hoisted =
-        is_divisor_unsigned.then(|| hoist_reciprocal(editor, analyses, group.first, greatest)).flatten();
-    let plan = Plan { greatest, hoisted };
     let mut code = Sequence::new(editor);
     let wanted = Wanted { quotient: !group.quotients.is_empty(), remainder: !group.remainders.is_empty() };
     let [quotient, remainder] = match group.is_signed {
@@ -188,6 +205,7 @@ fn hoist_reciprocal(
     analyses: &Analyses,
     division: Inst,
     greatest: u128,
+    counts: &mut FxHashMap<Inst, usize>,
 ) -> Option<Register> {
     let Analyses { ssa, loops, .. } = analyses;
     let block = ssa.block_of(division);
@@ -206,6 +224,11 @@ fn hoist_reciprocal(
     };
     let nest = successors(Some(innermost), |&inner| loops.forest[inner].parent).take(MAX_NESTING);
     let (anchor, source) = nest.filter_map(before).last()?;
+    let count = counts.entry(anchor).or_default();
+    *count += 1;
+    if *count > MAX_HOISTED {
+        return None;
+    }
     let mut code = Sequence::new(editor);
     let d =
         if ssa.register_width(source) > WORD { code.add("cvt.u32.u64", &[source.into()]) } else { source };
