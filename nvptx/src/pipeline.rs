@@ -37,7 +37,8 @@ const PIPELINE: &[Pass] = &[
 ];
 
 /// What comes after the last round, because it would hide from the other passes what the code does.
-const LOWERING: &[Pass] = &[passes::EXPAND_ARITHMETIC, passes::AVOID_LOAD_UNPACKS];
+const LOWERING: &[Pass] =
+    &[passes::EXPAND_ARITHMETIC, passes::AVOID_LOAD_UNPACKS, passes::AVOID_FLOAT_SHIFTS];
 
 /// One round finds nearly everything. A function of at most this many instructions gets a second after any change to
 /// its DAG, since `ptxas` spends far longer on it than we do.

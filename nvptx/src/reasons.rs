@@ -22,6 +22,7 @@ pub const SHARED_BOUND: &str = "shared-bound";
 pub const LOW_WORD_TEST: &str = "low-word-test";
 pub const WHOLE_PRODUCT: &str = "whole-product";
 pub const PACKED_PHI: &str = "packed-phi";
+pub const SAFE_SHIFT: &str = "safe-shift";
 pub const SAFE_UNPACK: &str = "safe-unpack";
 pub const NEARBY_PRODUCT: &str = "nearby-product";
 pub const DOT_PRODUCT: &str = "dot-product";
@@ -96,6 +97,7 @@ pub const COUNTED: &[(&str, &str)] = &[
     (RECIPROCAL, "it spells out a division by a constant, which has a shorter form for this dividend"),
     (WHOLE_PRODUCT, "the other half of this product is needed too, and one multiplication gives both"),
     (PACKED_PHI, "these halves were a word when they were written, so they now stay one"),
+    (SAFE_SHIFT, "`ptxas` would shift by this float's value instead of its bits, so it now reads a copy"),
     (SAFE_UNPACK, "`ptxas` can unpack the wrong half of a short load, so shifts now take the lanes out"),
     (BYTE_LANES, "the same is done to other bytes of that word, so it is now done once to the whole word"),
     (LOOKUP_TABLE, "it picks one of many constants by a small number, so it now loads that from a table"),

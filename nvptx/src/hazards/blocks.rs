@@ -101,6 +101,7 @@ impl Hazards<'_> {
         let is_decided = |guard| self.is_constant(guard) || self.analysis.flow_facts.guard(inst).is_some();
         self.function.inst(inst).control() != Control::Next
             && self.ssa.guard_def(inst).is_some_and(is_decided)
+            || self.branch_index(inst).is_some_and(|index| self.is_constant(index))
     }
 
     /// Whether a product or an approximation has an operand that is a constant in each trip of an unrolled loop.

@@ -75,9 +75,15 @@ impl<'a> Hazards<'a> {
         self.ssa.reaching_def(self.function.source_use(inst, position))
     }
 
-    /// The def that each guard reads.
+    /// The def that each guard reads, and the index of each indexed branch.
     fn guards(&self) -> impl Iterator<Item = Def> {
-        self.ssa.insts().iter().filter_map(|&inst| self.ssa.guard_def(inst))
+        let insts = self.ssa.insts().iter();
+        insts.flat_map(|&inst| self.ssa.guard_def(inst).into_iter().chain(self.branch_index(inst)))
+    }
+
+    fn branch_index(&self, inst: Inst) -> Option<Def> {
+        let is_indexed = self.function.inst(inst).control() == Control::IndexedBranch;
+        is_indexed.then(|| self.ssa.used_defs(inst).find(|&def| Some(def) != self.ssa.guard_def(inst)))?
     }
 
     /// The rules decide some guards that the analysis does not.

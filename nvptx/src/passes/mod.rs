@@ -1,5 +1,6 @@
 //! The passes. Each opens with an example of what it does, and `pipeline.rs` has their order.
 
+mod avoid_float_shifts;
 mod avoid_load_unpacks;
 mod bit_tracking_dce;
 mod bounds_checks;
@@ -23,6 +24,7 @@ use std::collections::BTreeSet;
 
 use ptx_opt_dag::Inst;
 
+pub(crate) use self::avoid_float_shifts::AVOID_FLOAT_SHIFTS;
 pub(crate) use self::avoid_load_unpacks::AVOID_LOAD_UNPACKS;
 pub(crate) use self::bit_tracking_dce::BIT_TRACKING_DCE;
 pub(crate) use self::byte_lanes::BYTE_LANES;
