@@ -132,7 +132,9 @@ impl Builder {
         let (from, bits) = (self.ty(), self.bits());
         let (value, total) = (self.variable(from), from.bits * from.lanes.max(1));
         let fits = |&lanes: &u32| total.is_multiple_of(lanes.max(1)) && total / lanes.max(1) <= 128;
-        let shapes = Vec::from_iter((0..=16).filter(fits));
+        // For x86, LLVM 22 fills all of 9 to 15 lanes of `i1` from the first byte, so `lli` would be wrong.
+        let is_odd_mask = |&lanes: &u32| lanes == total && (9..16).contains(&lanes);
+        let shapes = Vec::from_iter((0..=16).filter(fits).filter(|lanes| !is_odd_mask(lanes)));
         if self.dice.one_in(2) {
             return self.resize(&value, bits);
         }
