@@ -9,9 +9,10 @@ use rustc_hash::FxBuildHasher;
 
 use crate::metadata::NodeKind;
 use crate::names::{index, named};
+use crate::scanner::string_literal;
 use crate::{
-    Attachment, AttributeSet, Attributes, Block, Constant, ConstantKind, Inst, Instruction, Language, Node,
-    Op, Result, Scope, Span, Type, TypeKind, Types, Value, quoted,
+    Access, Attachment, AttributeSet, Attributes, Block, Constant, ConstantKind, Inst, Instruction, Language,
+    Node, Op, Result, Scope, Span, Type, TypeKind, Types, Value, quoted,
 };
 
 index!(
@@ -251,7 +252,16 @@ impl Module {
         known.map_or_else(|| Scope::Other(self.other_scopes.insert_full(name.into()).0), |it| it.1)
     }
 
-    pub fn scope_name(&self, scope: Scope) -> &str {
+    /// An access's scope and ordering, which LLVM IR and MLIR spell alike.
+    pub(crate) fn synchronization(&self, access: &Access) -> String {
+        let scope = match access.scope {
+            Scope::System => String::new(),
+            other => format!(" syncscope({})", string_literal(self.scope_name(other))),
+        };
+        access.ordering.map_or(String::new(), |ordering| format!("{scope} {}", ordering.name()))
+    }
+
+    fn scope_name(&self, scope: Scope) -> &str {
         match scope {
             Scope::Other(position) => &self.other_scopes[position],
             _ => SCOPES.iter().find(|it| it.1 == scope).map_or("", |it| it.0),

@@ -34,7 +34,7 @@ pub(crate) use self::names::{DeclarationSite, Entity, Globals, Resolved, Scopes}
 pub use self::new_inst::NewInst;
 pub(crate) use self::sequence::Sequence;
 use crate::nodes::Input;
-use crate::opcode::Operation;
+use crate::opcode::{Control, Operation};
 
 index!(
     /// A place that a branch can go to.
@@ -163,6 +163,10 @@ impl<'a> Function<'a> {
     /// Whether any instruction passes the test.
     pub(crate) fn has_operation(&self, test: impl Fn(Operation) -> bool) -> bool {
         self.insts.values().any(|data| !data.is_removed && data.opcode.operation().is_some_and(&test))
+    }
+
+    pub(crate) fn has_calls(&self) -> bool {
+        self.insts().any(|inst| self.inst(inst).control() == Control::Call)
     }
 
     /// Whether it is inside `{ }`, where a label cannot be seen from outside.

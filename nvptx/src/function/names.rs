@@ -33,11 +33,11 @@ pub(crate) struct DeclarationSite {
 const BODY_SCOPE: usize = 1;
 
 impl DeclarationSite {
+    const GLOBAL_SCOPE: u32 = u32::MAX;
+
     pub(super) fn is_signature(self) -> bool {
         (self.scope as usize) < BODY_SCOPE
     }
-
-    const GLOBAL_SCOPE: u32 = u32::MAX;
 
     pub fn is_global(self) -> bool {
         self.scope == Self::GLOBAL_SCOPE

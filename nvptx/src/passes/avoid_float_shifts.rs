@@ -6,7 +6,7 @@
 //! shl.b64 %rd3, %rd2, %r1;         =>      mov.b32 %t, %r1;   shl.b64 %rd3, %rd2, %t;
 //! ```
 //!
-//! Any pass can remove such a copy, so this one runs last.
+//! Any optimization can remove such a copy, so this pass runs after them all.
 
 use ptx_opt_dag::{Inst, Register};
 use rustc_hash::FxHashSet;

@@ -8,7 +8,7 @@
 //! mov.b32 {_, %rs1}, %r3;                  shr.b32 %t, %r3, 16;   cvt.u16.u32 %rs1, %t;
 //! ```
 //!
-//! Any pass can bring that form about, if only by removing another use, so this one runs last.
+//! Any optimization can bring that form about, if only by removing another use, so this pass runs after them all.
 
 use std::ops::Range;
 
@@ -21,7 +21,7 @@ use crate::cost::WORD;
 use crate::function::OperandValue::{self, Immediate};
 use crate::function::{Editor, Function, NewInst, Sequence};
 use crate::nodes::Op;
-use crate::opcode::{Control, Operation};
+use crate::opcode::Operation;
 use crate::reasons;
 use crate::report::Unanalysed;
 
@@ -54,7 +54,8 @@ fn run(editor: &mut Editor, context: &mut PassContext) -> Result<(), Unanalysed>
         };
         let reads =
             |bits: Range<u32>| lanes.iter().any(|&(offset, it)| bits.contains(&offset) && is_read(it));
-        // `ptxas` may find the low half dead. But shifts can cost an instruction, so that is only feared of a seen load.
+        // `ptxas` may find the low half dead. But shifts can cost an instruction, so a used low half counts
+        // as enough protection unless the load is in sight.
         if reads(HIGH_HALF) && (seen.contains(&inst) || !reads(0..HIGH_HALF.start)) {
             shift_out(editor, inst, &lanes);
         }
@@ -104,7 +105,7 @@ fn find(function: &Function, origins: Origins) -> Vec<Inst> {
     }
     let has_frame = !function.signature.is_kernel
         || function.symbols.values().any(|symbol| symbol.space == Space::Local)
-        || function.insts().any(|inst| function.inst(inst).control() == Control::Call);
+        || function.has_calls();
     let (mut pending, mut copies) = (Vec::new(), FxHashMap::<Register, Vec<Inst>>::default());
     if origins == Origins::Possible {
         pending.extend(function.registers.keys().filter(|&register| function.is_parameter(register)));

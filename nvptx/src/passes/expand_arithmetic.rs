@@ -1,4 +1,4 @@
-//! Writes divisions, products and comparisons out, in forms that take fewer machine instructions than those of `ptxas`. It runs last,
+//! Writes divisions, products and comparisons out, in forms that take fewer machine instructions than those of `ptxas`. It is the last optimization,
 //! since the other passes could not read these. `division/expansion.rs`, `products/` and `bounds_checks.rs` have examples.
 
 use super::{Pass, PassContext, bounds_checks, division, products};

@@ -53,7 +53,6 @@ pub fn nvcc(launcher: Launcher, arguments: &[OsString]) -> Outcome<u8> {
             let advice = "run `ptx-opt` on it first";
             (plan, Err(Fallback::Fault(format!("PTX that is an input is embedded as it is; {advice}"))))
         }
-
         Ok(plan) => {
             let prepared = compilation.prepare(launcher, &plan, job);
             (plan, prepared)

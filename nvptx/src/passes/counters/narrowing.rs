@@ -48,10 +48,10 @@ pub(super) struct NarrowCounter<'a> {
 struct Test {
     inst: Inst,
     bound: Register,
-    /// The bound is cut after each of these.
+    /// The bound is truncated after each of these.
     places: Vec<Inst>,
     is_bound_first: bool,
-    /// The same for words.
+    /// The same comparison in 32 bits.
     opcode: Rc<Opcode>,
 }
 
@@ -93,8 +93,9 @@ pub(super) fn find<'a>(
     });
     let starts = starts.collect::<Option<Vec<Inst>>>()?;
     let users = ssa.users(counter.next).iter();
-    let tests =
-        users.filter_map(|&(user, _)| test(function, analyses, counter, (values, &starts), user)).collect();
+    let tests = users
+        .filter_map(|&(user, _)| bound_test(function, analyses, counter, (values, &starts), user))
+        .collect();
     (step_source.is_immediate() || step_source.register().is_some()).then_some(NarrowCounter {
         counter,
         is_signed,
@@ -105,7 +106,7 @@ pub(super) fn find<'a>(
     })
 }
 
-fn test(
+fn bound_test(
     function: &Function,
     analyses: &Analyses,
     counter: &Counter,
@@ -134,9 +135,12 @@ fn test(
         && loops.forest.contains(counter.variable.of_loop, ssa.block_of(inst))
         && !function.register_type(register).is_float()
         && places.iter().all(is_there_after);
+    if !is_fixed {
+        return None;
+    }
     let both = values.join(analyses.facts_of(bound));
     // Modifiers can come in any order.
-    let ty = ["s64", "u64", "b64"].into_iter().find(|ty| is_fixed && opcode.mnemonic.contains(ty))?;
+    let ty = ["s64", "u64", "b64"].into_iter().find(|ty| opcode.mnemonic.contains(ty))?;
     let kind = match (signedness(both)?, both.sign_bits() > WORD, &ty[..1]) {
         (false, false, "s") => "u",
         (.., own) => own,

@@ -10,7 +10,7 @@
 //!
 //! `z` is below `2^32 / d` by some error, so `x * z / 2^32` is below `x / d` by `x * error / 2^32`. Each whole number of that
 //! takes one correction. The bounds on the error rest on `rcp.approx` being within 1 ulp, as the manual says. With a zero
-//! divisor the result is unspecified before and after, but not the same, so this is the last pass.
+//! divisor the result is unspecified before and after, but not the same, so no optimization follows it.
 
 use std::iter::{once, successors};
 
@@ -60,7 +60,7 @@ pub(in crate::passes) fn expand(editor: &mut Editor, context: &mut PassContext) 
     let mut expanded = Vec::new();
     let mut added = Vec::new();
     let groups = groups(editor, analyses);
-    // These come first, since the place for one may be found by a division that is about to go.
+    // Reciprocals are hoisted first, since a loop's insertion point may be a division that is about to be replaced.
     let mut counts = FxHashMap::default();
     let plans = Vec::from_iter(groups.iter().map(|group| plan(editor, analyses, group, &mut counts)));
     for (group, plan) in groups.into_iter().zip(plans) {

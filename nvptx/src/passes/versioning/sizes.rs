@@ -10,7 +10,7 @@ use crate::cost::{ONE, WORD};
 use crate::function::{Function, Replaceable};
 use crate::lift::loaded_fields;
 use crate::nodes::{Bounds, Expected, Field, Given, Op};
-use crate::opcode::{Control, Operation, Part};
+use crate::opcode::{Operation, Part};
 
 const GREATEST: u64 = i32::MAX as u64;
 
@@ -29,7 +29,7 @@ pub(crate) fn guess(function: &Function, analyses: &Analyses) -> Option<Expected
     });
     let sizes = BTreeMap::from_iter(sizes.map(|(field, value)| (value, field)));
     // Around calls registers are short, and two versions need more of them.
-    if sizes.is_empty() || function.insts().any(|inst| function.inst(inst).control() == Control::Call) {
+    if sizes.is_empty() || function.has_calls() {
         return None;
     }
     let is_indexing = indexing(function, analyses);

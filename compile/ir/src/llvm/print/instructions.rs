@@ -3,19 +3,10 @@
 use super::values::{address_space, flags};
 use super::{Printer, put};
 use crate::scanner::string_literal;
-use crate::{Access, Block, Call, Flags, Function, Inst, Instruction, Masked, Module, Op, Scope, Type};
+use crate::{Access, Block, Call, Flags, Function, Inst, Instruction, Masked, Op, Type};
 
 fn label(block: &Block) -> String {
     format!("label %b{}", block.as_u32())
-}
-
-fn synchronization(module: &Module, access: &Access) -> String {
-    let scope = if access.scope == Scope::System {
-        String::new()
-    } else {
-        format!(" syncscope({})", string_literal(module.scope_name(access.scope)))
-    };
-    access.ordering.map_or(String::new(), |ordering| format!("{scope} {}", ordering.name()))
 }
 
 fn aligned(alignment: Option<u64>) -> String {
@@ -55,7 +46,7 @@ impl Printer<'_> {
         // An atomic access must state its alignment.
         let access = |access: &Access, ty: Type| {
             let natural = access.ordering.and_then(|_| Some(self.module.types.sized(ty)?.alignment));
-            synchronization(self.module, access) + &aligned(access.alignment.or(natural))
+            self.module.synchronization(access) + &aligned(access.alignment.or(natural))
         };
         match op {
             Op::Integer(_) | Op::Float(_) => format!(" {}", pair()),
@@ -87,12 +78,12 @@ impl Printer<'_> {
             Op::CompareExchange(own, failure) => {
                 format!(
                     " {all}{} {}{}",
-                    synchronization(self.module, own),
+                    self.module.synchronization(own),
                     failure.name(),
                     aligned(own.alignment)
                 )
             }
-            Op::Fence(own) => synchronization(self.module, own),
+            Op::Fence(own) => self.module.synchronization(own),
             Op::Return if operands.is_empty() => " void".into(),
             Op::Branch => format!(
                 " {}",

@@ -5,9 +5,7 @@ use ptx_opt_known_bits::word::signed;
 use super::{Printer, alignment, convention, dictionary, symbol_name};
 use crate::mlir::FUNCTION_ATTRIBUTES;
 use crate::scanner::string_literal;
-use crate::{
-    Access, Block, Body, Call, Flags, Function, Instruction, Masked, Module, Op, Scope, Setting, Type, Value,
-};
+use crate::{Access, Block, Body, Call, Flags, Function, Instruction, Masked, Op, Setting, Type, Value};
 
 fn words(flags: Flags, separator: &str) -> String {
     Vec::from_iter(flags.words()).join(separator)
@@ -16,15 +14,6 @@ fn words(flags: Flags, separator: &str) -> String {
 /// After a space, unless it is empty.
 fn spaced(text: String) -> String {
     if text.is_empty() { text } else { format!(" {text}") }
-}
-
-fn synchronization(module: &Module, access: &Access) -> String {
-    let scope = if access.scope == Scope::System {
-        String::new()
-    } else {
-        format!(" syncscope({})", string_literal(module.scope_name(access.scope)))
-    };
-    access.ordering.map_or(String::new(), |ordering| format!("{scope} {}", ordering.name()))
 }
 
 fn fast_math(flags: Flags) -> Option<String> {
@@ -187,7 +176,7 @@ impl Printer<'_> {
         let atomic = |access: &Access| {
             access
                 .ordering
-                .map_or(String::new(), |_| format!(" atomic{}", synchronization(self.module, access)))
+                .map_or(String::new(), |_| format!(" atomic{}", self.module.synchronization(access)))
         };
         let path = |path: &[u32]| Vec::from_iter(path.iter().map(u32::to_string)).join(", ");
         let rest = match op {
@@ -245,15 +234,15 @@ impl Printer<'_> {
             ),
             Op::Update(update, access) => {
                 let mark = if matches!(update.name(), "and" | "or" | "xor") { "_" } else { "" };
-                let access = synchronization(self.module, access) + &aligned(access, instruction.ty);
+                let access = self.module.synchronization(access) + &aligned(access, instruction.ty);
                 format!("{leading} {mark}{} {all}{access} : {}", update.name(), types.join(", "))
             }
             Op::CompareExchange(access, failure) => {
                 let (order, aligned) =
-                    (synchronization(self.module, access), aligned(access, operand_types[1]));
+                    (self.module.synchronization(access), aligned(access, operand_types[1]));
                 format!("{leading} {all}{order} {}{aligned} : {}, {}", failure.name(), types[0], types[1])
             }
-            Op::Fence(access) => synchronization(self.module, access),
+            Op::Fence(access) => self.module.synchronization(access),
             &Op::Masked(kind, bytes) => return masked(kind, bytes, &all, &types),
             Op::Return if operands.is_empty() => return "llvm.return".into(),
             Op::Return => return format!("llvm.return {all} : {}", types[0]),
